@@ -1,0 +1,3 @@
+from refscene.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Check records, and the probes and checks that families share."""

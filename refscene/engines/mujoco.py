@@ -1,0 +1,127 @@
+"""The MuJoCo engine."""
+
+from pathlib import Path
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refscene.engines.mujoco_model import JOINT_TYPES, build_model
+from refscene.engines.protocol import BodyReadback, Contact, Engine, JointReadback, Simulation
+from refscene.scene.pose import rotation
+from refscene.scene.schema import ContactMaterial
+from refscene.scene.values import Array
+from refscene.usd.read_physics import SavedPhysics, read_physics
+
+
+class MujocoSimulation:
+    def __init__(self, saved: SavedPhysics) -> None:
+        model, trees = build_model(saved)
+        self._model, self._data, self._saved = model, mujoco.MjData(model), saved
+        moving = {name: joint for name, joint in saved.joints.items() if joint.kind != "fixed"}
+        self.dt = saved.dt
+        self.joint_names = tuple(moving)
+        self.body_names = tuple(model.body(index).name for index in range(1, model.nbody))
+        self.articulations = tuple(tuple(n for n, j in moving.items() if j.child in tree) for tree in trees)
+
+        self._joints = np.array([model.joint(name).id for name in moving], dtype=int)
+        self._qpos, self._dofs = model.jnt_qposadr[self._joints], model.jnt_dofadr[self._joints]
+        self._driven = [self.joint_names.index(model.actuator(index).name) for index in range(model.nu)]
+        self._stops = [
+            (int(model.joint(name).id), int(model.joint(name).qposadr[0]), int(model.joint(name).dofadr[0]), middle)
+            for name, joint in moving.items()
+            if not joint.stiffness and np.isfinite(middle := sum(joint.limits) / 2)
+        ]
+        self._colliders = [model.geom(index).name for index in range(model.ngeom)]
+        self._owners = [saved.colliders[name].body for name in self._colliders]
+        self._posed = False
+        self.set_targets([joint.target for joint in moving.values()])
+        self.set_joint_state([joint.position for joint in moving.values()], np.zeros(len(moving)))
+
+    def step(self) -> None:
+        model, data = self._model, self._data
+        # MuJoCo sees a limit only once it is passed. A margin of one step's travel stops a joint on it instead.
+        for joint, qpos, dof, middle in self._stops:
+            speed = data.qvel[dof]
+            model.jnt_margin[joint] = abs(speed) * self.dt if speed * (data.qpos[qpos] - middle) > 0 else 0.0
+        mujoco.mj_step(model, data)
+        self._posed = False
+
+    def joint_positions(self) -> Array:
+        return self._data.qpos[self._qpos]
+
+    def joint_velocities(self) -> Array:
+        return self._data.qvel[self._dofs]
+
+    def body_poses(self) -> Array:
+        if not self._posed:  # a step leaves the poses of the state that it started from
+            mujoco.mj_kinematics(self._model, self._data)
+            self._posed = True
+        return np.concatenate([self._data.xpos[1:], self._data.xquat[1:]], axis=1)
+
+    def body_velocities(self) -> Array:
+        for update in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
+            update(self._model, self._data)
+        rows = np.zeros((len(self.body_names), 6))
+        for index, row in enumerate(rows, start=1):
+            mujoco.mj_objectVelocity(self._model, self._data, mujoco.mjtObj.mjOBJ_BODY, index, row, 0)
+        return np.roll(rows, 3, axis=1)
+
+    def contacts(self) -> list[Contact]:
+        if not self._data.ncon:
+            return []
+        points, names, owners = self._data.contact, self._colliders, self._owners
+        return [
+            Contact(names[own], owners[other] or names[other], separation)
+            for (first, second), separation in zip(points.geom.tolist(), points.dist.tolist(), strict=True)
+            for own, other in ((first, second), (second, first))
+            if owners[own]
+        ]
+
+    def targets(self) -> Array:
+        return self._targets.copy()
+
+    def set_targets(self, positions: ArrayLike) -> None:
+        self._targets = np.array(positions, dtype=float)
+        self._data.ctrl = self._targets[self._driven]
+
+    def set_efforts(self, efforts: ArrayLike) -> None:
+        self._data.qfrc_applied[self._dofs] = efforts
+
+    def set_joint_state(self, positions: ArrayLike, velocities: ArrayLike) -> None:
+        self._data.qpos[self._qpos], self._data.qvel[self._dofs] = positions, velocities
+        self._posed = False
+
+    def read_body(self, name: str) -> BodyReadback:
+        body = self._model.body(name)
+        axes = rotation(body.iquat).as_matrix()
+        materials = tuple(
+            ContactMaterial(
+                friction=float(self._model.geom_friction[index, 0]),
+                restitution=self._saved.colliders[self._colliders[index]].material.restitution,
+            )
+            for index in np.flatnonzero(self._model.geom_bodyid == body.id)
+        )
+        return BodyReadback(float(body.mass[0]), body.ipos.copy(), axes @ np.diag(body.inertia) @ axes.T, materials)
+
+    def read_joint(self, name: str) -> JointReadback:
+        index, model = self.joint_names.index(name), self._model
+        kind = next(k for k, code in JOINT_TYPES.items() if int(code) == model.jnt_type[self._joints[index]])
+        stiffness, damping = 0.0, float(model.dof_damping[self._dofs[index]])
+        if index in self._driven:
+            stiffness, damping = (-model.actuator(name).biasprm[1:3]).tolist()
+        friction = float(model.dof_frictionloss[self._dofs[index]])
+        return JointReadback(kind, stiffness, damping, friction, friction)
+
+    def close(self) -> None:
+        """MuJoCo holds nothing outside these objects."""
+
+
+class Mujoco:
+    name = "mujoco"
+
+    def load(self, usd: Path) -> Simulation:
+        return MujocoSimulation(read_physics(usd))
+
+
+ENGINE: Engine = Mujoco()

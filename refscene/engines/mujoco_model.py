@@ -1,0 +1,138 @@
+"""Build a MuJoCo model from saved USD physics, with constraints as hard as PhysX's.
+
+MuJoCo's own USD loader drops drive damping, joint friction and physics materials, so it is not used.
+"""
+
+import math
+from itertools import combinations
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from refscene.errors import StageError
+from refscene.scene.pose import quaternion
+from refscene.scene.values import Array
+from refscene.usd.read_physics import SavedCollider, SavedJoint, SavedPhysics
+
+_RIGID = (0.9999, 0.9999, 0.001, 0.5, 2.0)
+"""The impedance of limits and joint friction. At the default, a drawer creeps under half its friction."""
+_GEOMS = {
+    "box": mujoco.mjtGeom.mjGEOM_BOX,
+    "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
+    "sphere": mujoco.mjtGeom.mjGEOM_SPHERE,
+    "mesh": mujoco.mjtGeom.mjGEOM_MESH,
+}
+JOINT_TYPES = {"prismatic": mujoco.mjtJoint.mjJNT_SLIDE, "revolute": mujoco.mjtJoint.mjJNT_HINGE}
+
+
+def build_model(saved: SavedPhysics) -> tuple[Any, list[list[str]]]:
+    """The model, and the bodies of each articulation."""
+    spec = mujoco.MjSpec()
+    spec.compiler.degree = False
+    spec.option.timestep = saved.dt
+    spec.option.gravity = saved.gravity
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
+    spec.option.cone = mujoco.mjtCone.mjCONE_PYRAMIDAL
+    spec.option.impratio = 10
+    # Left on, this would answer a diverging state by silently starting again.
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
+
+    holders = {joint.child: name for name, joint in saved.joints.items()}
+    if len(holders) != len(saved.joints):
+        raise StageError("The joints form a loop, which MuJoCo's model here cannot hold.")
+    bodies: dict[str | None, Any] = {None: spec.worldbody}
+    trees: dict[str, list[str]] = {}
+
+    def add(name: str, tree: list[str]) -> None:
+        tree.append(name)
+        bodies[name] = _add_body(spec, saved, bodies, name, holders.get(name))
+        for joint in saved.joints.values():
+            if joint.parent == name:
+                add(joint.child, tree)
+
+    for name in saved.bodies:
+        if name not in holders or saved.joints[holders[name]].parent is None:
+            add(name, trees.setdefault(name, []))
+    for name, collider in saved.colliders.items():
+        _add_collider(spec, bodies[collider.body], name, collider, saved.dt)
+    for tree in trees.values():
+        for first, second in combinations(tree, 2):
+            spec.add_exclude(bodyname1=first, bodyname2=second)
+    try:
+        model = spec.compile()
+    except ValueError as error:
+        raise StageError(f"MuJoCo refuses the scene: {error}") from error
+    return model, [tree for root, tree in trees.items() if holders.get(root) in saved.articulation_roots]
+
+
+def _pose(matrix: Array) -> dict[str, Array]:
+    return {"pos": matrix[:3, 3], "quat": quaternion(matrix)}
+
+
+def _add_body(spec: Any, saved: SavedPhysics, bodies: dict[str | None, Any], name: str, held_by: str | None) -> Any:
+    source, joint = saved.bodies[name], saved.joints.get(held_by or "")
+    if any(source.damping):
+        raise StageError(f"The body {name} has PhysX's own damping, which MuJoCo would ignore; set it to 0.")
+    pose = joint.to_parent @ np.linalg.inv(joint.to_child) if joint else source.to_world
+    body = bodies[joint.parent if joint else None].add_body(
+        name=name,
+        **_pose(pose),
+        explicitinertial=True,
+        mass=source.mass.mass,
+        ipos=source.mass.center_of_mass,
+        inertia=source.mass.principal_inertia,
+        iquat=source.mass.principal_axes,
+        gravcomp=0.0 if source.has_gravity else 1.0,
+    )
+    if joint is None:
+        body.add_freejoint()
+    elif held_by and joint.kind != "fixed":
+        _add_joint(spec, body, held_by, joint, saved.dt)
+    return body
+
+
+def _add_joint(spec: Any, body: Any, name: str, source: SavedJoint, dt: float) -> None:
+    if source.static_friction != source.dynamic_friction:
+        raise StageError(f"The joint {name} has unequal static and dynamic friction; MuJoCo has only one.")
+    limited = all(map(math.isfinite, source.limits))
+    joint = body.add_joint(
+        name=name,
+        type=JOINT_TYPES[source.kind],
+        pos=source.to_child[:3, 3],
+        axis=source.to_child[:3, "XYZ".index(source.axis)],
+        limited=limited,
+        range=source.limits if limited else (0, 0),
+        frictionloss=source.dynamic_friction,
+        solref_friction=(2 * dt, 1),
+        solimp_friction=_RIGID,
+        solref_limit=(-1 / dt**2, -1 / dt),
+        solimp_limit=_RIGID,
+    )
+    if not source.stiffness:
+        joint.damping[0] = source.damping
+        return
+    drive = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+    drive.set_to_position(kp=source.stiffness, kv=source.damping)
+    if math.isfinite(source.max_effort):
+        drive.forcelimited, drive.forcerange = True, (-source.max_effort, source.max_effort)
+
+
+def _add_collider(spec: Any, body: Any, name: str, source: SavedCollider, dt: float) -> None:
+    material = source.material
+    if material.combine_modes != ("max", "max") or material.static_friction != material.dynamic_friction:
+        raise StageError(
+            f"MuJoCo has one friction a material and combines by max; the material {material.name} differs."
+        )
+    half = source.size / 2
+    geom = body.add_geom(
+        name=name,
+        type=_GEOMS[source.kind],
+        **_pose(source.to_body),
+        size=half[[0, 2, 1]] if source.kind == "cylinder" else half,
+        friction=(material.dynamic_friction, 0, 0),
+        solref=(2 * dt, 1),
+    )
+    if source.points is not None:
+        spec.add_mesh(name=name, uservert=source.points.ravel())
+        geom.meshname = name

@@ -1,0 +1,224 @@
+"""The PhysX engine: Isaac Sim's solver on a CPU, loading the USD with its own parser."""
+
+import atexit
+import warnings
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import ovphysx
+import ovstage
+from numpy.typing import ArrayLike
+from ovphysx.types import GlobalConfigKey, TensorType
+from pxr import Sdf
+
+from refscene.engines.protocol import BodyReadback, Contact, Engine, JointReadback, Simulation
+from refscene.errors import StageError
+from refscene.scene.schema import ContactMaterial
+from refscene.scene.values import Array
+from refscene.usd.read_physics import SavedPhysics, read_physics
+
+_MAX_CONTACTS = 4096
+_XYZW_TO_WXYZ = [0, 1, 2, 6, 3, 4, 5]
+
+
+@cache
+def _runtime() -> Any:
+    """One instance serves every scene of a process."""
+    ovphysx.set_global_config(GlobalConfigKey.CPU_ONLY, True)
+    ovphysx.set_global_config(GlobalConfigKey.NUM_THREADS, 0)  # for one scene, worker threads only slow it
+    ovphysx.set_global_config(GlobalConfigKey.DEFAULT_LOG_OUTPUT, False)
+    schemas = metadata.distribution("physx-usd-schemas")
+    folders = [
+        schemas.locate_file(f"physx_usd_schemas/{module}/resources")
+        for module in ("PhysxSchema", "OmniUsdPhysicsDeformableSchema")
+    ]
+    ovstage.population.register_usd_schemas([str(path) for path in (*folders, ovphysx.newton_schema_root())])
+    runtime = ovphysx.PhysX()
+    atexit.register(runtime.destroy)
+    return runtime
+
+
+def _with_contact_reports(usd: Path, saved: SavedPhysics) -> str:
+    """A layer over the file that turns contact reports on, and changes nothing else."""
+    layer = Sdf.Layer.CreateAnonymous(".usda")
+    layer.subLayerPaths = [usd.resolve().as_posix()]
+    for key, value in (("upAxis", "Z"), ("metersPerUnit", 1.0), ("kilogramsPerUnit", 1.0)):
+        layer.pseudoRoot.SetInfo(key, value)
+    for name in (*saved.bodies, *(name for name, collider in saved.colliders.items() if collider.body)):
+        prim = Sdf.CreatePrimInLayer(layer, f"{saved.root}/{name}")
+        prim.SetInfo("apiSchemas", Sdf.TokenListOp.Create(appendedItems=["PhysxContactReportAPI"]))
+        Sdf.AttributeSpec(prim, "physxContactReport:threshold", Sdf.ValueTypeNames.Float).default = 0.0
+    return layer.ExportToString()
+
+
+class _Tensor:
+    """A binding with its one buffer: PhysX is fastest when it sees the same array again."""
+
+    def __init__(self, binding: Any) -> None:
+        self.binding, self._buffer = binding, np.zeros(binding.shape, dtype=np.float32)
+
+    def read(self) -> Array:
+        self.binding.read(self._buffer)
+        return self._buffer
+
+    def write(self, values: Array) -> None:
+        self._buffer[:] = values
+        self.binding.write(self._buffer)
+
+
+class PhysxSimulation:
+    def __init__(self, usd: Path) -> None:
+        # PhysX loads a file with a missing reference as if it were whole, so our reader goes first.
+        self._saved = saved = read_physics(usd)
+        self.dt, self._physx = saved.dt, _runtime()
+        self._tensors: dict[tuple[Any, tuple[str, ...]], _Tensor] = {}
+        self._sensors: Any = None
+        self._stage = ovstage.Stage("refscene")
+        try:
+            layer, domains = _with_contact_reports(usd, saved), ovstage.PopulationDomain.PHYSICS
+            ovstage.population.open_usd_from_string(self._stage, layer, ordinal=1, domains=domains)
+            self._stage.advance_write_floor(ordinal=1).wait()
+            self._physx.wait_task(self._physx.attach_ovstage(self._stage, read_ordinal=1))
+            self._find_parts()
+        except BaseException as error:
+            self.close()
+            if isinstance(error, RuntimeError | ValueError):
+                raise StageError(f"PhysX refuses the scene: {error}") from error
+            raise
+
+    def _find_parts(self) -> None:
+        saved, self._roots, articulations = self._saved, [], []
+        for root in saved.articulation_roots:
+            scope = root.rpartition("/")[0]
+            dofs = self._tensor(TensorType.ARTICULATION_DOF_POSITION, root).binding.dof_names
+            articulations.append(tuple(f"{scope}/{name}".lstrip("/") for name in dofs))
+            start = sum(map(len, articulations[:-1]))
+            self._roots.append((root, slice(start, start + len(dofs))))
+        self.articulations = tuple(articulations)
+        self.joint_names = tuple(name for names in articulations for name in names)
+        paths = self._tensor(TensorType.RIGID_BODY_POSE, *saved.bodies).binding.prim_paths
+        self.body_names = tuple(map(self._name, paths))
+        # Only colliders are sensors: if their bodies were too, those would take the contacts.
+        if colliders := [f"{saved.root}/{name}" for name, c in saved.colliders.items() if c.body]:
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                self._sensors = self._physx.create_contact_binding(colliders, max_contact_data_count=_MAX_CONTACTS)
+            self._sensor_names = [self._name(path) for path in self._sensors.sensor_paths]
+            if len(self._sensor_names) != len(colliders):
+                raise ValueError(f"it reports contacts for {len(self._sensor_names)} of {len(colliders)} colliders")
+            self._actors: dict[int, str] = {}
+            self._report = (
+                *(np.zeros((_MAX_CONTACTS, width), np.float32) for width in (1, 3, 3, 1)),
+                np.zeros((len(colliders), 2), np.int32),
+                np.zeros((_MAX_CONTACTS, 2), np.uint64),
+            )
+
+    def _name(self, path: str) -> str:
+        return path.removeprefix(f"{self._saved.root}/")
+
+    def _tensor(self, kind: Any, *names: str) -> _Tensor:
+        if (kind, names) not in self._tensors:
+            paths = [f"{self._saved.root}/{name}" for name in names]
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                binding = self._physx.create_tensor_binding(prim_paths=paths, tensor_type=kind, raise_if_empty=True)
+            self._tensors[kind, names] = _Tensor(binding)
+        return self._tensors[kind, names]
+
+    def _read_joints(self, kind: Any) -> Array:
+        rows = [self._tensor(kind, root).read()[0] for root, _ in self._roots]
+        return np.concatenate(rows, dtype=float) if rows else np.zeros(0)
+
+    def _write_joints(self, kind: Any, values: ArrayLike) -> None:
+        for root, columns in self._roots:
+            self._tensor(kind, root).write(np.asarray(values)[columns])
+
+    def step(self) -> None:
+        self._physx.step_sync(self.dt)
+
+    def joint_positions(self) -> Array:
+        return self._read_joints(TensorType.ARTICULATION_DOF_POSITION)
+
+    def joint_velocities(self) -> Array:
+        return self._read_joints(TensorType.ARTICULATION_DOF_VELOCITY)
+
+    def body_poses(self) -> Array:
+        return self._tensor(TensorType.RIGID_BODY_POSE, *self.body_names).read()[:, _XYZW_TO_WXYZ].astype(float)
+
+    def body_velocities(self) -> Array:
+        return self._tensor(TensorType.RIGID_BODY_VELOCITY, *self.body_names).read().astype(float)
+
+    def contacts(self) -> list[Contact]:
+        count = self._sensors.read_raw_contact_data(*self._report) if self._sensors else 0
+        if not count:
+            return []
+        if count > _MAX_CONTACTS:
+            raise StageError(f"The scene has {count} contact points; at most {_MAX_CONTACTS} can be read.")
+        forces, _, _, separations, layout, actors = self._report
+        force, gap, other = (column[:count].tolist() for column in (forces[:, 0], separations[:, 0], actors[:, 1]))
+        return [
+            Contact(name, self._actor(other[index]), gap[index])
+            for name, (points, start) in zip(self._sensor_names, layout.tolist(), strict=True)
+            for index in range(start, start + points)
+            if force[index] or gap[index] <= 0  # PhysX also lists points that are merely near
+        ]
+
+    def _actor(self, token: int) -> str:
+        if token not in self._actors:
+            (path,) = self._sensors.get_other_actor_paths_from_ids(np.array([token], np.uint64))
+            self._actors[token] = self._name(path)
+        return self._actors[token]
+
+    def targets(self) -> Array:
+        return self._read_joints(TensorType.ARTICULATION_DOF_POSITION_TARGET)
+
+    def set_targets(self, positions: ArrayLike) -> None:
+        self._write_joints(TensorType.ARTICULATION_DOF_POSITION_TARGET, positions)
+
+    def set_efforts(self, efforts: ArrayLike) -> None:
+        self._write_joints(TensorType.ARTICULATION_DOF_ACTUATION_FORCE, efforts)
+
+    def set_joint_state(self, positions: ArrayLike, velocities: ArrayLike) -> None:
+        self._write_joints(TensorType.ARTICULATION_DOF_POSITION, positions)
+        self._write_joints(TensorType.ARTICULATION_DOF_VELOCITY, velocities)
+
+    def read_body(self, name: str) -> BodyReadback:
+        def read(kind: Any) -> Array:
+            return self._tensor(kind, name).read()[0].astype(float)
+
+        shapes = sum(collider.body == name for collider in self._saved.colliders.values())
+        rows = read(TensorType.RIGID_BODY_SHAPE_FRICTION_AND_RESTITUTION)[:shapes].tolist() if shapes else []
+        materials = tuple(
+            ContactMaterial(friction=friction, restitution=restitution)
+            for static, dynamic, restitution in rows
+            for friction in sorted({static, dynamic})
+        )
+        mass, inertia = float(read(TensorType.RIGID_BODY_MASS)), read(TensorType.RIGID_BODY_INERTIA)
+        return BodyReadback(mass, read(TensorType.RIGID_BODY_COM_POSE)[:3], inertia.reshape(3, 3), materials)
+
+    def read_joint(self, name: str) -> JointReadback:
+        index = self.joint_names.index(name)
+        static, dynamic, _ = self._read_joints(TensorType.ARTICULATION_DOF_FRICTION_PROPERTIES)[index].tolist()
+        stiffness = float(self._read_joints(TensorType.ARTICULATION_DOF_STIFFNESS)[index])
+        damping = float(self._read_joints(TensorType.ARTICULATION_DOF_DAMPING)[index])
+        return JointReadback(self._saved.joints[name].kind, stiffness, damping, static, dynamic)
+
+    def close(self) -> None:
+        while self._tensors:
+            self._tensors.popitem()[1].binding.destroy()
+        if self._sensors:
+            self._sensors.destroy()
+        if self._physx.is_stage_attached(self._stage):
+            self._physx.wait_task(self._physx.detach_ovstage())
+        self._stage.destroy()
+
+
+class Physx:
+    name = "physx"
+
+    def load(self, usd: Path) -> Simulation:
+        return PhysxSimulation(usd)
+
+
+ENGINE: Engine = Physx()

@@ -1,0 +1,51 @@
+"""Which engines exist, which work here, and how to get one. Importing this loads none of them."""
+
+from importlib import import_module, metadata
+
+from refscene.errors import UnavailableError
+from refscene.engines.protocol import Engine
+from refscene.scene.values import Frozen, Name
+
+PHYSX_MEND = (
+    "In a clone of refscene, run: pip install '.[physx]' "
+    "(1 GB, under NVIDIA's licence; for Windows, or Linux with glibc 2.35 or newer)."
+)
+PACKAGES = {
+    "physx": ("ovphysx", "ovstage", "physx-usd-schemas", "newton-usd-schemas"),
+    "mujoco": ("mujoco",),
+}
+
+
+class EngineChoice(Frozen):
+    """The `engine` config group."""
+
+    names: tuple[Name, ...]
+    """In order: the first poses the demo views."""
+    optional: tuple[Name, ...] = ()
+    """Those that are left out where they are not installed."""
+
+    def resolve(self) -> tuple[str, ...]:
+        names = tuple(dict.fromkeys(name for name in self.names if name not in self.optional or installed(name)))
+        if not names:
+            raise UnavailableError("No engine is chosen. Use engine=auto.")
+        for name in names:
+            if name not in PACKAGES:
+                raise UnavailableError(f"There is no engine '{name}'. Choose from: {', '.join(PACKAGES)}.")
+            if not installed(name):
+                raise UnavailableError(f"The engine '{name}' is not installed. {mend(name)}")
+        return names
+
+
+def installed(name: str) -> bool:
+    return name in PACKAGES and all(any(metadata.distributions(name=package)) for package in PACKAGES[name])
+
+
+def mend(name: str) -> str:
+    return f"{PHYSX_MEND} Or use engine=mujoco." if name == "physx" else f"Run: pip install {name}"
+
+
+def open_engine(name: str) -> Engine:
+    try:
+        return import_module(f"refscene.engines.{name}").ENGINE
+    except (ImportError, OSError) as error:
+        raise UnavailableError(f"The engine '{name}' does not start here: {error}. {mend(name)}") from error

@@ -1,0 +1,32 @@
+"""The errors that refscene raises on purpose. Each message names the cause and, where there is one, the mend."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RefsceneError(Exception):
+    """The root of them all. The command line prints these without a traceback."""
+
+
+class ConfigError(RefsceneError):
+    """The config, or a file that it names, cannot be used."""
+
+
+class UnavailableError(RefsceneError):
+    """An engine or a render back end that was asked for does not work on this machine."""
+
+
+class StageError(RefsceneError):
+    """A USD file is unreadable or incomplete, or uses something that the reader would get wrong."""
+
+
+class GateError(RefsceneError):
+    """A scene failed a gate: its plan, a check, a view gate or the leak scan."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for a wrong name, which lists the right ones."""
+    names = sorted(known)
+    close = difflib.get_close_matches(name, names, n=1)
+    hint = f" Did you mean '{close[0]}'?" if close else ""
+    return f"There is no {kind} '{name}'.{hint} Choose from: {', '.join(names)}."

@@ -1,0 +1,60 @@
+"""What a family supplies. It owns no pipeline, USD writer, renderer or publisher."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from refscene.checks.record import Check
+from refscene.checks.trial import Outcome, Trial
+from refscene.observe.public import Statement
+from refscene.render.gates import ExposureLimits, Shot
+from refscene.robot.model import Robot
+from refscene.robot.plan import Plan
+from refscene.scene.camera import Camera
+from refscene.scene.schema import Scene
+from refscene.scene.theta import Streams
+from refscene.scene.values import Frozen, Name, Positive
+
+
+@dataclass(frozen=True)
+class Sample:
+    scene: Scene
+    plans: dict[str, Plan] = field(default_factory=dict)
+    attempts: int = 1
+    rejections: dict[str, int] = field(default_factory=dict)
+    """How many attempts each gate refused."""
+    derived: dict[str, float] = field(default_factory=dict)
+    """What follows from θ, such as a density. Recorded, and withheld."""
+    withheld: dict[str, float] = field(default_factory=dict)
+    """Geometry that the text must not state. Physical values and the robot's pose always are withheld."""
+
+
+class Limits(Frozen):
+    """A family's part of the `validation` config group: `validation.limits`."""
+
+    exposure: ExposureLimits
+    X1: dict[str, Positive]
+    """How far the engines may differ on each track of the scripted task."""
+
+
+class Family(Frozen):
+    """The `family` config group. Its `_target_` names a subclass, whose fields are the group's other keys."""
+
+    name: Name
+    limits_type: ClassVar[type[Limits]] = Limits
+
+    @abstractmethod
+    def sample(self, streams: Streams, robot: Robot, cameras: dict[str, Camera]) -> Sample:
+        """Draw θ, lay the scene out and plan its task. Raise `GateError` if no scene passes the gates."""
+
+    @abstractmethod
+    def check(self, trial: Trial, limits: Any) -> Outcome:
+        """Prove on one engine that the saved scene behaves as θ says. `limits` is a `limits_type`."""
+
+    @abstractmethod
+    def check_view(self, shot: Shot, scene: Scene, limits: Any) -> list[Check]:
+        """The gates on a view that depend on what it should show."""
+
+    @abstractmethod
+    def describe(self, scene: Scene, robot_description: str) -> list[Statement]:
+        """What an agent is told. `scene` has had its θ, masses, frictions and damping taken out."""

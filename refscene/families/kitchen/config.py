@@ -1,0 +1,174 @@
+"""The kitchen's dimensions, in metres. The island's front is the plane x = 0, and it is centred on y = 0."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from refscene.robot.ik import IkSettings
+from refscene.robot.plan import Timing
+from refscene.scene.schema import ContactMaterial
+from refscene.scene.values import (
+    Count,
+    Fraction,
+    Frozen,
+    Name,
+    NonNegative,
+    NonNegativeRange,
+    Number,
+    Positive,
+    PositiveRange,
+    Vec2,
+    Vec3,
+)
+
+
+class DrawerPriors(Frozen):
+    mass: PositiveRange
+    contact_friction: NonNegativeRange
+
+
+class SlidePriors(Frozen):
+    joint_damping: PositiveRange
+    joint_friction: PositiveRange
+
+
+class HandlePriors(Frozen):
+    contact_friction: NonNegativeRange
+
+
+class Priors(Frozen):
+    drawer: DrawerPriors
+    drawer_slide: SlidePriors
+    handle: HandlePriors
+
+
+class Fixed(Frozen):
+    cabinet: ContactMaterial
+    floor: ContactMaterial
+    drawer_restitution: Fraction
+    handle_restitution: Fraction
+
+
+class Cabinet(Frozen):
+    width: Positive
+    depth: Positive
+    height: Positive
+    """Of the carcass, without its countertop."""
+    panel: Positive
+    countertop: NonNegative
+    overhang: NonNegative
+    top_rail: Positive
+    opening: Positive
+    """The height of the drawer's opening."""
+    mid_rail: Positive
+    plinth: Positive
+    gap: Positive
+    """Round the doors and the drawer's front."""
+    door_frame: Positive
+    knob: Positive
+    bevel: NonNegative
+
+    @property
+    def inner_width(self) -> float:
+        return self.width - 2 * self.panel
+
+    @property
+    def opening_z(self) -> tuple[float, float]:
+        return (self.height - self.top_rail - self.opening, self.height - self.top_rail)
+
+    @property
+    def doors_z(self) -> tuple[float, float]:
+        return (self.plinth, self.opening_z[0] - self.mid_rail - self.gap)
+
+    @model_validator(mode="after")
+    def _doors_fit(self) -> Self:
+        if self.doors_z[1] - self.doors_z[0] <= 2 * self.door_frame:
+            raise ValueError("the height leaves no room for doors under the rails and the opening")
+        if self.inner_width - 3 * self.gap <= 4 * self.door_frame or self.depth <= 2 * self.panel:
+            raise ValueError("the width or the depth leaves no room for its panels and two doors")
+        return self
+
+
+class Drawer(Frozen):
+    front: Positive
+    """Its thickness."""
+    depth: Positive
+    height: Positive
+    wall: Positive
+    side_clearance: Positive
+    floor_clearance: Positive
+    travel: Positive
+
+
+class Handle(Frozen):
+    length: Positive
+    thickness: Positive
+    standoff: Positive
+    """From the drawer's front to the bar's centre."""
+    post: Positive
+    post_inset: Positive
+    """From the bar's end to a post's centre."""
+
+    @model_validator(mode="after")
+    def _posts_fit(self) -> Self:
+        if self.standoff <= self.thickness / 2 or self.length - 2 * self.post_inset <= self.post:
+            raise ValueError("the standoff and the length leave no room for two posts behind the bar")
+        return self
+
+
+class Stance(Frozen):
+    """Where the robot stands on the floor, and how it starts."""
+
+    position: Vec2
+    yaw_deg: Number
+    home: tuple[Number, ...]
+    finger_opening: Positive
+
+
+class Floor(Frozen):
+    size: Annotated[float, Field(strict=True, ge=2, le=100)]
+    thickness: Positive
+    tile_pitch: Annotated[float, Field(strict=True, ge=0.1)]
+    tile_offset: Vec2
+    """A point where two grout lines cross."""
+    grout: Positive
+
+
+class Furniture(Frozen):
+    """It faces +x before its yaw, and `position` is the middle of its underside."""
+
+    kind: Literal["base_units", "wall_units", "dishwasher"]
+    position: Vec3
+    yaw_deg: Number
+    width: Annotated[float, Field(strict=True, ge=0.4, le=10)]
+    depth: Annotated[float, Field(strict=True, ge=0.2)]
+    height: Annotated[float, Field(strict=True, ge=0.5)]
+    units: Annotated[int, Field(strict=True, ge=1, le=20)] = 1
+
+
+Background = dict[Name, Furniture | None]
+
+
+class PullTiming(Frozen):
+    pregrasp: Timing
+    approach: Timing
+    close: Timing
+    pull: Timing
+    """Of all its waypoints together."""
+    release: Timing
+    retreat: Timing
+    return_home: Timing
+
+
+class Pull(Frozen):
+    distance: Positive
+    waypoints: Annotated[int, Field(strict=True, ge=1, le=100)]
+    standoff: Positive
+    """How far in front of the grasp the hand starts and ends."""
+    grasp_depth: Number
+    """From the bar's centre to the TCP, outwards."""
+    timing: PullTiming
+    ik: IkSettings
+    ik_starts: Annotated[Count, Field(ge=1, le=200)]
+    max_joint_step_rad: Positive
+    min_clearance: NonNegative

@@ -1,0 +1,179 @@
+"""The kitchen family: five θ in one fixed layout."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from refscene.checks.record import Check
+from refscene.checks.rollout import wait
+from refscene.checks.trial import Outcome, Trial
+from refscene.families.family import Family, Sample
+from refscene.families.kitchen import cabinets, room, text, views
+from refscene.families.kitchen.config import Background, Cabinet, Drawer, Fixed, Floor, Handle, Priors, Pull, Stance
+from refscene.families.kitchen.drawer_checks import check_drawer, check_structure
+from refscene.families.kitchen.limits import KitchenLimits
+from refscene.families.kitchen.pull import plan_pull
+from refscene.families.kitchen.pull_checks import check_pull
+from refscene.observe.public import Statement
+from refscene.render.gates import Shot
+from refscene.robot.model import Robot
+from refscene.scene.camera import Camera
+from refscene.scene.lights import Light
+from refscene.scene.parts import anchor, solid_mass, volume
+from refscene.scene.pose import Pose
+from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, RobotPlacement, Scene
+from refscene.scene.theta import Parameter, Streams, draw
+from refscene.scene.values import Name, significant
+
+
+class Kitchen(Family):
+    theta: Priors
+    fixed: Fixed
+    physics: Physics
+    island: Cabinet
+    drawer: Drawer
+    handle: Handle
+    robot: Stance
+    floor: Floor
+    background: Background
+    appearances: dict[Name, Appearance]
+    lights: dict[Name, Light]
+    pull: Pull
+
+    limits_type = KitchenLimits
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        island, drawer = self.island, self.drawer
+        misfits = {
+            "island.countertop must be above 0": not island.countertop,
+            "drawer.depth is too great for island.depth": drawer.front + drawer.depth >= island.depth - island.panel,
+            "drawer.height is too great for island.opening": drawer.floor_clearance + drawer.height >= island.opening,
+            "drawer.wall leaves no room inside the drawer": drawer.wall >= min(drawer.height, drawer.depth)
+            or 2 * (drawer.wall + drawer.side_clearance) >= island.inner_width,
+            "drawer.travel would take the drawer out of the island": drawer.travel >= drawer.front + drawer.depth,
+            "handle.length is too great for island.width": self.handle.length >= island.inner_width,
+            "handle.thickness is too great for robot.finger_opening": self.handle.thickness
+            >= 2 * self.robot.finger_opening,
+            "pull.distance is beyond drawer.travel": self.pull.distance > drawer.travel,
+        }
+        if found := [message for message, misfit in misfits.items() if misfit]:
+            raise ValueError("; ".join(found))
+        return self
+
+    def sample(self, streams: Streams, robot: Robot, cameras: dict[str, Camera]) -> Sample:
+        scene = self.lay_out(self.draw_theta(streams.main(), robot), robot, cameras)
+        drawer, island, handle = scene.body("drawer"), self.island, self.handle
+        density = scene.value_of("drawer.mass") / sum(map(volume, drawer.shapes))
+        return Sample(
+            scene,
+            plans={"pull": plan_pull(scene, robot, self.pull)},
+            derived={
+                "drawer.density": significant(density),
+                **{f"drawer.{shape.name}.mass": significant(density * volume(shape)) for shape in drawer.shapes},
+            },
+            withheld={
+                **{f"drawer.{name}": value for name, value in self.drawer},
+                **{f"handle.{name}": value for name, value in handle},
+                **{f"island.{name}": getattr(island, name) for name in ("top_rail", "opening", "mid_rail")},
+            },
+        )
+
+    def draw_theta(self, random: np.random.Generator, robot: Robot) -> dict[str, Parameter]:
+        priors, fingers = self.theta, robot.spec.contact.friction
+        theta = {  # in the order of the draws
+            "drawer.mass": draw(random, priors.drawer.mass, "kg"),
+            "drawer_slide.joint_damping": draw(random, priors.drawer_slide.joint_damping, "N s/m"),
+            "drawer_slide.joint_friction": draw(random, priors.drawer_slide.joint_friction, "N"),
+            "drawer.contact_friction": draw(random, priors.drawer.contact_friction, "1"),
+            "handle.contact_friction": draw(random, priors.handle.contact_friction, "1"),
+        }
+        inert = {"drawer.contact_friction": "The drawer clears the island, and the robot touches only its handle."}
+        if theta["handle.contact_friction"].value < fingers:
+            inert["handle.contact_friction"] = "The fingers' friction is larger, and the larger of the two acts."
+        return {key: parameter.model_copy(update={"inert": inert.get(key)}) for key, parameter in theta.items()}
+
+    def lay_out(self, theta: dict[str, Parameter], robot: Robot, cameras: dict[str, Camera]) -> Scene:
+        value, cabinet, fixed = {key: parameter.value for key, parameter in theta.items()}, self.island, self.fixed
+        island = (
+            *cabinets.shell(cabinet, "cabinet"),
+            *cabinets.drawer_bay(cabinet, "cabinet"),
+            *cabinets.doors(cabinet, cabinet.doors_z, cabinet.doors_z[1] - 2 * cabinet.door_frame, "cabinet"),
+        )
+        drawer = (
+            cabinets.drawer_front(cabinet, self.drawer, 0, "drawer"),
+            *cabinets.drawer_box(cabinet, self.drawer),
+            *cabinets.bar_handle(self.handle, 0, "handle"),
+        )
+        closed = Pose.at((0, 0, sum(cabinet.opening_z) / 2))
+        base, weld = anchor("drawer_base", closed)
+        background = [
+            room.furniture(name, piece, cabinet, self.drawer, self.handle)
+            for name, piece in self.background.items()
+            if piece
+        ]
+        return Scene(
+            family=self.name,
+            theta=theta,
+            physics=self.physics,
+            materials={
+                "floor": fixed.floor,
+                "cabinet": fixed.cabinet,
+                "drawer": ContactMaterial(
+                    friction=value["drawer.contact_friction"], restitution=fixed.drawer_restitution
+                ),
+                "handle": ContactMaterial(
+                    friction=value["handle.contact_friction"], restitution=fixed.handle_restitution
+                ),
+            },
+            appearances=self.appearances,
+            bodies=(
+                Body(name="island", shapes=island),
+                base,
+                Body(name="drawer", pose=closed, shapes=drawer, mass=solid_mass(drawer, value["drawer.mass"])),
+                *room.floor(self.floor),
+                *background,
+            ),
+            joints=(
+                weld,
+                Joint(
+                    name="drawer_slide",
+                    kind="prismatic",
+                    parent=base.name,
+                    child="drawer",
+                    limits=(0.0, self.drawer.travel),
+                    damping=value["drawer_slide.joint_damping"],
+                    friction=value["drawer_slide.joint_friction"],
+                ),
+            ),
+            robots=(
+                RobotPlacement(
+                    name="robot",
+                    model=robot.spec.name,
+                    base=Pose.at((*self.robot.position, 0), self.robot.yaw_deg),
+                    home=self.robot.home,
+                    finger_opening_m=self.robot.finger_opening,
+                ),
+            ),
+            cameras=cameras,
+            lights=self.lights,
+            facts={"furnished": bool(background)},
+        )
+
+    def check(self, trial: Trial, limits: KitchenLimits) -> Outcome:
+        with trial.load() as simulation:
+            settled = wait(simulation, limits.settle_s)
+            checks = check_structure(trial, simulation, settled)
+            if any(check.failed for check in checks):
+                return Outcome(checks)
+            checks += check_drawer(trial, simulation, settled, limits)
+        pull = check_pull(trial, limits)
+        ordered = sorted([*checks, *pull.checks], key=lambda check: int(check.id[1:]))
+        return Outcome(ordered, pull.rollout, pull.tracks, pull.demo_step)
+
+    def check_view(self, shot: Shot, scene: Scene, limits: Any) -> list[Check]:
+        return views.check_view(shot, scene, limits)
+
+    def describe(self, scene: Scene, robot_description: str) -> list[Statement]:
+        return text.describe(scene, robot_description)

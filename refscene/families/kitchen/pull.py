@@ -1,0 +1,167 @@
+"""Plan the pull: reach, pinch the bar from above and below, draw it out, let go and return."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from refscene.errors import GateError
+from refscene.families.kitchen.config import Pull
+from refscene.robot.ik import solve_ik
+from refscene.robot.model import Robot
+from refscene.robot.plan import Plan, Timing, Waypoint, clearance
+from refscene.scene.distance import Obstacle, obstacles
+from refscene.scene.pose import Pose, apply, transform
+from refscene.scene.schema import Scene
+from refscene.scene.values import Array, tidy
+
+_GRASPS = (
+    np.array([[0, 0, -1], [1, 0, 0], [0, -1, 0]]),
+    np.array([[0, 0, -1], [-1, 0, 0], [0, 1, 0]]),
+)
+"""The hand's axes in the world: it points along -x and its fingers close vertically, either way up."""
+_FREE_MOVES = ("pregrasp", "return_home")
+_SMOOTHSTEP_PEAK = 1.5
+"""Its top speed over its mean speed."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    name: str
+    tcp: Array
+    finger_opening_m: float
+    timing: Timing
+    slide_m: float
+    """Where the drawer is when the hand gets here."""
+
+
+class Refusal(GateError):
+    def __init__(self, gate: str, shortfall: float, detail: str) -> None:
+        super().__init__(detail)
+        self.gate, self.shortfall = gate, shortfall
+
+
+def plan_pull(scene: Scene, robot: Robot, pull: Pull) -> Plan:
+    """Solve from home, then from other starts, until a wrist branch passes every gate. Take the clearer one."""
+    stops, refusals = list(_stops(scene, pull)), []
+    home = robot.home(scene.robots[0])[: len(robot.arm)]
+    _home_is_clear(scene, robot, pull)
+    random = np.random.Generator(np.random.PCG64(0))  # the same for every seed: the plan is not part of the draw
+    for attempt in range(pull.ik_starts):
+        start = np.clip(home + bool(attempt) * random.normal(0, 0.7, len(home)), robot.lower, robot.upper)
+        plans = []
+        for grasp in _GRASPS:
+            try:
+                plans.append(_plan(scene, robot, pull, stops, grasp, start))
+            except Refusal as refusal:
+                refusals.append(refusal)
+        if plans:
+            return max(plans, key=lambda plan: plan.measured["clearance_m"])
+    counts = Counter(refusal.gate for refusal in refusals)
+    furthest = max(counts, key=["IK", "joint step", "joint speed", "clearance"].index)
+    nearest = min((r for r in refusals if r.gate == furthest), key=lambda refusal: refusal.shortfall)
+    raise GateError(
+        f"The robot has no plan for the pull. Of {len(refusals)} tries, "
+        f"{', '.join(f'{count} failed the {gate} gate' for gate, count in counts.items())}. At best, {nearest}. "
+        "Move the robot (family.robot.position) or shorten the pull (family.pull.distance)."
+    )
+
+
+def _stops(scene: Scene, pull: Pull) -> Iterator[Stop]:
+    drawer, times, opening = scene.body("drawer"), pull.timing, scene.robots[0].finger_opening_m
+    bar = apply(drawer.pose.matrix(), drawer.shape("handle_bar").pose.position)
+
+    def out(metres: float) -> Array:
+        return bar + np.array([pull.grasp_depth + metres, 0, 0])
+
+    yield Stop("pregrasp", out(pull.standoff), opening, times.pregrasp, 0)
+    yield Stop("approach", out(0), opening, times.approach, 0)
+    yield Stop("close", out(0), 0.0, times.close, 0)
+    for number in range(1, pull.waypoints + 1):
+        slide, last = pull.distance * number / pull.waypoints, number == pull.waypoints
+        timing = Timing(move_s=times.pull.move_s / pull.waypoints, dwell_s=times.pull.dwell_s * last)
+        yield Stop(f"pull_{number}", out(slide), 0.0, timing, slide)
+    yield Stop("release", out(pull.distance), opening, times.release, pull.distance)
+    yield Stop("retreat", out(pull.distance + pull.standoff), opening, times.retreat, pull.distance)
+
+
+def _plan(scene: Scene, robot: Robot, pull: Pull, stops: list[Stop], grasp: Array, start: Array) -> Plan:
+    placement = scene.robots[0]
+    base, arm, waypoints, residual = placement.base.matrix(), start, [], 0.0
+    for stop in stops:
+        result = solve_ik(robot, np.linalg.inv(base) @ transform(stop.tcp, grasp), arm, pull.ik)
+        if not result.reached:
+            raise Refusal(
+                "IK",
+                result.position_error_m,
+                f"the hand misses '{stop.name}' by {result.position_error_m:.3g} m and "
+                f"{result.orientation_error_rad:.3g} rad (limits {pull.ik.position_tolerance_m} m and "
+                f"{pull.ik.orientation_tolerance_rad} rad)",
+            )
+        arm, residual = result.arm, max(residual, result.position_error_m)
+        waypoints.append(
+            Waypoint(
+                name=stop.name,
+                tcp=tidy(stop.tcp),
+                arm=tidy(arm, 6),
+                finger_opening_m=stop.finger_opening_m,
+                timing=stop.timing,
+            )
+        )
+    waypoints.append(
+        Waypoint(
+            name="return_home",
+            tcp=tidy((base @ robot.tcp_pose(placement.home))[:3, 3], 6),
+            arm=placement.home,
+            finger_opening_m=placement.finger_opening_m,
+            timing=pull.timing.return_home,
+        )
+    )
+    moves = list(zip(waypoints, pairwise([placement.home, *(w.arm for w in waypoints)]), strict=True))
+
+    step = max(np.abs(np.subtract(*move)).max() for w, move in moves if w.name.startswith("pull_"))
+    if step > pull.max_joint_step_rad:
+        detail = f"a joint steps {step:.3g} rad while pulling (limit {pull.max_joint_step_rad} rad)"
+        raise Refusal("joint step", step, detail)
+
+    # PhysX holds a joint to its top speed and MuJoCo has no such limit, so a plan must not need it.
+    top = np.array([joint.max_velocity or np.inf for joint in robot.arm])
+    speed = max((_SMOOTHSTEP_PEAK * np.abs(np.subtract(*move)) / w.timing.move_s / top).max() for w, move in moves)
+    if speed > 1:
+        raise Refusal("joint speed", speed, f"a joint needs {speed:.0%} of its top speed; see family.pull.timing")
+
+    slides = [*(stop.slide_m for stop in stops), pull.distance]
+    gaps = []
+    for (waypoint, move), slide in zip(moves, slides, strict=True):
+        # While it is pulled the drawer moves with the hand, so only the waypoints have a known drawer.
+        path = (waypoint.arm,) * 2 if waypoint.name.startswith("pull_") else move
+        nearest = clearance(robot, placement, path, _obstacles(scene, slide), gripper=waypoint.name in _FREE_MOVES)
+        gaps.append((*nearest, waypoint.name))
+    gap, obstacle, name = min(gaps)
+    if gap < pull.min_clearance:
+        detail = f"the arm passes {gap:.3g} m from {obstacle} on the way to '{name}' (limit {pull.min_clearance} m)"
+        raise Refusal("clearance", -gap, detail)
+
+    measured = {"ik_error_m": residual, "joint_step_rad": step, "joint_speed_fraction": speed, "clearance_m": gap}
+    rounded = dict(zip(measured, tidy(list(measured.values()), 5), strict=True))
+    return Plan(robot=placement.name, waypoints=tuple(waypoints), measured=rounded)
+
+
+def _obstacles(scene: Scene, slide_m: float) -> list[Obstacle]:
+    drawer = scene.body("drawer")
+    opened = drawer.model_copy(update={"pose": Pose.at(np.add(drawer.pose.position, (slide_m, 0, 0)))})
+    return obstacles([opened, scene.body("island"), scene.body("floor")])
+
+
+def _home_is_clear(scene: Scene, robot: Robot, pull: Pull) -> None:
+    """The checks run the drawer from stop to stop while the arm waits at home."""
+    placement = scene.robots[0]
+    for slide in np.linspace(*scene.joint("drawer_slide").limits, 9):
+        gap, obstacle = clearance(robot, placement, (placement.home,) * 2, _obstacles(scene, slide), gripper=True)
+        if gap < pull.min_clearance:
+            raise GateError(
+                f"At home the arm is {gap:.3g} m from {obstacle} when the drawer is {slide:.3g} m open (limit "
+                f"{pull.min_clearance} m). Change family.robot.position or family.robot.home."
+            )

@@ -1,0 +1,34 @@
+"""Words for how things look, so that a description follows the config."""
+
+import colorsys
+
+from refscene.scene.values import Color
+
+_GREYS = ((0.13, "black"), (0.38, "dark grey"), (0.66, "grey"), (0.85, "light grey"), (1.01, "white"))
+_HUES_DEG = (
+    (14, "red"),
+    (42, "orange"),
+    (68, "yellow"),
+    (165, "green"),
+    (195, "teal"),
+    (255, "blue"),
+    (300, "purple"),
+    (340, "pink"),
+    (361, "red"),
+)
+
+
+def color_word(color: Color) -> str:
+    hue, saturation, value = colorsys.rgb_to_hsv(*(channel ** (1 / 2.2) for channel in color))
+    if saturation < 0.12 or saturation * value < 0.06:
+        return next(word for limit, word in _GREYS if value < limit)
+    word = next(word for limit, word in _HUES_DEG if 360 * hue < limit)
+    if word in ("orange", "yellow") and saturation < 0.3 and value > 0.8:
+        return "cream"
+    if word == "orange" and (value < 0.8 or saturation < 0.55):
+        return "tan" if value > 0.65 else "brown" if value > 0.4 else "dark brown"
+    return f"dark {word}" if value < 0.42 else f"pale {word}" if saturation < 0.3 and value > 0.7 else word
+
+
+def with_article(words: str) -> str:
+    return f"{'an' if words[0].lower() in 'aeiou' else 'a'} {words}"

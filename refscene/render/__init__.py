@@ -1,0 +1,1 @@
+"""Renderers behind one protocol, and the gates on their views."""

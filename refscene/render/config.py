@@ -1,0 +1,33 @@
+"""The path tracer's settings. Importing this does not load Mitsuba."""
+
+import os
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from refscene.render.backend import choose_backend, library_variables
+from refscene.render.protocol import Renderer, RendererConfig
+from refscene.scene.values import Positive
+
+
+class PathTrace(RendererConfig):
+    backend: Literal["auto", "cuda", "llvm", "scalar"]
+    samples: Literal[1, 4, 16, 64, 256, 1024]
+    """Per pixel. At other counts, LLVM's pixels differ from run to run."""
+    bounces: Annotated[int, Field(strict=True, ge=1, le=32)]
+    denoise: bool
+    exposure: Positive
+    radiance_per_intensity: Positive
+
+    def environment(self, cache: Path) -> dict[str, str]:
+        versions = {name: metadata.version(name) for name in ("mitsuba", "mitsuba-oidn")}
+        return {"backend": choose_backend(self.backend, cache), **versions}
+
+    def open(self, usd: Path, cache: Path, threads: int) -> Renderer:
+        backend = choose_backend(self.backend, cache)
+        os.environ.update(library_variables())
+        from refscene.render.pathtrace import PathTracer
+
+        return PathTracer(usd, self, backend, threads)

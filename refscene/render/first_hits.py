@@ -1,0 +1,95 @@
+"""Where the ray through each pixel first meets the scene: masks, depth, and the denoiser's guides.
+
+Scan conversion gives the same answer on every back end, and takes a fraction of the time of Mitsuba's scalar
+`aov` integrator. It works on the planes through the eye and each triangle's edges, so nothing needs clipping:
+the ray (x, y, 1) is inside a triangle where its three barycentric weights, each linear in x and y, are
+positive, and their sum is 1/z.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from refscene.scene.pose import apply
+from refscene.scene.values import Array
+from refscene.usd.primitives import Triangles
+from refscene.usd.read_visuals import SavedCamera
+
+NEAR_M = 0.01
+_CHUNK_PX = 100_000
+"""Pixels filled at a time: few enough to stay in the processor's cache."""
+
+
+class FirstHits:
+    def __init__(self, parts: Sequence[Triangles], camera: SavedCamera) -> None:
+        self._shape = (camera.height, camera.width)
+        focal = camera.height / 2 / math.tan(math.radians(camera.fovy_deg) / 2)
+        intrinsics = np.array([[focal, 0, camera.width / 2], [0, focal, camera.height / 2], [0, 0, 1]])
+        to_camera = np.diag([1, -1, -1, 1]) @ np.linalg.inv(camera.usd_to_world)
+        corners = np.vstack([(apply(to_camera, part.points) @ intrinsics.T)[part.indices] for part in parts])
+        edges = np.cross(corners[:, [1, 2, 0]], corners[:, [2, 0, 1]])
+        volume = np.einsum("ij,ij->i", edges[:, 0], corners[:, 0])
+        u, v, z = np.moveaxis(corners, -1, 0)
+        outside = [z < NEAR_M, u < 0, u > camera.width * z, v < 0, v > camera.height * z]
+        kept = np.flatnonzero(~np.any([side.all(axis=1) for side in outside], axis=0) & (np.abs(volume) > 1e-12))
+
+        self._edges = edges[kept] * np.sign(volume[kept])[:, None, None]
+        self._inverse_depth = self._edges.sum(axis=1) / np.abs(volume[kept])[:, None]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            rows, ahead = v[kept] / z[kept], (z[kept] > 0).all(axis=1)
+        self._top = np.where(ahead, rows.min(axis=1), 0).clip(0, camera.height)
+        self._bottom = np.where(ahead, rows.max(axis=1), camera.height).clip(0, camera.height)
+
+        # Each table ends with a row for the triangle -1: nothing.
+        part_of = np.repeat(np.arange(1, len(parts) + 1), [len(part.indices) for part in parts])
+        self.part_of = np.append(part_of[kept], 0)
+        """For each triangle, its part's index plus one."""
+        normals = np.vstack([part.normals[part.indices] for part in parts])[kept]
+        self._normal_of = np.vstack([normals.mT @ self._edges, np.zeros((1, 3, 3))])
+
+    def cast(self, offset: tuple[float, float] = (0.5, 0.5)) -> tuple[Array, Array]:
+        """The triangle (-1 for none) and its depth (0 for none) at one place inside every pixel."""
+        height, width = self._shape
+        triangle, row, start, count = self._spans(offset)
+        plane = self._inverse_depth[triangle]
+        slope = plane[:, 0]
+        origin = slope * offset[0] + plane[:, 1] * (row + offset[1]) + plane[:, 2]
+        # Positive floats order as their bits do, so one integer holds 1/z and then the triangle.
+        nearest = np.zeros(height * width, dtype=np.int64)
+        cuts = np.searchsorted(np.cumsum(count), np.arange(_CHUNK_PX, count.sum(), _CHUNK_PX))
+        for chunk in np.split(np.arange(len(count)), cuts):
+            counts = count[chunk]
+            column = _ranges(start[chunk], counts)
+            inverse = (np.repeat(slope[chunk], counts) * column + np.repeat(origin[chunk], counts)).astype(np.float32)
+            inverse[inverse > 1 / NEAR_M] = -1
+            keys = inverse.view(np.int32).astype(np.int64) << 32 | np.repeat(triangle[chunk] + 1, counts)
+            np.maximum.at(nearest, np.repeat(row[chunk] * width, counts) + column, keys)
+        inverse = (nearest >> 32).astype(np.int32).view(np.float32).reshape(self._shape)
+        depth = np.divide(1, inverse, out=np.zeros_like(inverse), where=inverse > 0)
+        return (nearest & 0xFFFFFFFF).reshape(self._shape) - 1, depth
+
+    def normals(self, triangles: Array, rows: Array, columns: Array) -> Array:
+        """The shading normals of triangles, in the world, at places in the image."""
+        matrix = self._normal_of[triangles]
+        normal = matrix[..., 0] * columns[..., None] + matrix[..., 1] * rows[..., None] + matrix[..., 2]
+        return normal / np.sqrt(np.einsum("...i,...i", normal, normal)).clip(1e-300)[..., None]
+
+    def _spans(self, offset: tuple[float, float]) -> tuple[Array, Array, Array, Array]:
+        """Each run of pixels that a triangle covers: the triangle, the row, the first column and the count."""
+        first = np.ceil(self._top - offset[1]).astype(int)
+        counts = np.ceil(self._bottom - offset[1]).astype(int) - first
+        triangle, row = np.repeat(np.arange(len(first)), counts), _ranges(first, counts)
+        edges = self._edges[triangle]
+        slope, level = edges[..., 0], edges[..., 1] * (row + offset[1])[:, None] + edges[..., 2]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            crossing = np.ceil(-level / slope - offset[0]).clip(0, self._shape[1])
+        start = np.where(slope > 0, crossing, 0).max(axis=1).astype(int)
+        stop = np.where(slope < 0, crossing, self._shape[1]).min(axis=1).astype(int)
+        filled = (stop > start) & ~((slope == 0) & (level < 0)).any(axis=1)
+        return triangle[filled], row[filled], start[filled], (stop - start)[filled]
+
+
+def _ranges(starts: Array, counts: Array) -> Array:
+    """`arange(start, start + count)` for each pair, end to end."""
+    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)

@@ -1,0 +1,118 @@
+"""The path tracer: Mitsuba, with Open Image Denoise."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import drjit
+import mitsuba as mi
+import mitsuba_oidn
+import numpy as np
+
+from refscene.render import mitsuba_scene
+from refscene.render.backend import VARIANTS
+from refscene.render.config import PathTrace
+from refscene.render.first_hits import FirstHits
+from refscene.render.protocol import View
+from refscene.scene.pose import Pose
+from refscene.scene.schema import Appearance
+from refscene.scene.values import Array
+from refscene.usd.primitives import Triangles
+from refscene.usd.read_visuals import SavedCamera, moved, read_visuals
+
+_RENDER_SEED = 0
+"""Fixed, so that the noise in a public view tells nothing of the scene's seed."""
+_BLOCK_SIZE = 32
+"""Left to Mitsuba it follows the number of threads, and the pixels with it."""
+_GUIDE_OFFSETS = [((i + 0.5) / 8, ((3 * i + 1) % 8 + 0.5) / 8) for i in range(8)]
+"""Places inside a pixel, no two in one row or column, at which the denoiser's guides are sampled."""
+_DENOISER_MEMORY_MB = 1000
+
+
+class PathTracer:
+    def __init__(self, usd: Path, config: PathTrace, backend: str, threads: int) -> None:
+        mi.set_variant(VARIANTS[backend])
+        mi.set_log_level(mi.LogLevel.Error)
+        drjit.set_thread_count(threads)
+        self._config, self._saved, self._threads = config, read_visuals(usd), threads
+        surfaces = self._saved.surfaces
+        self._names = ("", *(surface.name for surface in surfaces))
+        self._albedo_of = np.array([(0, 0, 0), *(surface.appearance.color for surface in surfaces)], np.float32)
+        self._poses: Mapping[str, Pose] | None = None
+
+    def render(self, camera: str, poses: Mapping[str, Pose]) -> View:
+        if poses != self._poses:
+            self._build(poses)
+        saved = self._saved.cameras[camera]
+        hits = FirstHits(self._parts, saved)
+        triangles, depth = hits.cast()
+        radiance = self._trace(saved)
+        if self._config.denoise:
+            radiance = _denoise(radiance, *self._guides(hits, triangles))
+        instances = hits.part_of[triangles].astype(np.min_scalar_type(len(self._names)))
+        return View(tone_map(self._config.exposure * radiance), instances, self._names, depth)
+
+    def _build(self, poses: Mapping[str, Pose]) -> None:
+        saved = self._saved
+        to_world = saved.rest_poses | {name: pose.matrix() for name, pose in poses.items()}
+        self._parts = [moved(s.triangles, to_world[s.body]) if s.body else s.triangles for s in saved.surfaces]
+        by_look: dict[Appearance, list[Triangles]] = {}
+        for surface, part in zip(saved.surfaces, self._parts, strict=True):
+            by_look.setdefault(surface.appearance, []).append(part)
+        scene: dict[str, Any] = {"type": "scene"}
+        for index, (appearance, parts) in enumerate(by_look.items()):
+            scene[f"look_{index}"] = mitsuba_scene.mesh(f"look_{index}", parts, mitsuba_scene.bsdf(appearance))
+        for name, light in saved.lights.items():
+            if light.intensity:
+                scene[f"light_{name}"] = mitsuba_scene.emitter(light, self._config.radiance_per_intensity)
+        self._scene, self._poses = mi.load_dict(scene, optimize=False, parallel=False), dict(poses)
+
+    def _trace(self, camera: SavedCamera) -> Array:
+        samples = self._config.samples
+        sensor = mitsuba_scene.sensor(camera, {"type": SAMPLER, "sample_count": samples})
+        path = {"type": "path", "max_depth": self._config.bounces + 1, "block_size": _BLOCK_SIZE, "hide_emitters": True}
+        return np.array(mi.render(self._scene, sensor=sensor, integrator=mi.load_dict(path), seed=_RENDER_SEED))
+
+    def _guides(self, hits: FirstHits, center: Array) -> tuple[Array, Array]:
+        """Albedo and normals without noise, averaged over each pixel so that edges come out smooth."""
+
+        def layers(triangles: Array, rows: Array, columns: Array) -> Array:
+            albedo, normal = self._albedo_of[hits.part_of[triangles]], hits.normals(triangles, rows, columns)
+            return np.concatenate([albedo, normal], axis=-1, dtype=np.float32)
+
+        def departures(offset: tuple[float, float]) -> tuple[Any, Array]:
+            triangles = hits.cast(offset)[0]
+            rows, columns = where = np.nonzero(triangles != center)
+            return where, layers(triangles[where], rows + offset[1], columns + offset[0]) - at_center[where]
+
+        columns = np.arange(center.shape[1]) + 0.5
+        at_center = np.stack([layers(row, np.array(index + 0.5), columns) for index, row in enumerate(center)])
+        mean = at_center.copy()
+        with ThreadPoolExecutor(min(self._threads, 4)) as pool:
+            for where, change in pool.map(departures, _GUIDE_OFFSETS):
+                mean[where] += change / len(_GUIDE_OFFSETS)
+        return mean[..., :3].clip(0, 1), mean[..., 3:].copy()
+
+SAMPLER="multijitter"
+QUALITY="High"
+
+def _denoise(radiance: Array, albedo: Array, normal: Array) -> Array:
+    output = np.empty_like(radiance)
+    denoiser = mitsuba_oidn.Device(mitsuba_oidn.DeviceType.CPU).new_filter("RT")
+    for name, image in (("color", radiance), ("albedo", albedo), ("normal", normal), ("output", output)):
+        denoiser.set_image(name, image)
+    denoiser.hdr = denoiser.clean_aux = True
+    denoiser.input_scale = 1.0  # worked out from the image, it would vary with the number of threads
+    denoiser.max_memory_mb = _DENOISER_MEMORY_MB
+    denoiser.quality = getattr(mitsuba_oidn.Quality,QUALITY)
+    denoiser.execute()
+    return output
+
+
+def tone_map(radiance: Array) -> Array:
+    """Narkowicz's fit of the ACES curve, then sRGB bytes."""
+    x = np.maximum(radiance, 0)
+    linear = np.clip(x * (2.51 * x + 0.03) / (x * (2.43 * x + 0.59) + 0.14), 0, 1)
+    encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+    return np.round(255 * encoded).astype(np.uint8)

@@ -1,0 +1,68 @@
+"""What the pipeline asks of a renderer, and the views that it gets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from PIL import Image
+
+from refscene.scene.pose import Pose
+from refscene.scene.values import Array, Frozen, Name
+
+
+@dataclass(frozen=True)
+class View:
+    rgb: Array
+    """sRGB bytes, shaped (height, width, 3)."""
+    instances: Array
+    """What the ray through each pixel's centre meets, as an index into `names`."""
+    names: tuple[str, ...]
+    """The first is empty, for nothing. The others are surfaces, such as `drawer/handle_bar`."""
+    depth_m: Array
+    """Along the camera's axis, to where that ray ends; 0 where it meets nothing."""
+
+    def mask(self, *patterns: str) -> Array:
+        """The pixels of the surfaces whose names match any of these shell patterns."""
+        chosen = [bool(name) and any(fnmatchcase(name, p) for p in patterns) for name in self.names]
+        return np.array(chosen)[self.instances]
+
+    def save(self, folder: Path, camera: str) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(self.rgb).save(folder / f"{camera}.png")
+        np.savez_compressed(
+            folder / f"{camera}_instances.npz", format_version=1, instances=self.instances, names=self.names
+        )
+        np.savez_compressed(folder / f"{camera}_depth.npz", format_version=1, depth_m=self.depth_m)
+
+    @classmethod
+    def load(cls, folder: Path, camera: str) -> "View":
+        with (
+            Image.open(folder / f"{camera}.png") as image,
+            np.load(folder / f"{camera}_instances.npz") as masks,
+            np.load(folder / f"{camera}_depth.npz") as depth,
+        ):
+            rgb = np.asarray(image.convert("RGB"))
+            return cls(rgb, masks["instances"], tuple(masks["names"].tolist()), depth["depth_m"])
+
+
+class Renderer(Protocol):
+    """Open on one saved scene."""
+
+    def render(self, camera: str, poses: Mapping[str, Pose]) -> View:
+        """The view of one of the file's cameras, with the bodies in `poses` moved from their authored places."""
+
+
+class RendererConfig(Frozen):
+    """The `renderer` config group. Its `_target_` names a subclass."""
+
+    name: Name
+
+    def environment(self, cache: Path) -> dict[str, str]:
+        """What else decides the pixels on this machine: the back end and library versions."""
+        raise NotImplementedError
+
+    def open(self, usd: Path, cache: Path, threads: int) -> Renderer:
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""URDF import, kinematics and planning."""

@@ -1,0 +1,1 @@
+"""The scene schema, θ, geometry and cameras: plain data in SI units."""

@@ -1,0 +1,89 @@
+"""Building blocks for layouts: boxes by their bounds, mass from parts, and anchors."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from refscene.scene.pose import Pose, quaternion
+from refscene.scene.schema import Body, Joint, MassProperties, Shape
+from refscene.scene.values import Array, significant, tidy
+
+Span = tuple[float, float]
+
+
+def box(
+    name: str,
+    x: Span,
+    y: Span,
+    z: Span,
+    *,
+    material: str | None = None,
+    appearance: str | None = None,
+    bevel_m: float = 0.0,
+) -> Shape:
+    """The box between the two ends of each span, in either order."""
+    bounds = np.array([x, y, z], dtype=float)
+    return Shape(
+        name=name,
+        size=tidy(np.abs(bounds[:, 1] - bounds[:, 0])),
+        pose=Pose.at(bounds.mean(axis=1)),
+        material=material,
+        appearance=appearance,
+        bevel_m=bevel_m,
+    )
+
+
+def around(center: float, size: float) -> Span:
+    return (center - size / 2, center + size / 2)
+
+
+def volume(shape: Shape) -> float:
+    return math.prod(shape.size) * {"box": 1.0, "cylinder": math.pi / 4, "sphere": math.pi / 6}[shape.kind]
+
+
+def _second_moments(shape: Shape) -> Array:
+    """The mean of r rᵀ over the shape, in its body's frame."""
+    divisors = {"box": (12, 12, 12), "cylinder": (16, 16, 12), "sphere": (20, 20, 20)}[shape.kind]
+    axes = shape.pose.matrix()[:3, :3]
+    own = axes @ np.diag(np.square(shape.size) / divisors) @ axes.T
+    return own + np.outer(shape.pose.position, shape.pose.position)
+
+
+def solid_mass(shapes: Sequence[Shape], mass: float) -> MassProperties:
+    """The mass properties of the colliding shapes at one density. They must not overlap."""
+    solids = [shape for shape in shapes if shape.material]
+    weights = [volume(shape) for shape in solids]
+    center = np.average([shape.pose.position for shape in solids], axis=0, weights=weights)
+    spread = np.average([_second_moments(shape) for shape in solids], axis=0, weights=weights)
+    spread -= np.outer(center, center)
+    return principal(mass, center, mass * (np.trace(spread) * np.eye(3) - spread))
+
+
+def principal(mass: float, center: Array, inertia: Array) -> MassProperties:
+    """Mass properties from an inertia tensor about the centre of mass."""
+    if np.abs(inertia - np.diag(np.diag(inertia))).max() < 1e-9 * np.trace(inertia):
+        moments, axes = np.diag(inertia), np.eye(3)
+    else:
+        moments, axes = np.linalg.eigh(inertia)
+        # An eigenvector's sign is arbitrary; fix it so that every machine writes the same file.
+        axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(3)])
+        axes[:, 1] = np.cross(axes[:, 2], axes[:, 0])
+    return MassProperties(
+        mass=mass,
+        center_of_mass=tidy([significant(value) for value in center]),
+        principal_inertia=tidy([significant(value) for value in moments], 20),
+        principal_axes=tidy(quaternion(axes), 7),
+    )
+
+
+def inertia_tensor(properties: MassProperties) -> Array:
+    """About the centre of mass, in the body's frame."""
+    axes = Pose(orientation=properties.principal_axes).matrix()[:3, :3]
+    return axes @ np.diag(properties.principal_inertia) @ axes.T
+
+
+def anchor(name: str, pose: Pose) -> tuple[Body, Joint]:
+    """A shapeless body welded to the world. PhysX gives joint friction only to articulations, which need one."""
+    base = Body(name=name, pose=pose, mass=MassProperties(mass=1.0, principal_inertia=(0.01, 0.01, 0.01)))
+    return base, Joint(name=f"{name}_anchor", kind="fixed", parent=None, child=name)

@@ -1,0 +1,183 @@
+"""One schema for every family's scenes. SI units, radians, wxyz, z up."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from refscene.errors import unknown
+from refscene.scene.camera import Camera
+from refscene.scene.lights import Light
+from refscene.scene.pose import Pose
+from refscene.scene.theta import Parameter
+from refscene.scene.values import Color, Fraction, Frozen, Name, NonNegative, Positive, Range, Size, Vec3
+
+
+class Appearance(Frozen):
+    """The inputs of a UsdPreviewSurface."""
+
+    color: Color
+    roughness: Fraction = 0.5
+    metallic: Fraction = 0.0
+
+
+class ContactMaterial(Frozen):
+    """Static and dynamic friction are equal. Where two materials meet, the larger value of each acts."""
+
+    friction: NonNegative
+    restitution: Fraction = 0.0
+
+
+class Shape(Frozen):
+    """A primitive in its body's frame. With a `material` it collides; with an `appearance` it is seen."""
+
+    name: Name
+    kind: Literal["box", "cylinder", "sphere"] = "box"
+    size: Size
+    """Full extents. A cylinder's axis is z."""
+    pose: Pose = Pose()
+    material: Name | None = None
+    appearance: Name | None = None
+    bevel_m: NonNegative = 0.0
+    """Softens a box's edges in pictures; the collider keeps them sharp."""
+
+
+class MassProperties(Frozen):
+    mass: Positive
+    center_of_mass: Vec3 = (0.0, 0.0, 0.0)
+    principal_inertia: Size
+    principal_axes: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)
+
+
+class Body(Frozen):
+    """It moves if it has a `mass`. If it has neither mass nor a colliding shape, it is decoration."""
+
+    name: Name
+    pose: Pose = Pose()
+    shapes: tuple[Shape, ...] = ()
+    mass: MassProperties | None = None
+
+    @property
+    def has_physics(self) -> bool:
+        return self.mass is not None or any(shape.material for shape in self.shapes)
+
+    def shape(self, name: str) -> Shape:
+        return _named("shape", self.shapes, name)
+
+
+class Joint(Frozen):
+    """At zero in the bodies' authored poses. A fixed joint with no parent anchors an articulation."""
+
+    name: Name
+    kind: Literal["fixed", "prismatic", "revolute"]
+    parent: Name | None
+    child: Name
+    frame: Pose = Pose()
+    """In the child's frame. The joint slides along, or turns about, this frame's `axis`."""
+    axis: Literal["X", "Y", "Z"] = "X"
+    limits: Range = (0.0, 0.0)
+    damping: NonNegative = 0.0
+    """N s/m, or N m s/rad."""
+    friction: NonNegative = 0.0
+    """N, or N m."""
+
+
+class RobotPlacement(Frozen):
+    """One robot. Engines know its links and joints as `<name>/<link>` and `<name>/<joint>`."""
+
+    name: Name
+    model: Name
+    base: Pose
+    home: tuple[float, ...]
+    finger_opening_m: NonNegative
+    """Of each finger, from closed."""
+
+
+class Physics(Frozen):
+    gravity: NonNegative = 9.81
+    steps_per_second: Annotated[int, Field(strict=True, ge=30, le=10_000)] = 240
+    bounce_threshold_m_s: Positive = 0.1
+
+
+class Scene(Frozen):
+    format_version: Literal[1] = 1
+    family: Name
+    theta: dict[str, Parameter]
+    physics: Physics = Physics()
+    materials: dict[Name, ContactMaterial]
+    appearances: dict[Name, Appearance]
+    bodies: tuple[Body, ...]
+    joints: tuple[Joint, ...] = ()
+    robots: tuple[RobotPlacement, ...] = ()
+    cameras: dict[Name, Camera]
+    lights: dict[Name, Light]
+    facts: dict[str, Any] = Field(default_factory=dict)
+    """What the family wants to remember for its description, such as a material's name. Never θ."""
+
+    def body(self, name: str) -> Body:
+        return _named("body", self.bodies, name)
+
+    def joint(self, name: str) -> Joint:
+        return _named("joint", self.joints, name)
+
+    def value_of(self, key: str) -> float:
+        """The value that the bodies, joints and materials hold for a θ key."""
+        owner, _, quantity = key.partition(".")
+        match quantity:
+            case "mass" if mass := self.body(owner).mass:
+                return mass.mass
+            case "joint_damping":
+                return self.joint(owner).damping
+            case "joint_friction":
+                return self.joint(owner).friction
+            case "contact_friction" if owner in self.materials:
+                return self.materials[owner].friction
+            case "restitution" if owner in self.materials:
+                return self.materials[owner].restitution
+        raise ValueError(f"the θ key '{key}' names no quantity of this scene")
+
+    def without_physics(self) -> "Scene":
+        """The same geometry with no θ, mass, friction or damping: all that a family's description is given."""
+        return self.model_copy(
+            update={
+                "theta": {},
+                "materials": {},
+                "bodies": tuple(body.model_copy(update={"mass": None}) for body in self.bodies),
+                "joints": tuple(j.model_copy(update={"damping": 0.0, "friction": 0.0}) for j in self.joints),
+            }
+        )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        _unique([*self.bodies, *self.joints, *self.robots])
+        for body in self.bodies:
+            _unique(body.shapes)
+            for shape in body.shapes:
+                if shape.material and shape.material not in self.materials:
+                    raise ValueError(unknown("contact material", shape.material, self.materials))
+                if shape.appearance and shape.appearance not in self.appearances:
+                    raise ValueError(unknown("appearance", shape.appearance, self.appearances))
+        for joint in self.joints:
+            if joint.parent is None and joint.kind != "fixed":
+                raise ValueError(f"the joint '{joint.name}' needs a parent; see refscene.scene.parts.anchor")
+            for name in filter(None, (joint.parent, joint.child)):
+                if self.body(name).mass is None:
+                    raise ValueError(f"the joint '{joint.name}' holds '{name}', which has no mass")
+        for key, parameter in self.theta.items():
+            if self.value_of(key) != parameter.value:
+                raise ValueError(f"θ has {key} = {parameter.value}, the scene {self.value_of(key)}")
+        return self
+
+
+def _named(kind: str, items: Iterable[Any], name: str) -> Any:
+    by_name = {item.name: item for item in items}
+    if name not in by_name:
+        raise ValueError(unknown(kind, name, by_name))
+    return by_name[name]
+
+
+def _unique(items: Iterable[Any]) -> None:
+    for name, count in Counter(item.name for item in items).items():
+        if count > 1:
+            raise ValueError(f"the name '{name}' is used {count} times")

@@ -1,0 +1,1 @@
+"""Hashes, atomic writes and the cache."""

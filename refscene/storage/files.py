@@ -1,0 +1,57 @@
+"""Writes that a kill cannot tear: a file appears whole, by rename, or not at all."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+SCRATCH_PREFIX = ".scratch-"
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A folder for work in progress, inside `parent` so that its files can be renamed into place."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=parent, ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
+def write_text(path: Path, text: str) -> None:
+    with scratch_folder(path.parent) as scratch:
+        with (scratch / path.name).open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        (scratch / path.name).replace(path)
+
+
+def write_json(path: Path, data: object) -> None:
+    write_text(path, json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """Share a file by hard link; copy it across file systems or at the link limit."""
+    Path(target).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def link_tree(source: Path, target: Path) -> None:
+    shutil.copytree(source, target, copy_function=link_or_copy, dirs_exist_ok=True)
+
+
+def remove(path: Path) -> None:
+    """Remove a file or a folder, if it is there. A folder vanishes at once, not file by file."""
+    if path.exists():
+        with scratch_folder(path.parent) as scratch:
+            path.rename(scratch / path.name)

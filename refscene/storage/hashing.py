@@ -1,0 +1,31 @@
+"""SHA-256 of files, folders and plain data."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_data(data: object) -> str:
+    """The hash of JSON-like data, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True, allow_nan=False).encode()).hexdigest()
+
+
+def hash_tree(root: Path, entries: Iterable[str] = (".",)) -> dict[str, str]:
+    """The hash of every file at or under `entries`, by its path from `root`. A missing entry has no files."""
+    found = (path for entry in entries for path in (root / entry, *(root / entry).rglob("*")))
+    return dict(sorted((p.relative_to(root).as_posix(), hash_file(p)) for p in found if p.is_file()))
+
+
+def changed_files(root: Path, pinned: Mapping[str, str]) -> list[str]:
+    """The pinned files that are missing from `root` or hold other bytes."""
+    return [
+        name
+        for name, digest in pinned.items()
+        if not (root / name).is_file() or hash_file(root / name) != digest
+    ]

@@ -1,0 +1,1 @@
+"""Writing scenes as USD, and reading the saved files back."""

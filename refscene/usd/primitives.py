@@ -1,0 +1,69 @@
+"""Triangles for boxes, cylinders and spheres, centred on the origin."""
+
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import ConvexHull
+
+from refscene.scene.values import Array
+
+_SEGMENTS = 48
+
+
+class Triangles(NamedTuple):
+    points: Array
+    normals: Array
+    indices: Array
+
+
+def _hull(points: Array) -> Array:
+    """Triangles round convex points that enclose the origin, facing outwards, in a fixed order."""
+    triangles = np.sort(ConvexHull(points).simplices, axis=1)
+    inward = np.linalg.det(points[triangles]) < 0
+    triangles[inward] = triangles[inward, ::-1]
+    return np.unique(triangles, axis=0)
+
+
+@cache
+def _box_topology() -> tuple[Array, Array, Array]:
+    """Each corner three times, once for each face that meets there."""
+    corners = np.repeat(list(product((-1.0, 1.0), repeat=3)), 3, axis=0)
+    normals = corners * np.tile(np.eye(3), (8, 1)) + 0.0
+    return corners, normals, _hull(corners + normals)
+
+
+def box(size: ArrayLike, bevel_m: float = 0.0) -> Triangles:
+    """Flat faces, and edges cut by `bevel_m` whose normals blend, so that they shade as if rounded."""
+    corners, normals, indices = _box_topology()
+    half = np.asarray(size) / 2
+    bevel = min(bevel_m, half.min() / 2)
+    if not bevel:
+        indices = indices[np.ptp(normals[indices], axis=1).max(axis=1) == 0]
+    return Triangles(corners * (half - bevel) + normals * bevel, normals, indices)
+
+
+def _revolve(profile: Array) -> Triangles:
+    """Turn rows of (radius, z, the normal's radial part, the normal's z), from bottom to top, about z."""
+    angles = np.linspace(0, 2 * np.pi, _SEGMENTS + 1)
+    ring = np.column_stack([np.cos(angles), np.sin(angles), np.ones_like(angles)])
+    points, normals = ((profile[:, None, [k, k, k + 1]] * ring).reshape(-1, 3) for k in (0, 2))
+    grid = np.arange(len(points)).reshape(len(profile), -1)
+    a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
+    indices = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+    sides = np.diff(points[indices], axis=1)
+    return Triangles(points, normals, indices[np.abs(np.cross(sides[:, 0], sides[:, 1])).max(axis=1) > 1e-15])
+
+
+def cylinder(radius: float, height: float) -> Triangles:
+    r, z = radius, height / 2
+    rows = [(0, -z, 0, -1), (r, -z, 0, -1), (r, -z, 1, 0), (r, z, 1, 0), (r, z, 0, 1), (0, z, 0, 1)]
+    return _revolve(np.array(rows))
+
+
+def sphere(radius: float) -> Triangles:
+    latitude = np.linspace(-np.pi / 2, np.pi / 2, _SEGMENTS // 2 + 1)
+    normal = np.column_stack([np.cos(latitude), np.sin(latitude)])
+    return _revolve(np.hstack([radius * normal, normal]))

@@ -1,0 +1,103 @@
+"""Convert a robot to a USD asset, and place that asset in a scene."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pxr import UsdGeom, UsdPhysics
+
+from refscene.robot.model import Robot
+from refscene.robot.urdf import Link, LinkJoint
+from refscene.scene.parts import principal
+from refscene.scene.pose import Pose, look_along, transform
+from refscene.scene.schema import Appearance, RobotPlacement
+from refscene.usd import author
+
+_ROOT = "/Robot"
+_ROUGHNESS = 0.35
+_BRIGHTEST_PAINT = 0.85
+"""Mesh files call white paint 1.0, which no real surface reflects."""
+
+
+def asset_path(robot: Robot) -> str:
+    """From the scene's file."""
+    return f"robot/{robot.spec.name}.usd"
+
+
+def asset_key(robot: Robot) -> object:
+    """All that `write_robot` reads."""
+    return [robot.digest, robot.spec.model_dump(mode="json", include={"name", "links"})]
+
+
+def write_robot(robot: Robot, folder: Path) -> None:
+    """The asset has links, joints and meshes. Drives, friction and pose are each scene's own."""
+    stage = author.new_stage(_ROOT)
+    poses = robot.link_poses(np.zeros(len(robot.driven)))
+    for link in robot.links.values():
+        prim = UsdGeom.Xform.Define(stage, f"{_ROOT}/{link.name}").GetPrim()
+        author.set_pose(prim, Pose.from_matrix(poses[link.name]))
+        _fill_link(stage, prim, link, overridden=link.name in robot.spec.links)
+    # With the asset's root as its parent, the anchor follows wherever a scene puts that root.
+    sides = ((_ROOT, Pose()), (f"{_ROOT}/{robot.root}", Pose()))
+    author.make_articulation(author.define_joint(stage, f"{_ROOT}/anchor", "fixed", sides))
+    for joint in robot.joints.values():
+        _define_joint(stage, joint)
+    author.export(stage, folder / Path(asset_path(robot)).name)
+
+
+def _fill_link(stage: Any, prim: Any, link: Link, *, overridden: bool) -> None:
+    from refscene.robot.meshes import convex_hull, visual_parts  # trimesh is slow to import
+
+    hulls = [convex_hull(geometry) for geometry in link.colliders]
+    center = link.center_of_mass
+    if overridden and hulls:
+        center = np.average([h.center_mass for h in hulls], axis=0, weights=[h.volume for h in hulls])
+    author.make_rigid(prim, principal(link.mass, center.round(6), link.inertia))
+    for index, hull in enumerate(hulls):
+        mesh = author.define_mesh(stage, f"{prim.GetPath()}/collider_{index}", hull.vertices, hull.faces)
+        mesh.CreatePurposeAttr(UsdGeom.Tokens.guide)
+        UsdPhysics.CollisionAPI.Apply(mesh.GetPrim())
+        UsdPhysics.MeshCollisionAPI.Apply(mesh.GetPrim()).CreateApproximationAttr("convexHull")
+    UsdGeom.Scope.Define(stage, f"{prim.GetPath()}/visual")
+    for index, part in enumerate(part for geometry in link.visuals for part in visual_parts(geometry)):
+        path = f"{prim.GetPath()}/visual/part_{index}"
+        mesh = author.define_mesh(stage, path, part.points, part.triangles, part.normals)
+        red, green, blue = (round(_BRIGHTEST_PAINT * (value / 255) ** 2.2, 4) for value in part.srgb)
+        paint = Appearance(color=(red, green, blue), roughness=_ROUGHNESS)
+        look = author.define_look(stage, f"{_ROOT}/Looks/paint_{bytes(part.srgb).hex()}", paint)
+        author.bind(mesh.GetPrim(), look)
+
+
+def _define_joint(stage: Any, joint: LinkJoint) -> None:
+    # A USD joint moves along a coordinate axis of its frame, so turn that frame's z onto the URDF's axis.
+    frame = transform(axes=None if joint.kind == "fixed" else look_along(-joint.axis))
+    sides = (
+        (f"{_ROOT}/{joint.parent}", Pose.from_matrix(joint.to_parent @ frame)),
+        (f"{_ROOT}/{joint.child}", Pose.from_matrix(frame)),
+    )
+    prim = author.define_joint(stage, f"{_ROOT}/{joint.name}", joint.kind, sides, "Z", joint.limits)
+    if joint.max_velocity:
+        speed = joint.max_velocity * author.USD_UNITS[joint.kind]
+        author.apply_physx(prim, "PhysxJointAPI", {"physxJoint:maxJointVelocity": speed})
+
+
+def place_robot(stage: Any, robot: Robot, placement: RobotPlacement) -> None:
+    """Reference the asset, and pose its links and drives at home so that the file opens posed."""
+    path = f"{author.WORLD}/{placement.name}"
+    root = UsdGeom.Xform.Define(stage, path).GetPrim()
+    root.GetReferences().AddReference(f"./{asset_path(robot)}")
+    author.set_pose(root, placement.base)
+    material = author.define_contact_material(stage, f"{placement.name}_links", robot.spec.contact)
+    home = robot.home(placement)
+    for name, pose in robot.link_poses(home).items():
+        link = root.GetChild(name)
+        author.set_pose(link, Pose.from_matrix(pose))
+        weightless = robot.spec.gravity == "compensated"
+        author.apply_physx(link, "PhysxRigidBodyAPI", {"physxRigidBody:disableGravity": weightless})
+        for child in link.GetChildren():
+            if child.HasAPI(UsdPhysics.CollisionAPI):
+                author.bind(child, material, "physics")
+    for joint, position in zip(robot.driven, home.tolist(), strict=True):
+        gains = robot.drive(joint)
+        drive = author.set_drive(root.GetChild(joint.name), joint.kind, gains.stiffness, gains.damping, position)
+        drive.CreateMaxForceAttr(gains.max_effort)

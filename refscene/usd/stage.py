@@ -1,0 +1,59 @@
+"""Open a saved scene, refusing one that USD itself would load in part without complaint."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdUtils
+
+from refscene.errors import StageError
+from refscene.scene.values import Array
+
+
+def open_stage(path: Path) -> Any:
+    """The stage as it is on disk now. It must be z up, in metres and kilograms."""
+    if not path.is_file():
+        raise StageError(f"{path} does not exist.")
+    quiet = UsdUtils.CoalescingDiagnosticDelegate()  # USD would print what is raised below
+    try:
+        if layer := Sdf.Layer.Find(str(path)):
+            layer.Reload(force=True)
+        stage = Usd.Stage.Open(str(path))
+    except Tf.ErrorException as error:
+        raise StageError(f"{path.name} is not readable USD: {str(error).strip()}") from error
+    finally:
+        del quiet
+    if errors := stage.GetCompositionErrors():
+        raise StageError(f"{path.name} is incomplete: {errors[0]}")
+    units = (
+        UsdGeom.GetStageUpAxis(stage),
+        UsdGeom.GetStageMetersPerUnit(stage),
+        UsdPhysics.GetStageKilogramsPerUnit(stage),
+    )
+    if units != ("Z", 1, 1):
+        raise StageError(f"{path.name} has up axis, metres and kilograms per unit {units}, not ('Z', 1, 1).")
+    return stage
+
+
+def name_of(prim: Any) -> str:
+    """Its path below the root prim: `/World/robot/panda_hand` is `robot/panda_hand`."""
+    return str(prim.GetPath()).lstrip("/").partition("/")[2]
+
+
+def to_world(prim: Any, transforms: Any) -> Array:
+    return np.array(transforms.GetLocalToWorldTransform(prim)).T
+
+
+def rigid_body_of(prim: Any) -> Any:
+    """The moving body that a prim is or belongs to, or None."""
+    while prim and not prim.IsPseudoRoot():
+        if prim.HasAPI(UsdPhysics.RigidBodyAPI) and UsdPhysics.RigidBodyAPI(prim).GetRigidBodyEnabledAttr().Get():
+            return prim
+        prim = prim.GetParent()
+    return None
+
+
+def split_scale(matrix: Array) -> tuple[Array, Array]:
+    """A rigid transform, and the scale along its axes."""
+    scale = np.linalg.norm(matrix[:3, :3], axis=0)
+    return matrix / np.append(scale, 1.0), scale

@@ -1,0 +1,76 @@
+"""Write what only pictures need: visible shapes, looks, lights and cameras."""
+
+from typing import Any
+
+from pxr import Gf, Sdf, UsdGeom, UsdLux
+
+from refscene.scene.camera import Camera
+from refscene.scene.lights import DistantLight, Light, RectLight
+from refscene.scene.pose import Pose, look_along, transform
+from refscene.scene.schema import Scene, Shape
+from refscene.usd import author, primitives
+from refscene.usd.author import WORLD
+from refscene.usd.physics import define_primitive
+
+_APERTURE_MM = 20.955
+_BEVELLED_BOX = "/BevelledBox"
+"""A class prim with the faces and normals that all bevelled boxes share; each box has only its points."""
+
+
+def add_visuals(stage: Any, scene: Scene) -> None:
+    looks = {name: author.define_look(stage, f"{WORLD}/Looks/{name}", a) for name, a in scene.appearances.items()}
+    box = primitives.box((1, 1, 1), 0.1)
+    prototype = author.define_mesh(stage, _BEVELLED_BOX, box.points, box.indices, box.normals)
+    prototype.GetPrim().SetSpecifier(Sdf.SpecifierClass)
+    for body in (body for body in scene.bodies if body.shapes):
+        prim = UsdGeom.Xform.Define(stage, f"{WORLD}/{body.name}").GetPrim()
+        author.set_pose(prim, body.pose)
+        for collider in prim.GetChildren():
+            UsdGeom.Imageable(collider).CreatePurposeAttr(UsdGeom.Tokens.guide)
+        scope = UsdGeom.Scope.Define(stage, f"{prim.GetPath()}/visual")
+        for shape in body.shapes:
+            if shape.appearance:
+                author.bind(_define_shape(stage, f"{scope.GetPath()}/{shape.name}", shape), looks[shape.appearance])
+    UsdGeom.Scope.Define(stage, f"{WORLD}/Lights")
+    for name, light in scene.lights.items():
+        _add_light(stage, f"{WORLD}/Lights/{name}", light)
+    UsdGeom.Scope.Define(stage, f"{WORLD}/Cameras")
+    for name, camera in scene.cameras.items():
+        _add_camera(stage, f"{WORLD}/Cameras/{name}", camera)
+
+
+def _define_shape(stage: Any, path: str, shape: Shape) -> Any:
+    if shape.kind != "box" or not shape.bevel_m:
+        return define_primitive(stage, path, shape)
+    mesh = UsdGeom.Mesh.Define(stage, path)
+    mesh.GetPrim().GetReferences().AddInternalReference(_BEVELLED_BOX)
+    author.set_points(mesh, primitives.box(shape.size, shape.bevel_m).points.round(7))
+    author.set_pose(mesh.GetPrim(), shape.pose)
+    return mesh.GetPrim()
+
+
+def _add_light(stage: Any, path: str, light: Light) -> None:
+    if isinstance(light, DistantLight):
+        lux = UsdLux.DistantLight.Define(stage, path)
+        lux.CreateAngleAttr(light.angle_deg)
+        lux.CreateNormalizeAttr(True)  # the intensity is the irradiance, whatever the angle
+        author.set_pose(lux.GetPrim(), Pose.from_matrix(transform(axes=look_along(light.direction))))
+    elif isinstance(light, RectLight):
+        lux = UsdLux.RectLight.Define(stage, path)
+        lux.CreateWidthAttr(light.size[0])
+        lux.CreateHeightAttr(light.size[1])
+        author.set_pose(lux.GetPrim(), Pose.from_matrix(transform(light.position, look_along(light.direction))))
+    else:
+        lux = UsdLux.DomeLight.Define(stage, path)
+    lux.CreateIntensityAttr(light.intensity)
+    lux.CreateColorAttr(Gf.Vec3f(*light.color))
+
+
+def _add_camera(stage: Any, path: str, camera: Camera) -> None:
+    usd = UsdGeom.Camera.Define(stage, path)
+    usd.CreateHorizontalApertureAttr(_APERTURE_MM)
+    usd.CreateVerticalApertureAttr(_APERTURE_MM * camera.height / camera.width)
+    usd.CreateFocalLengthAttr(_APERTURE_MM * camera.focal_px / camera.width)
+    usd.CreateClippingRangeAttr(Gf.Vec2f(0.01, 1000.0))
+    usd.GetPrim().CreateAttribute("refscene:resolution", Sdf.ValueTypeNames.Int2).Set(Gf.Vec2i(camera.width, camera.height))
+    author.set_pose(usd.GetPrim(), Pose.from_matrix(camera.usd_to_world()))
