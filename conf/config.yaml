@@ -1,17 +1,18 @@
 defaults:
   - _self_
-  - family: kitchen
   - camera: ${family}
   - robot: panda
   - engine: auto
   - renderer: pathtrace
   - validation: default
   - cluster: local
+  - family: kitchen  # last, or the groups above could not follow it
   - override hydra/job_logging: disabled
   - override hydra/hydra_logging: disabled
 
 seed: 2611
 until: publish  # sample, validate, render or publish
+demo_views: true  # render the scripted task (state B) as well as the scene at rest (state A)
 output_root: outputs  # runs and caches go under it
 
 # The pipeline names each run's folder once the config is known to be sound, so Hydra writes nothing.

@@ -1,0 +1,45 @@
+"""Robot scenes whose physical parameters are exactly known, proven by simulation, and hidden from the agent.
+
+>>> run = refscene.make_scene(refscene.load_config("family=kitchen", "seed=2611"))
+>>> run.theta["drawer.mass"]
+2.1217
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from refscene.errors import ConfigError, GateError, RefsceneError, RunError, StageError, UnavailableError
+
+if TYPE_CHECKING:
+    from refscene.cli.compose import load_config
+    from refscene.pipeline.config import RunConfig
+    from refscene.pipeline.run import Run, load_run
+    from refscene.pipeline.runner import make_scene
+
+__all__ = [
+    "ConfigError",
+    "GateError",
+    "RefsceneError",
+    "Run",
+    "RunConfig",
+    "RunError",
+    "StageError",
+    "UnavailableError",
+    "load_config",
+    "load_run",
+    "make_scene",
+]
+_HOMES = {
+    "load_config": "cli.compose",
+    "RunConfig": "pipeline.config",
+    "Run": "pipeline.run",
+    "load_run": "pipeline.run",
+    "make_scene": "pipeline.runner",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts quickly."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'refscene' has no attribute '{name}'")
+    return getattr(import_module(f"refscene.{_HOMES[name]}"), name)

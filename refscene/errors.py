@@ -2,10 +2,14 @@
 
 import difflib
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class RefsceneError(Exception):
     """The root of them all. The command line prints these without a traceback."""
+
+    folder: Path | None = None
+    """The run that it stopped, if one had begun."""
 
 
 class ConfigError(RefsceneError):
@@ -18,6 +22,10 @@ class UnavailableError(RefsceneError):
 
 class StageError(RefsceneError):
     """A USD file is unreadable or incomplete, or uses something that the reader would get wrong."""
+
+
+class RunError(RefsceneError):
+    """A stored run is missing a file, or has one that cannot be read."""
 
 
 class GateError(RefsceneError):

@@ -6,3 +6,4 @@ defaults:
 name: draft
 samples: 1
 bounces: 3
+denoiser: fast

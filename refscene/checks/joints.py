@@ -42,8 +42,7 @@ def stops_at_limits(simulation: Simulation, joint: Joint, limits: StopLimits) ->
     (lower, upper), unit = joint.limits, _UNITS[joint.kind]
     place_joint(simulation, joint.name, lower)
     out, back = (
-        push_joint(simulation, joint.name, sign * limits.effort, limits.push_s).position(joint.name)
-        for sign in (1, -1)
+        push_joint(simulation, joint.name, sign * limits.effort, limits.push_s).position(joint.name) for sign in (1, -1)
     )
     return [
         below(f"upper_error_{unit}", abs(out[-1] - upper), limits.error),

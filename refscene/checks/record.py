@@ -32,9 +32,12 @@ def _within(value: Any, bound: Bound, limit: Any) -> bool:
         return False
     if bound == "equals":
         return value == limit
-    return {"above": value > limit, "at_least": value >= limit, "below": value < limit, "at_most": value <= limit}[
-        bound
-    ]
+    return {
+        "above": value > limit,
+        "at_least": value >= limit,
+        "below": value < limit,
+        "at_most": value <= limit,
+    }[bound]
 
 
 def show(value: Value) -> str:

@@ -57,6 +57,7 @@ class Rollout:
             time=self.dt * np.arange(1, len(self.phases) + 1),
             phase=self.phases,
             joint_names=np.array(self.joint_names, dtype=str),
+            track_names=np.array(list(tracks), dtype=str),
             **{name: values.astype(np.float32) for name, values in series.items()},
         )
 
@@ -74,7 +75,7 @@ def record(simulation: Simulation, phases: Array, targets: Array | None = None) 
         contacts.append(simulation.contacts())
     if targets is None:
         targets = np.tile(simulation.targets(), (len(phases), 1))
-    states = (np.array(rows) for rows in (positions, velocities, poses))
+    states = (np.array(positions), np.array(velocities), np.array(poses))
     return Rollout(simulation.dt, simulation.joint_names, simulation.body_names, phases, targets, *states, contacts)
 
 

@@ -28,7 +28,12 @@ class MujocoSimulation:
         self._qpos, self._dofs = model.jnt_qposadr[self._joints], model.jnt_dofadr[self._joints]
         self._driven = [self.joint_names.index(model.actuator(index).name) for index in range(model.nu)]
         self._stops = [
-            (int(model.joint(name).id), int(model.joint(name).qposadr[0]), int(model.joint(name).dofadr[0]), middle)
+            (
+                int(model.joint(name).id),
+                int(model.joint(name).qposadr[0]),
+                int(model.joint(name).dofadr[0]),
+                middle,
+            )
             for name, joint in moving.items()
             if not joint.stiffness and np.isfinite(middle := sum(joint.limits) / 2)
         ]

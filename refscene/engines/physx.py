@@ -109,7 +109,7 @@ class PhysxSimulation:
             if len(self._sensor_names) != len(colliders):
                 raise ValueError(f"it reports contacts for {len(self._sensor_names)} of {len(colliders)} colliders")
             self._actors: dict[int, str] = {}
-            self._report = (
+            self._report: tuple[Array, ...] = (
                 *(np.zeros((_MAX_CONTACTS, width), np.float32) for width in (1, 3, 3, 1)),
                 np.zeros((len(colliders), 2), np.int32),
                 np.zeros((_MAX_CONTACTS, 2), np.uint64),

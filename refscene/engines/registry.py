@@ -2,8 +2,8 @@
 
 from importlib import import_module, metadata
 
-from refscene.errors import UnavailableError
 from refscene.engines.protocol import Engine
+from refscene.errors import UnavailableError
 from refscene.scene.values import Frozen, Name
 
 PHYSX_MEND = (

@@ -42,6 +42,8 @@ class Family(Frozen):
 
     name: Name
     limits_type: ClassVar[type[Limits]] = Limits
+    load_check: ClassVar[str] = "load"
+    """The id of the check that fails when an engine cannot load the scene."""
 
     @abstractmethod
     def sample(self, streams: Streams, robot: Robot, cameras: dict[str, Camera]) -> Sample:

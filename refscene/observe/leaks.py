@@ -28,11 +28,7 @@ def scan(folder: Path, public: PublicScene, withheld: Mapping[str, float], seed:
     images = [f"views/{name}.png" for name in public.cameras]
     files = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir()]
     texts = {name: _HASH.sub("", (folder / name).read_text("utf-8")) for name in _TEXT_FILES if name in files}
-    numbers = [
-        (name, token)
-        for name, text in texts.items()
-        for token in _numbers(text) - _declared(name, public)
-    ]
+    numbers = [(name, token) for name, text in texts.items() for token in _numbers(text) - _declared(name, public)]
     return Check.of(
         "leaks",
         "the package holds nothing that is withheld",
@@ -70,7 +66,11 @@ def _matches(token: str, withheld: Mapping[str, float]) -> Iterator[str]:
     """The withheld values that a number states exactly, or rounds to two or more significant digits."""
     number = float(token)
     digits = len(token.lower().partition("e")[0].replace(".", "").lstrip("0"))
-    precisions = {6, max(2, digits), max(2, len(f"{number:e}".partition("e")[0].replace(".", "").rstrip("0")))}
+    precisions = {
+        6,
+        max(2, digits),
+        max(2, len(f"{number:e}".partition("e")[0].replace(".", "").rstrip("0"))),
+    }
     for key, value in withheld.items():
         if value and any(significant(abs(value) * s, p) == number for s in _SCALES for p in precisions):
             yield key

@@ -41,7 +41,12 @@ def llvm_library() -> str | None:
     """The user's choice, or else the newest installed: left alone, Dr.Jit takes the first that it finds."""
     if _LLVM_VARIABLE in os.environ:
         return os.environ[_LLVM_VARIABLE]
-    folders = (Path(sys.prefix, "lib"), Path("/usr/lib"), Path("/usr/lib64"), *Path("/usr/lib").glob("*-linux-gnu"))
+    folders = (
+        Path(sys.prefix, "lib"),
+        Path("/usr/lib"),
+        Path("/usr/lib64"),
+        *Path("/usr/lib").glob("*-linux-gnu"),
+    )
     found = [
         (int(version[1]), str(path))
         for folder in folders

@@ -17,7 +17,7 @@ class PathTrace(RendererConfig):
     samples: Literal[1, 4, 16, 64, 256, 1024]
     """Per pixel. At other counts, LLVM's pixels differ from run to run."""
     bounces: Annotated[int, Field(strict=True, ge=1, le=32)]
-    denoise: bool
+    denoiser: Literal["none", "fast", "balanced", "high"]
     exposure: Positive
     radiance_per_intensity: Positive
 

@@ -48,8 +48,8 @@ class PathTracer:
         hits = FirstHits(self._parts, saved)
         triangles, depth = hits.cast()
         radiance = self._trace(saved)
-        if self._config.denoise:
-            radiance = _denoise(radiance, *self._guides(hits, triangles))
+        if self._config.denoiser != "none":
+            radiance = _denoise(radiance, *self._guides(hits, triangles), self._config.denoiser)
         instances = hits.part_of[triangles].astype(np.min_scalar_type(len(self._names)))
         return View(tone_map(self._config.exposure * radiance), instances, self._names, depth)
 
@@ -70,8 +70,13 @@ class PathTracer:
 
     def _trace(self, camera: SavedCamera) -> Array:
         samples = self._config.samples
-        sensor = mitsuba_scene.sensor(camera, {"type": SAMPLER, "sample_count": samples})
-        path = {"type": "path", "max_depth": self._config.bounces + 1, "block_size": _BLOCK_SIZE, "hide_emitters": True}
+        sensor = mitsuba_scene.sensor(camera, {"type": "multijitter", "sample_count": samples})
+        path = {
+            "type": "path",
+            "max_depth": self._config.bounces + 1,
+            "block_size": _BLOCK_SIZE,
+            "hide_emitters": True,
+        }
         return np.array(mi.render(self._scene, sensor=sensor, integrator=mi.load_dict(path), seed=_RENDER_SEED))
 
     def _guides(self, hits: FirstHits, center: Array) -> tuple[Array, Array]:
@@ -94,10 +99,8 @@ class PathTracer:
                 mean[where] += change / len(_GUIDE_OFFSETS)
         return mean[..., :3].clip(0, 1), mean[..., 3:].copy()
 
-SAMPLER="multijitter"
-QUALITY="High"
 
-def _denoise(radiance: Array, albedo: Array, normal: Array) -> Array:
+def _denoise(radiance: Array, albedo: Array, normal: Array, quality: str) -> Array:
     output = np.empty_like(radiance)
     denoiser = mitsuba_oidn.Device(mitsuba_oidn.DeviceType.CPU).new_filter("RT")
     for name, image in (("color", radiance), ("albedo", albedo), ("normal", normal), ("output", output)):
@@ -105,7 +108,7 @@ def _denoise(radiance: Array, albedo: Array, normal: Array) -> Array:
     denoiser.hdr = denoiser.clean_aux = True
     denoiser.input_scale = 1.0  # worked out from the image, it would vary with the number of threads
     denoiser.max_memory_mb = _DENOISER_MEMORY_MB
-    denoiser.quality = getattr(mitsuba_oidn.Quality,QUALITY)
+    denoiser.quality = getattr(mitsuba_oidn.Quality, quality.title())
     denoiser.execute()
     return output
 

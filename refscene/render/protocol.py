@@ -1,5 +1,6 @@
 """What the pipeline asks of a renderer, and the views that it gets."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -60,9 +61,9 @@ class RendererConfig(Frozen):
 
     name: Name
 
+    @abstractmethod
     def environment(self, cache: Path) -> dict[str, str]:
-        """What else decides the pixels on this machine: the back end and library versions."""
-        raise NotImplementedError
+        """What else decides the pixels on this machine: its `backend`, and library versions."""
 
-    def open(self, usd: Path, cache: Path, threads: int) -> Renderer:
-        raise NotImplementedError
+    @abstractmethod
+    def open(self, usd: Path, cache: Path, threads: int) -> Renderer: ...

@@ -128,9 +128,7 @@ def _joint(node: ElementTree.Element) -> LinkJoint:
     axis = _numbers(node, "axis", "xyz", "1 0 0") if kind != "fixed" else np.array([1.0, 0, 0])
     ends = {part.tag: part.get("link", "") for part in node}
     axis = axis / np.linalg.norm(axis)
-    return LinkJoint(
-        name, kind, ends["parent"], ends["child"], _origin(node), axis, (lower, upper), effort, velocity
-    )
+    return LinkJoint(name, kind, ends["parent"], ends["child"], _origin(node), axis, (lower, upper), effort, velocity)
 
 
 def _fold(links: dict[str, Link], joints: list[LinkJoint]) -> Urdf:

@@ -24,8 +24,4 @@ def hash_tree(root: Path, entries: Iterable[str] = (".",)) -> dict[str, str]:
 
 def changed_files(root: Path, pinned: Mapping[str, str]) -> list[str]:
     """The pinned files that are missing from `root` or hold other bytes."""
-    return [
-        name
-        for name, digest in pinned.items()
-        if not (root / name).is_file() or hash_file(root / name) != digest
-    ]
+    return [name for name, digest in pinned.items() if not (root / name).is_file() or hash_file(root / name) != digest]

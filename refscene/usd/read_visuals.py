@@ -1,5 +1,6 @@
 """Read what a saved USD shows: triangles, looks, lights and cameras."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +56,19 @@ class SavedVisuals:
     cameras: dict[str, SavedCamera]
     rest_poses: dict[str, Array]
     """The authored pose of each body that a surface moves with."""
+
+    def digest(self, camera: str) -> str:
+        """Of all that one camera's picture depends on. Two scenes that differ only in physics share it."""
+        parts: list[Any] = [*vars(self.cameras[camera]).values(), *self.rest_poses, *self.rest_poses.values()]
+        for name, light in self.lights.items():
+            parts += [name, *vars(light).values()]
+        for surface in self.surfaces:
+            parts += [surface.name, surface.body, *surface.triangles, surface.appearance.model_dump_json()]
+        total = hashlib.sha256()
+        for part in parts:
+            data = part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode()
+            total.update(len(data).to_bytes(8) + data)
+        return total.hexdigest()
 
 
 def read_visuals(path: Path) -> SavedVisuals:

@@ -72,5 +72,7 @@ def _add_camera(stage: Any, path: str, camera: Camera) -> None:
     usd.CreateVerticalApertureAttr(_APERTURE_MM * camera.height / camera.width)
     usd.CreateFocalLengthAttr(_APERTURE_MM * camera.focal_px / camera.width)
     usd.CreateClippingRangeAttr(Gf.Vec2f(0.01, 1000.0))
-    usd.GetPrim().CreateAttribute("refscene:resolution", Sdf.ValueTypeNames.Int2).Set(Gf.Vec2i(camera.width, camera.height))
+    usd.GetPrim().CreateAttribute("refscene:resolution", Sdf.ValueTypeNames.Int2).Set(
+        Gf.Vec2i(camera.width, camera.height)
+    )
     author.set_pose(usd.GetPrim(), Pose.from_matrix(camera.usd_to_world()))

@@ -50,7 +50,11 @@ def check_drawer(trial: Trial, simulation: Simulation, settled: Rollout, limits:
             below("slide_m", abs(settled.position(SLIDE)[-1]), limits.K4.slide_m),
             below("speed_m_s", abs(settled.velocity(SLIDE)[-1]), limits.K4.speed_m_s),
         ),
-        Check.of("K7", "the drawer has its mass and friction", *body_reads_back(simulation, scene, "drawer", limits.K7)),
+        Check.of(
+            "K7",
+            "the drawer has its mass and friction",
+            *body_reads_back(simulation, scene, "drawer", limits.K7),
+        ),
         Check.of(
             "K9",
             "the robot stands in its place",
@@ -62,7 +66,11 @@ def check_drawer(trial: Trial, simulation: Simulation, settled: Rollout, limits:
     pushed = [
         _slides_straight(simulation, slide, limits.K5),
         Check.of("K6", "the drawer stops at its limits", *stops_at_limits(simulation, slide, limits.K6)),
-        Check.of("K8", "the slide's damping and friction act", *damping_and_friction_act(simulation, slide, limits.K8)),
+        Check.of(
+            "K8",
+            "the slide's damping and friction act",
+            *damping_and_friction_act(simulation, slide, limits.K8),
+        ),
     ]
     poses = np.vstack([settled.pose("drawer_base"), wait(simulation, simulation.dt).pose("drawer_base")])
     island = Check.of(

@@ -10,7 +10,17 @@ from refscene.checks.rollout import wait
 from refscene.checks.trial import Outcome, Trial
 from refscene.families.family import Family, Sample
 from refscene.families.kitchen import cabinets, room, text, views
-from refscene.families.kitchen.config import Background, Cabinet, Drawer, Fixed, Floor, Handle, Priors, Pull, Stance
+from refscene.families.kitchen.config import (
+    Background,
+    Cabinet,
+    Drawer,
+    Fixed,
+    Floor,
+    Handle,
+    Priors,
+    Pull,
+    Stance,
+)
 from refscene.families.kitchen.drawer_checks import check_drawer, check_structure
 from refscene.families.kitchen.limits import KitchenLimits
 from refscene.families.kitchen.pull import plan_pull
@@ -42,6 +52,7 @@ class Kitchen(Family):
     pull: Pull
 
     limits_type = KitchenLimits
+    load_check = "K1"
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -95,7 +106,11 @@ class Kitchen(Family):
         return {key: parameter.model_copy(update={"inert": inert.get(key)}) for key, parameter in theta.items()}
 
     def lay_out(self, theta: dict[str, Parameter], robot: Robot, cameras: dict[str, Camera]) -> Scene:
-        value, cabinet, fixed = {key: parameter.value for key, parameter in theta.items()}, self.island, self.fixed
+        value, cabinet, fixed = (
+            {key: parameter.value for key, parameter in theta.items()},
+            self.island,
+            self.fixed,
+        )
         island = (
             *cabinets.shell(cabinet, "cabinet"),
             *cabinets.drawer_bay(cabinet, "cabinet"),

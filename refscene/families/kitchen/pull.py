@@ -144,7 +144,12 @@ def _plan(scene: Scene, robot: Robot, pull: Pull, stops: list[Stop], grasp: Arra
         detail = f"the arm passes {gap:.3g} m from {obstacle} on the way to '{name}' (limit {pull.min_clearance} m)"
         raise Refusal("clearance", -gap, detail)
 
-    measured = {"ik_error_m": residual, "joint_step_rad": step, "joint_speed_fraction": speed, "clearance_m": gap}
+    measured = {
+        "ik_error_m": residual,
+        "joint_step_rad": step,
+        "joint_speed_fraction": speed,
+        "clearance_m": gap,
+    }
     rounded = dict(zip(measured, tidy(list(measured.values()), 5), strict=True))
     return Plan(robot=placement.name, waypoints=tuple(waypoints), measured=rounded)
 

@@ -24,7 +24,12 @@ def check_pull(trial: Trial, limits: KitchenLimits) -> Outcome:
     arm, plan, drawer = trial.arm("robot"), trial.plans["pull"], trial.scene.body("drawer")
     tcp, slide, (lower, upper) = arm.tcp(pull), pull.position(SLIDE), trial.scene.joint(SLIDE).limits
     last = next(w for w in reversed(plan.waypoints) if w.name.startswith("pull_"))
-    closing, closed, pulled, retreated = pull.start("close"), pull.end("close"), pull.end(last.name), pull.end("retreat")
+    closing, closed, pulled, retreated = (
+        pull.start("close"),
+        pull.end("close"),
+        pull.end(last.name),
+        pull.end("retreat"),
+    )
     planned = last.tcp[0] - plan.waypoint("close").tcp[0]
     grip = {(finger, _BAR) for finger in arm.fingers}
     hand_in_drawer = (tcp - pull.pose("drawer")[:, :3])[closed : pulled + 1]
@@ -77,7 +82,11 @@ def check_pull(trial: Trial, limits: KitchenLimits) -> Outcome:
                 np.linalg.norm(pull.pose("drawer")[:, 1:3] - drawer.pose.position[1:], axis=1).max(),
                 limits.K15.off_axis_m,
             ),
-            below("past_limits_m", np.max([0.0, lower - slide.min(), slide.max() - upper]), limits.K15.past_limits_m),
+            below(
+                "past_limits_m",
+                np.max([0.0, lower - slide.min(), slide.max() - upper]),
+                limits.K15.past_limits_m,
+            ),
         ),
         Check.of(
             "K16",

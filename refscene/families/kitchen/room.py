@@ -41,7 +41,10 @@ def furniture(name: str, piece: Furniture, style: Cabinet, drawer: Drawer, handl
             pose = Pose.from_matrix(place @ shape.pose.matrix())
             shapes.append(shape.model_copy(update={"name": f"unit{index}_{shape.name}", "pose": pose}))
     if piece.kind != "wall_units" and style.countertop:
-        x, z = (-piece.depth / 2, piece.depth / 2 + style.overhang), (piece.height, piece.height + style.countertop)
+        x, z = (
+            (-piece.depth / 2, piece.depth / 2 + style.overhang),
+            (piece.height, piece.height + style.countertop),
+        )
         shapes.append(box("countertop", x, around(0, piece.width), z, appearance="countertop", bevel_m=style.bevel))
     return Body(name=name, pose=Pose.at(piece.position, piece.yaw_deg), shapes=tuple(shapes))
 

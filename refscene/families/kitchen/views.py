@@ -14,7 +14,10 @@ _FLAT = ("island/side_*", "island/countertop", "island/door_*_panel", "drawer/fr
 
 def check_view(shot: Shot, scene: Scene, limits: KitchenLimits) -> list[Check]:
     least = limits.visibility
-    must_show = {"robot": ("robot/*", least.robot_px), "drawer_front": ("drawer/front", least.drawer_front_px)}
+    must_show = {
+        "robot": ("robot/*", least.robot_px),
+        "drawer_front": ("drawer/front", least.drawer_front_px),
+    }
     if f"{shot.state}/{shot.name}" not in least.handle_exempt:
         must_show["handle"] = ("drawer/handle_*", least.handle_px)
     return [

@@ -1,0 +1,276 @@
+"""S1 to S9: the saved USD holds what the ground truth says. No engine is involved."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from refscene.checks.record import Check, at_most, none_of, noted
+from refscene.errors import StageError
+from refscene.robot.model import Robot
+from refscene.scene.lights import DistantLight, RectLight
+from refscene.scene.parts import inertia_tensor
+from refscene.scene.pose import apply, look_along, transform
+from refscene.scene.schema import ContactMaterial, MassProperties, Scene
+from refscene.usd.read_physics import SavedJoint, SavedMaterial, SavedPhysics, read_physics
+from refscene.usd.read_visuals import SavedVisuals, read_visuals
+
+Facts = Iterator[tuple[str, Mapping[str, Any]]]
+"""Things by name, each with its properties: numbers, arrays or words."""
+_LISTED = 5
+
+
+def check_files(folder: Path, scene: Scene, robot: Robot, tolerance: float) -> dict[str, list[Check]]:
+    """The checks of `scene.usda` and of `scene_physics.usda`, by file name."""
+    groups = {}
+    for name, whole in (("scene.usda", True), ("scene_physics.usda", False)):
+        try:
+            saved = read_physics(folder / name)
+            comparisons = _physics(saved, scene, {p.name for p in scene.robots} if whole else set())
+            if whole:
+                comparisons += [
+                    ("S6", "the robots", _meant_robots(scene, robot), _saved_robots(saved, scene)),
+                    *_visuals(read_visuals(folder / name), scene),
+                ]
+        except StageError as error:
+            groups[name] = [Check.broken("S1", "the file opens whole", str(error))]
+        else:
+            groups[name] = [_compare(*comparison, tolerance) for comparison in comparisons]
+    return groups
+
+
+def _compare(id: str, subject: str, meant: Facts, saved: Facts, tolerance: float) -> Check:
+    expected, found = dict(meant), dict(saved)
+    differences = [f"{name} is missing" for name in expected if name not in found]
+    differences += [f"{name} should not be there" for name in found if name not in expected]
+    errors = [0.0]
+    for name in (name for name in expected if name in found):
+        for key, value in expected[name].items():
+            held = found[name].get(key)
+            if isinstance(value, str | bool | None) or held is None or np.shape(held) != np.shape(value):
+                same = np.array_equal(held, value)  # type: ignore[arg-type]
+            else:
+                errors.append(np.max(np.abs(np.subtract(held, value)) / np.maximum(1, np.abs(value)), initial=0))
+                same = errors[-1] <= tolerance
+            if not same:
+                differences.append(f"{name} has {key} {_show(held)}, not {_show(value)}")
+    if len(differences) > _LISTED:
+        differences[_LISTED:] = [f"{len(differences) - _LISTED} more"]
+    return Check.of(
+        id,
+        f"the file has {subject} of the ground truth",
+        noted("compared", sum(map(len, expected.values()))),
+        at_most("largest_error", np.max(errors), tolerance),
+        none_of("differences", differences),
+    )
+
+
+def _show(value: Any) -> str:
+    return str(value) if isinstance(value, str | bool | None) else " ".join(f"{v:.7g}" for v in np.ravel(value))
+
+
+def _physics(saved: SavedPhysics, scene: Scene, robots: set[str]) -> list[tuple[str, str, Facts, Facts]]:
+    def own(parts: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+        return ((name, part) for name, part in parts.items() if name.split("/")[0] not in robots)
+
+    meant = {
+        "gravity": (0, 0, -scene.physics.gravity),
+        "steps_per_second": scene.physics.steps_per_second,
+        "bounce_threshold": scene.physics.bounce_threshold_m_s,
+    }
+    held = dict(zip(meant, (saved.gravity, 1 / saved.dt, saved.bounce_threshold_m_s), strict=True))
+    bodies = (
+        (name, {"pose": body.to_world, **_mass(body.mass), "gravity": body.has_gravity, "drag": body.damping})
+        for name, body in own(saved.bodies)
+    )
+    colliders = (
+        (
+            name,
+            {
+                "body": c.body,
+                "kind": c.kind,
+                "size": c.size,
+                "pose": c.to_body,
+                **_saved_material(c.material),
+            },
+        )
+        for name, c in own(saved.colliders)
+    )
+    joints = ((name, _saved_joint(saved, name, joint)) for name, joint in own(saved.joints))
+    roots: Facts = ((name, {}) for name, _ in own(dict.fromkeys(saved.articulation_roots)) if name not in saved.joints)
+    return [
+        ("S1", "the gravity and time step", iter([("the scene", meant)]), iter([("the scene", held)])),
+        (
+            "S2",
+            "the θ",
+            ((key, {"value": p.value}) for key, p in scene.theta.items()),
+            _saved_theta(saved, scene),
+        ),
+        ("S3", "the moving bodies", _meant_bodies(scene), bodies),
+        ("S4", "the colliders", _meant_colliders(scene), colliders),
+        ("S5", "the joints", _meant_joints(scene), iter([*joints, *roots])),
+    ]
+
+
+def _saved_theta(saved: SavedPhysics, scene: Scene) -> Facts:
+    materials = {collider.material.name: collider.material for collider in saved.colliders.values()}
+    values = {
+        **{f"{name}.mass": body.mass.mass for name, body in saved.bodies.items()},
+        **{f"{name}.joint_damping": joint.damping for name, joint in saved.joints.items()},
+        **{f"{name}.joint_friction": joint.dynamic_friction for name, joint in saved.joints.items()},
+        **{f"{name}.contact_friction": material.dynamic_friction for name, material in materials.items()},
+        **{f"{name}.restitution": material.restitution for name, material in materials.items()},
+    }
+    return ((key, {"value": values[key]}) for key in scene.theta if key in values)
+
+
+def _mass(mass: MassProperties) -> dict[str, Any]:
+    return {"mass": mass.mass, "centre of mass": mass.center_of_mass, "inertia": inertia_tensor(mass)}
+
+
+def _meant_bodies(scene: Scene) -> Facts:
+    for body in scene.bodies:
+        if body.mass:
+            yield body.name, {"pose": body.pose.matrix(), **_mass(body.mass), "gravity": True, "drag": (0, 0)}
+
+
+def _meant_material(material: ContactMaterial) -> dict[str, Any]:
+    return {"friction": (material.friction,) * 2, "restitution": material.restitution, "combine": "max max"}
+
+
+def _saved_material(material: SavedMaterial) -> dict[str, Any]:
+    return {
+        "friction": (material.static_friction, material.dynamic_friction),
+        "restitution": material.restitution,
+        "combine": " ".join(material.combine_modes),
+    }
+
+
+def _meant_colliders(scene: Scene) -> Facts:
+    for body in scene.bodies:
+        for shape in body.shapes:
+            if shape.material:
+                pose = shape.pose.matrix() if body.mass else body.pose.matrix() @ shape.pose.matrix()
+                geometry = {"body": body.name if body.mass else None, "kind": shape.kind, "size": shape.size}
+                yield (
+                    f"{body.name}/{shape.name}",
+                    {**geometry, "pose": pose, **_meant_material(scene.materials[shape.material])},
+                )
+
+
+def _saved_joint(saved: SavedPhysics, name: str, joint: SavedJoint) -> dict[str, Any]:
+    parent = saved.bodies[joint.parent].to_world if joint.parent else np.eye(4)
+    return {
+        **vars(joint),
+        "friction": (joint.static_friction, joint.dynamic_friction),
+        "frame on the parent": parent @ joint.to_parent,
+        "frame on the child": saved.bodies[joint.child].to_world @ joint.to_child,
+        "articulation root": name in saved.articulation_roots,
+    }
+
+
+def _meant_joints(scene: Scene) -> Facts:
+    for joint in scene.joints:
+        frame = scene.body(joint.child).pose.matrix() @ joint.frame.matrix()
+        yield (
+            joint.name,
+            {
+                **joint.model_dump(include={"kind", "parent", "child", "axis", "limits", "damping"}),
+                "friction": (joint.friction,) * 2,
+                "stiffness": 0,
+                "position": 0,
+                "frame on the parent": frame,
+                "frame on the child": frame,
+                "articulation root": joint.parent is None,
+            },
+        )
+
+
+def _meant_robots(scene: Scene, robot: Robot) -> Facts:
+    for placement in scene.robots:
+        home, base, prefix = robot.home(placement), placement.base.matrix(), f"{placement.name}/"
+        yield (
+            f"{prefix}anchor",
+            {"frame on the parent": base, "frame on the child": base, "articulation root": True},
+        )
+        for name, pose in robot.link_poses(home).items():
+            link = robot.links[name]
+            yield (
+                prefix + name,
+                {"pose": base @ pose, "mass": link.mass, "gravity": robot.spec.gravity == "acts"},
+            )
+            for index in range(len(link.colliders)):
+                yield f"{prefix}{name}/collider_{index}", _meant_material(robot.spec.contact)
+        angles = dict(zip((joint.name for joint in robot.driven), home, strict=True))
+        for name, joint in robot.joints.items():
+            facts: dict[str, Any] = {"kind": joint.kind, "parent": prefix + joint.parent, "child": prefix + joint.child}
+            if name in angles:
+                start = {"position": angles[name], "target": angles[name], "friction": (0, 0)}
+                facts |= {"limits": joint.limits, **robot.drive(joint).model_dump(), **start}
+            yield prefix + name, facts
+
+
+def _saved_robots(saved: SavedPhysics, scene: Scene) -> Facts:
+    prefixes = tuple(f"{placement.name}/" for placement in scene.robots)
+    parts: dict[str, Mapping[str, Any]] = {
+        **{n: {"pose": b.to_world, "mass": b.mass.mass, "gravity": b.has_gravity} for n, b in saved.bodies.items()},
+        **{name: _saved_material(collider.material) for name, collider in saved.colliders.items()},
+        **{name: _saved_joint(saved, name, joint) for name, joint in saved.joints.items()},
+    }
+    return ((name, facts) for name, facts in parts.items() if name.startswith(prefixes))
+
+
+def _visuals(saved: SavedVisuals, scene: Scene) -> list[tuple[str, str, Facts, Facts]]:
+    robots = tuple(f"{placement.name}/" for placement in scene.robots)
+    cameras = (
+        (
+            name,
+            {"usd_to_world": c.usd_to_world(), "fovy_deg": c.fovy_deg, "width": c.width, "height": c.height},
+        )
+        for name, c in scene.cameras.items()
+    )
+    surfaces = (
+        (s.name, {"body": s.body, "centre": _centre(s.triangles.points), **s.appearance.model_dump()})
+        for s in saved.surfaces
+        if not s.name.startswith(robots)
+    )
+    return [
+        ("S7", "the cameras", cameras, ((name, vars(camera)) for name, camera in saved.cameras.items())),
+        (
+            "S8",
+            "the lights",
+            _meant_lights(scene),
+            ((name, vars(light)) for name, light in saved.lights.items()),
+        ),
+        ("S9", "the visible surfaces", _meant_surfaces(scene), surfaces),
+    ]
+
+
+def _centre(points: Any) -> Any:
+    return (points.min(axis=0) + points.max(axis=0)) / 2
+
+
+def _meant_lights(scene: Scene) -> Facts:
+    for name, light in scene.lights.items():
+        facts: dict[str, Any] = {"kind": light.kind, "intensity": light.intensity, "color": light.color}
+        if isinstance(light, DistantLight):
+            facts |= {"to_world": transform(axes=look_along(light.direction)), "size": (light.angle_deg,)}
+        elif isinstance(light, RectLight):
+            facts |= {"to_world": transform(light.position, look_along(light.direction)), "size": light.size}
+        yield name, facts
+
+
+def _meant_surfaces(scene: Scene) -> Facts:
+    for body in scene.bodies:
+        to_frame = np.eye(4) if body.mass else body.pose.matrix()
+        for shape in body.shapes:
+            if shape.appearance:
+                place = {
+                    "body": body.name if body.mass else None,
+                    "centre": apply(to_frame, shape.pose.position),
+                }
+                yield (
+                    f"{body.name}/{shape.name}",
+                    {**place, **scene.appearances[shape.appearance].model_dump()},
+                )

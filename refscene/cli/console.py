@@ -1,0 +1,74 @@
+"""Progress and the closing summary. On a terminal the current step is redrawn in place; in a log it is a line."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Self
+
+from rich.console import Console
+from rich.progress import Progress as Spinner
+from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from refscene.pipeline.config import RunConfig
+from refscene.pipeline.run import REPORT, Run
+from refscene.pipeline.stage import Progress
+
+
+def plain_console() -> Console:
+    """Paths and messages are printed as they are: never read as markup, never wrapped."""
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class Terminal(Progress):
+    def __init__(self, config: RunConfig) -> None:
+        self._config, self._console = config, plain_console()
+        columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
+        self._spinner = Spinner(*columns, console=self._console, transient=True, refresh_per_second=4)
+        self._task = self._spinner.add_task("starting", total=None)
+
+    def __enter__(self) -> Self:
+        config = self._config
+        self._console.print(
+            f"{config.family.name}, seed {config.seed}, on {' and '.join(config.engines)}, "
+            f"rendered by {config.renderer.name}",
+            style="bold",
+        )
+        if self._console.is_interactive:
+            self._spinner.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._console.is_interactive:
+            self._spinner.stop()
+
+    def doing(self, stage: str, detail: str) -> None:
+        if not detail:
+            self._spinner.reset(self._task)
+        elif not self._console.is_interactive:
+            self._console.print(f"  {stage:9}{detail}")
+        self._spinner.update(self._task, description=f"{stage:9}{detail}")
+
+    def done(self, stage: str, seconds: float | None) -> None:
+        self._console.print(f"  {stage:9}{'up to date' if seconds is None else f'passed in {seconds:.1f} s'}")
+
+    def note(self, message: str) -> None:
+        self._console.print(message, style="yellow")
+
+    def summary(self, run: Run) -> None:
+        self.__exit__()
+        record, show = run.record, self._console.print
+        counts = Counter(c.status for groups in run.checks.values() for checks in groups.values() for c in checks)
+        outcome = "Published" if record.reached == "publish" else f"Stopped after {record.reached}"
+        tally = ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in counts.items())
+        show(f"\n{outcome}." + (f" Checks: {tally}." if tally else ""), style="bold green")
+        parameters = run.ground_truth.parameters
+        for key, parameter in parameters.items():
+            unit = "" if parameter.unit == "1" else parameter.unit
+            show(f"  {key:{max(map(len, parameters))}}  {parameter.value:g} {unit}".rstrip())
+        show(f"\nRun          {_short(run.folder)}")
+        show(f"Report       {_short(run.folder / REPORT)}")
+        for path in run.observations.values():
+            show(f"For an agent {_short(path)}")
+
+
+def _short(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

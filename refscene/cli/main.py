@@ -1,0 +1,40 @@
+"""The program: a verb, or else a Hydra run. Whatever the user can mend is reported without a traceback."""
+
+import sys
+from importlib import import_module
+
+from refscene.errors import RefsceneError
+
+VERBS = ("doctor",)
+"""Each is a module of this package with a `main(arguments)` that returns the exit status."""
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    try:
+        sys.exit(_dispatch(sys.argv[1:]))
+    except RefsceneError as error:
+        sys.exit(f"Error: {describe(error)}")
+    except OSError as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from the last finished stage.", file=sys.stderr)
+        sys.exit(_INTERRUPTED)
+
+
+def describe(error: RefsceneError) -> str:
+    report = error.folder and error.folder / "report.html"
+    return f"{error}\nThis run published nothing. Its report: {report}" if report and report.exists() else str(error)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments and arguments[0] in VERBS:
+        return import_module(f"refscene.cli.{arguments[0].replace('-', '_')}").main(arguments[1:])
+    from refscene.cli import app
+
+    if arguments and arguments[0].replace("-", "_").isidentifier() and not arguments[0].startswith("-"):
+        raise RefsceneError(
+            f"'{arguments[0]}' is neither a verb ({', '.join(VERBS)}) nor an override such as family=kitchen. "
+            "See --help."
+        )
+    return app.main()

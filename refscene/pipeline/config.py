@@ -1,0 +1,139 @@
+"""A run's config, validated once into typed, frozen objects."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from refscene.engines.registry import EngineChoice
+from refscene.families.family import Family, Limits
+from refscene.pipeline.parsing import parse, parse_target, target_of
+from refscene.render.protocol import RendererConfig
+from refscene.robot.model import Robot
+from refscene.robot.spec import RobotSpec
+from refscene.scene.camera import Camera
+from refscene.scene.values import Frozen, Name, NonNegative, Positive
+from refscene.storage.hashing import hash_data
+
+StageName = Literal["sample", "validate", "render", "publish"]
+_MACHINE_KEYS = ("until", "output_root", "cluster")
+"""They say where and how far a run goes, and cannot change its scene."""
+
+
+class Cluster(Frozen):
+    name: Name
+    threads: Annotated[int, Field(strict=True, ge=1, le=1024)] | None
+
+
+class Validation(Frozen):
+    static_tolerance: Positive
+    views_differ: NonNegative
+    limits: dict[str, Any]
+
+
+class _Keys(Frozen):
+    seed: Annotated[int, Field(strict=True, ge=0, lt=2**63)]
+    until: StageName
+    output_root: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+    demo_views: Annotated[bool, Field(strict=True)]
+    family: dict[str, Any]
+    camera: dict[Name, Camera | None]
+    robot: RobotSpec
+    engine: EngineChoice
+    renderer: dict[str, Any]
+    validation: Validation
+    cluster: Cluster
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """Everything that one run needs. Make one with `refscene.load_config`."""
+
+    seed: int
+    until: StageName
+    output_root: Path
+    demo_views: bool
+    family: Family
+    cameras: dict[str, Camera]
+    robot: Robot
+    engines: tuple[str, ...]
+    renderer: RendererConfig
+    validation: Validation
+    limits: Limits
+    cluster: Cluster
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "RunConfig":
+        """From a composed config, or a run's `config.yaml`, as plain data."""
+        keys = parse(_Keys, data, "")
+        family = parse_target(Family, keys.family, "family")  # type: ignore[type-abstract]
+        return cls(
+            seed=keys.seed,
+            until=keys.until,
+            output_root=Path(keys.output_root).expanduser().absolute(),
+            demo_views=keys.demo_views,
+            family=family,
+            cameras={name: camera for name, camera in keys.camera.items() if camera},
+            renderer=parse_target(RendererConfig, keys.renderer, "renderer"),  # type: ignore[type-abstract]
+            validation=keys.validation,
+            limits=parse(family.limits_type, keys.validation.limits, "validation.limits"),
+            cluster=keys.cluster,
+            engines=keys.engine.resolve(),
+            robot=Robot(keys.robot),
+        )
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """What `from_data` takes, with every default filled in and the engines named."""
+
+        def dump(model: Frozen) -> dict[str, Any]:
+            return model.model_dump(mode="json")
+
+        return {
+            "seed": self.seed,
+            "until": self.until,
+            "output_root": str(self.output_root),
+            "demo_views": self.demo_views,
+            "family": {"_target_": target_of(self.family), **dump(self.family)},
+            "camera": {name: dump(camera) for name, camera in self.cameras.items()},
+            "robot": dump(self.robot.spec),
+            "engine": {"names": list(self.engines)},
+            "renderer": {"_target_": target_of(self.renderer), **dump(self.renderer)},
+            "validation": {**dump(self.validation), "limits": dump(self.limits)},
+            "cluster": dump(self.cluster),
+        }
+
+    def digest(self, keys: Iterable[str]) -> str:
+        """Of some top-level keys, with the robot's files by their contents."""
+        data = self.data | {"robot": self.data["robot"] | {"urdf": self.robot.digest}}
+        return hash_data(json.dumps([data[key] for key in sorted(keys)]))  # the order of cameras and lights counts
+
+    @cached_property
+    def sha256(self) -> str:
+        """Of all that can change the scene."""
+        return self.digest(self.data.keys() - _MACHINE_KEYS)
+
+    @property
+    def scene_id(self) -> str:
+        return f"{self.family.name}-{self.sha256[:16]}"
+
+    @property
+    def folder(self) -> Path:
+        return self.output_root / self.family.name / f"seed-{self.seed}-{self.sha256[:8]}"
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.output_root / "cache"
+
+    @property
+    def threads(self) -> int:
+        return self.cluster.threads or usable_cores()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,87 @@
+"""Read a stored run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from refscene.checks.record import Check
+from refscene.errors import RunError
+from refscene.pipeline.formats import GroundTruth, RunRecord, States, ValidationRecord, Verdict
+from refscene.scene.schema import Scene
+
+RECORD = "run.json"
+CONFIG = "config.yaml"
+REPORT = "report.html"
+SCENE = "hidden/scene.json"
+GROUND_TRUTH = "hidden/ground_truth.json"
+USD = "hidden/scene.usda"
+USD_FILES = (USD, "hidden/robot")
+"""All that an engine or a renderer loads."""
+VALIDATION = "hidden/validation.json"
+DEMO = "hidden/demo"
+STATES = "hidden/demo/states.json"
+RENDERS = "hidden/renders"
+RENDER_RECORD = "hidden/renders/render.json"
+VIEW_VERDICT = "hidden/renders/verify.json"
+FINAL_VERDICT = "hidden/finalize.json"
+BUNDLE = "bundle"
+OBSERVATION = "observation"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run's folder. Each property reads its file when asked."""
+
+    folder: Path
+
+    @property
+    def record(self) -> RunRecord:
+        return RunRecord.read(self.folder / RECORD)
+
+    @property
+    def ground_truth(self) -> GroundTruth:
+        return GroundTruth.read(self.folder / GROUND_TRUTH)
+
+    @property
+    def theta(self) -> dict[str, float]:
+        return self.ground_truth.theta
+
+    @property
+    def scene(self) -> Scene:
+        try:
+            return Scene.model_validate_json((self.folder / SCENE).read_bytes())
+        except (FileNotFoundError, ValueError) as error:
+            raise RunError(f"{self.folder / SCENE} is missing or damaged, or from a newer refscene.") from error
+
+    @property
+    def usd(self) -> Path:
+        return self.folder / USD
+
+    @property
+    def states(self) -> States:
+        return States.read(self.folder / STATES)
+
+    @property
+    def checks(self) -> dict[str, dict[str, list[Check]]]:
+        """Every check so far, by stage and then by engine, view or file."""
+        files: dict[str, tuple[type[ValidationRecord | Verdict], str]] = {
+            "validate": (ValidationRecord, VALIDATION),
+            "render": (Verdict, VIEW_VERDICT),
+            "publish": (Verdict, FINAL_VERDICT),
+        }
+        return {
+            stage: kind.read(self.folder / name).groups
+            for stage, (kind, name) in files.items()
+            if (self.folder / name).exists()
+        }
+
+    @property
+    def observations(self) -> dict[str, Path]:
+        """The published packages, by condition."""
+        return {path.name: path for path in sorted((self.folder / OBSERVATION).glob("*/"))}
+
+
+def load_run(folder: str | Path) -> Run:
+    run = Run(Path(folder).expanduser().absolute())
+    if not (run.folder / RECORD).is_file():
+        raise RunError(f"{folder} is not a run: it has no {RECORD}.")
+    return run

@@ -1,0 +1,239 @@
+"""Take one config through its stages: skip what is up to date, and never tear what was published."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from refscene.errors import ConfigError, GateError, RefsceneError
+from refscene.pipeline.config import RunConfig
+from refscene.pipeline.formats import RunRecord, StageRecord
+from refscene.pipeline.provenance import git_commit, platform_versions
+from refscene.pipeline.reporting import write_report
+from refscene.pipeline.run import BUNDLE, CONFIG, OBSERVATION, RECORD, REPORT, Run
+from refscene.pipeline.stage import Job, Progress, Stage, code_of, within
+from refscene.pipeline.stages import STAGES
+from refscene.storage.files import SCRATCH_PREFIX, link_or_copy, remove, scratch_folder, write_text
+from refscene.storage.hashing import changed_files, hash_data, hash_tree
+from refscene.storage.swap import finish_swap, swap_in
+
+ATTEMPT = "attempt"
+"""Where a published run is made again, until the new one has passed."""
+SET_ASIDE = "set_aside"
+LOCK = ".lock"
+ZONES = ("hidden", BUNDLE, OBSERVATION)
+
+
+def make_scene(config: RunConfig, folder: str | Path | None = None, progress: Progress | None = None) -> Run:
+    """Run the stages up to `config.until`, in `folder` or else the config's own.
+
+    Raises `GateError` if the scene fails a gate, with the failed run's folder as the error's `folder`.
+    """
+    root, progress = Path(folder).expanduser().absolute() if folder else config.folder, progress or Progress()
+    stages = STAGES[: [stage.name for stage in STAGES].index(config.until) + 1]
+    for stage in stages:  # an engine or a back end that is missing should stop the run before any work
+        stage.environment(config)
+    with _claimed(root, progress):
+        main = _Workplace(root, config, progress)
+        main.set_edits_aside()
+        if all(map(main.is_current, stages)) or not any((root / zone).exists() for zone in ZONES[1:]):
+            return main.advance(stages)
+        return _redo_published(main, stages)
+
+
+@contextmanager
+def _claimed(root: Path, progress: Progress) -> Iterator[None]:
+    lock = FileLock(root / LOCK)
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        with suppress(Timeout):
+            lock.acquire(timeout=0)
+    except OSError as error:
+        raise ConfigError(f"{root} cannot be written: {error.strerror}. Choose another output_root.") from error
+    if not lock.is_locked:
+        progress.note(f"Waiting for another process that is working on {root}")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _redo_published(main: "_Workplace", stages: tuple[Stage, ...]) -> Run:
+    folder, before = main.folder / ATTEMPT, main.record
+    if not (folder / RECORD).exists():
+        remove(folder)
+        with scratch_folder(main.folder) as scratch:
+            for name in main.found:
+                link_or_copy(main.folder / name, scratch / ATTEMPT / name)
+            before.write(scratch / ATTEMPT / RECORD)
+            (scratch / ATTEMPT).rename(folder)
+    attempt = _Workplace(folder, main.config, main.progress)
+    main.save(status="failed", cause="unfinished", message=None)
+    try:
+        run = attempt.advance(stages)
+    except Exception:
+        main.save(**attempt.record.model_dump(include={"reached", "cause", "message"}))
+        main.progress.note(f"The earlier publication in {main.folder} is kept, with its ground truth.")
+        raise
+    if attempt.record.reached != STAGES[-1].name:
+        before.write(main.folder / RECORD)
+        main.progress.note(f"The earlier publication in {main.folder} stays until this attempt is published.")
+        return run
+    swap_in(folder, main.folder, (*ZONES, CONFIG, REPORT))
+    attempt.record.write(main.folder / RECORD)
+    return Run(main.folder)
+
+
+class _Workplace:
+    """A folder that is laid out as a run, with its record."""
+
+    def __init__(self, folder: Path, config: RunConfig, progress: Progress) -> None:
+        self.folder, self.config, self.progress = folder, config, progress
+        if (folder / RECORD).exists():
+            self.record = Run(folder).record
+            if self.record.config_sha256 != config.sha256:
+                raise ConfigError(f"{folder} holds the run of another config. Choose another folder.")
+        elif taken := [name for name in (*ZONES, CONFIG, REPORT, ATTEMPT) if (folder / name).exists()]:
+            raise ConfigError(f"{folder} is not a run, and its {taken[0]} would be replaced. Choose another folder.")
+        else:
+            self.record = RunRecord(
+                status="failed",
+                reached=STAGES[0].name,
+                cause="unfinished",
+                family=config.family.name,
+                seed=config.seed,
+                scene_id=config.scene_id,
+                config_sha256=config.sha256,
+                stages={},
+                files={},
+                versions={},
+                git_commit=None,
+            )
+        finish_swap(folder)
+        for leftover in [*folder.glob(f"{SCRATCH_PREFIX}*"), *folder.glob(f"hidden/{SCRATCH_PREFIX}*")]:
+            remove(leftover)
+        self.found = hash_tree(folder, ZONES)
+        """What the zones hold now, whatever the record says."""
+
+    def save(self, **changes: Any) -> None:
+        self.record = self.record.model_copy(update=changes)
+        self.record.write(self.folder / RECORD)
+
+    def set_edits_aside(self) -> None:
+        """A file that someone changed or added is about to be made again or dropped, so keep theirs."""
+        passed = (s for s in STAGES if s.name in self.record.stages and self.record.stages[s.name].status == "passed")
+        edits = {
+            name: digest
+            for name, digest in within(self.found, (entry for s in passed for entry in s.writes)).items()
+            if digest != self.record.files.get(name)
+        }
+        if edits:
+            kept = self.folder / SET_ASIDE / hash_data(edits)[:8]
+            for name in (name for name in edits if not (kept / name).exists()):
+                link_or_copy(self.folder / name, kept / name)
+            self.progress.note(f"Not as refscene wrote it, so set aside in {kept}: {', '.join(edits)}")
+
+    def inputs(self, stage: Stage) -> dict[str, str]:
+        return {
+            "config": self.config.digest(stage.keys),
+            "files": hash_data(within(self.found, stage.reads)),
+            "code": code_of(self.config),
+            **stage.environment(self.config),
+        }
+
+    def is_current(self, stage: Stage) -> bool:
+        record = self.record.stages.get(stage.name)
+        return (
+            record is not None
+            and record.status == "passed"
+            and record.inputs == self.inputs(stage)
+            and within(self.found, stage.writes) == within(self.record.files, stage.writes)
+        )
+
+    def advance(self, stages: tuple[Stage, ...]) -> Run:
+        before = self.record
+        try:
+            for stage in stages:
+                if self.is_current(stage):
+                    self.progress.done(stage.name, None)
+                else:
+                    self._execute(stage)
+        except Exception as error:
+            if isinstance(error, RefsceneError):
+                error.folder = self.folder
+            cause = "gate" if isinstance(error, GateError) else "error"
+            with suppress(OSError):  # on a full disk the record still says `unfinished`
+                self._drop_stale(STAGES[STAGES.index(stage) + 1 :])
+                self._close(status="failed", cause=cause, message=str(error) or type(error).__name__)
+            raise
+        later = STAGES[len(stages) :]
+        if self.record != before:
+            self._drop_stale(later)
+        if before != self.record or before.status != "passed" or changed_files(self.folder, self._pages(before)):
+            passed = [s.name for s in later if s.name in self.record.stages and self.is_current(s)]
+            self._close(status="passed", reached=[stages[-1].name, *passed][-1], cause=None, message=None)
+        return Run(self.folder)
+
+    def _execute(self, stage: Stage) -> None:
+        self.progress.doing(stage.name, "")
+        inputs, start = self.inputs(stage), time.perf_counter()
+        self.save(
+            status="failed",
+            reached=stage.name,
+            cause="unfinished",
+            message=None,
+            stages=self.record.stages | {stage.name: StageRecord(status="failed", inputs=inputs)},
+            versions=platform_versions() | self.record.versions | stage.environment(self.config),
+            git_commit=git_commit(),
+        )
+        self._clear(stage)
+        failure = None
+        with scratch_folder(self.folder) as scratch:
+            out = scratch / "out"
+            (out / ZONES[0]).mkdir(parents=True)
+            try:
+                stage.work(Job(self.config, Run(self.folder), out, lambda text: self.progress.doing(stage.name, text)))
+            except GateError as error:
+                failure = error
+            written = hash_tree(out, stage.writes)
+            swap_in(out, self.folder, stage.writes)
+        seconds = round(time.perf_counter() - start, 2)
+        self.found |= written
+        outcome = StageRecord(status="failed" if failure else "passed", inputs=inputs, seconds=seconds)
+        self.save(stages=self.record.stages | {stage.name: outcome}, files=self.record.files | written)
+        if failure:
+            raise failure
+        self.progress.done(stage.name, seconds)
+
+    def _clear(self, stage: Stage) -> None:
+        for entry in reversed(stage.writes):
+            remove(self.folder / entry)
+        self.found = _without(self.found, stage.writes)
+        self.record = self.record.model_copy(update={"files": _without(self.record.files, stage.writes)})
+
+    def _drop_stale(self, later: tuple[Stage, ...]) -> None:
+        """What later stages made of files that have since changed must not lie beside the new ones."""
+        for stage in later:
+            if stage.name in self.record.stages and not self.is_current(stage):
+                self._clear(stage)
+                self.save(stages={name: s for name, s in self.record.stages.items() if name != stage.name})
+
+    @staticmethod
+    def _pages(record: RunRecord) -> dict[str, str]:
+        return {name: record.files.get(name, "") for name in (CONFIG, REPORT)}
+
+    def _close(self, **changes: Any) -> None:
+        write_text(self.folder / CONFIG, yaml.safe_dump(self.config.data, sort_keys=False, default_flow_style=None))
+        write_report(Run(self.folder), self.record.model_copy(update=changes))
+        files = self.record.files | hash_tree(self.folder, (CONFIG, REPORT))
+        self.save(**changes, files=dict(sorted(files.items())))
+
+
+def _without(files: dict[str, str], entries: tuple[str, ...]) -> dict[str, str]:
+    dropped = within(files, entries)
+    return {name: digest for name, digest in files.items() if name not in dropped}

@@ -1,0 +1,102 @@
+"""Render: every view in every state from the saved USD, then the view gates."""
+
+from functools import cache, partial
+from pathlib import Path
+
+from refscene.checks.record import Check, equals, none_of, require
+from refscene.pipeline import run as paths
+from refscene.pipeline.config import RunConfig
+from refscene.pipeline.formats import RenderRecord, State, Verdict
+from refscene.pipeline.provenance import versions
+from refscene.pipeline.run import Run
+from refscene.pipeline.stage import Job, Stage
+from refscene.render import gates
+from refscene.render.gates import REST, Shot
+from refscene.render.protocol import View
+from refscene.storage.hashing import changed_files, hash_tree
+
+_INPUTS = (*paths.USD_FILES, paths.STATES)
+
+
+def render(job: Job) -> None:
+    from refscene.usd.read_visuals import read_visuals
+
+    config, run, folder = job.config, job.run, job.out / paths.RENDERS
+    inputs, environment = hash_tree(run.folder, _INPUTS), _environment(config)
+    settings, visuals = config.data["renderer"], read_visuals(run.usd)
+    renderer = cache(partial(config.renderer.open, run.usd, config.cache_folder, config.threads))
+
+    def make(state: State, camera: str, target: Path) -> None:
+        renderer().render(camera, state.poses).save(target, camera)
+
+    views, states = _expected_views(config, run), run.states.states
+    shots = [(state, camera) for state, cameras in views.items() for camera in cameras]
+    for number, (state, camera) in enumerate(shots, start=1):
+        job.say(f"view {number} of {len(shots)}, {state}/{camera}, on {environment['backend']}")
+        poses = states[state].model_dump(mode="json")["poses"]
+        key = [visuals.digest(camera), camera, poses, settings, environment]
+        job.cache.provide("views", key, partial(make, states[state], camera), folder / state)
+    record = RenderRecord(
+        renderer=settings, environment=environment, inputs=inputs, views=views, files=hash_tree(folder)
+    )
+    record.write(job.out / paths.RENDER_RECORD)
+
+    job.say("checking the views")
+    groups = check_views(config, run, folder)
+    Verdict.of(groups, hash_tree(job.out, [paths.RENDER_RECORD])).write(job.out / paths.VIEW_VERDICT)
+    require(groups)
+
+
+def _expected_views(config: RunConfig, run: Run) -> dict[str, list[str]]:
+    cameras = [name for name, camera in run.scene.cameras.items() if camera.rendered]
+    return {state: cameras for state in run.states.states if state == REST or config.demo_views}
+
+
+def check_origin(config: RunConfig, run: Run, folder: Path) -> list[Check]:
+    """The views in `folder` came from this renderer, and show this run's files as they are now."""
+    record, now = RenderRecord.read(folder / Path(paths.RENDER_RECORD).name), hash_tree(run.folder, _INPUTS)
+    settings, expected = config.data["renderer"], _expected_views(config, run)
+    return [
+        Check.of(
+            "provenance",
+            "the views are the configured renderer's own",
+            equals("renderer", record.renderer.get("name"), config.renderer.name),
+            none_of("other_settings", (key for key in settings if record.renderer.get(key) != settings[key])),
+            equals("has_every_view", record.views == expected, True),
+            none_of("changed_views", changed_files(folder, record.files)),
+        ),
+        Check.of(
+            "staleness",
+            "the views show the scene as it is now",
+            none_of("changed_inputs", (name for name, _ in record.inputs.items() ^ now.items())),
+        ),
+    ]
+
+
+def check_views(config: RunConfig, run: Run, folder: Path) -> dict[str, list[Check]]:
+    groups, scene = {"renders": check_origin(config, run, folder)}, run.scene
+    if any(check.failed for check in groups["renders"]):
+        return groups
+    for state, cameras in _expected_views(config, run).items():
+        shots = [Shot(state, name, scene.cameras[name], View.load(folder / state, name)) for name in cameras]
+        for shot in shots:
+            checks = groups[f"{state}/{shot.name}"] = [gates.size(shot)]
+            if not checks[0].failed:
+                checks.append(gates.exposure(shot, config.limits.exposure))
+                checks += config.family.check_view(shot, scene, config.limits)
+        groups[state] = [gates.views_differ(shots, config.validation.views_differ)]
+    return groups
+
+
+def _environment(config: RunConfig) -> dict[str, str]:
+    return config.renderer.environment(config.cache_folder) | versions(["numpy", "pillow", "usd-core"])
+
+
+STAGE = Stage(
+    "render",
+    render,
+    keys=("renderer", "validation", "demo_views"),
+    reads=(paths.SCENE, *_INPUTS),
+    writes=(paths.RENDERS,),
+    environment=_environment,
+)

@@ -1,0 +1,68 @@
+"""Sample: draw the scene, and write it as JSON and as USD with its ground truth."""
+
+from pydantic import ValidationError
+
+from refscene.errors import ConfigError
+from refscene.pipeline import run as paths
+from refscene.pipeline.formats import GroundTruth, Sampling
+from refscene.pipeline.parsing import explain
+from refscene.pipeline.provenance import versions
+from refscene.pipeline.stage import Job, Stage
+from refscene.robot.model import Robot
+from refscene.scene.schema import Scene
+from refscene.scene.theta import Streams
+from refscene.storage.files import write_text
+
+
+def sample(job: Job) -> None:
+    from refscene.usd.write import write_scene
+
+    config = job.config
+    job.say("drawing θ and planning")
+    try:
+        drawn = config.family.sample(Streams(config.seed), config.robot, config.cameras)
+    except ValidationError as error:
+        raise ConfigError(f"The family's config gives an impossible scene: {explain(error, '')}") from error
+    scene = drawn.scene
+    write_text(job.out / paths.SCENE, scene.model_dump_json() + "\n")
+    GroundTruth(
+        scene_id=config.scene_id,
+        family=scene.family,
+        seed=config.seed,
+        theta={key: parameter.value for key, parameter in scene.theta.items()},
+        parameters=scene.theta,
+        fixed=_fixed(scene, config.robot),
+        derived=drawn.derived,
+        withheld_geometry=drawn.withheld,
+        sampling=Sampling(attempts=drawn.attempts, rejections=drawn.rejections),
+        plans=drawn.plans,
+    ).write(job.out / paths.GROUND_TRUTH)
+    job.say("writing the USD")
+    write_scene(scene, config.robot, (job.out / paths.USD).parent, job.cache)
+
+
+def _fixed(scene: Scene, robot: Robot) -> dict[str, float]:
+    values = {f"{body.name}.mass": body.mass.mass for body in scene.bodies if body.mass}
+    for joint in (joint for joint in scene.joints if joint.kind != "fixed"):
+        values |= {
+            f"{joint.name}.joint_damping": joint.damping,
+            f"{joint.name}.joint_friction": joint.friction,
+        }
+    spec = robot.spec
+    for name, material in (scene.materials | {placement.name: spec.contact for placement in scene.robots}).items():
+        values |= {f"{name}.contact_friction": material.friction, f"{name}.restitution": material.restitution}
+    for placement in scene.robots:
+        for part, drive in (("arm", spec.arm_drive), ("finger", spec.finger_drive)):
+            values[f"{placement.name}.{part}_stiffness"] = drive.stiffness
+            values[f"{placement.name}.{part}_damping"] = drive.damping
+    return {key: value for key, value in values.items() if key not in scene.theta}
+
+
+STAGE = Stage(
+    "sample",
+    sample,
+    keys=("seed", "family", "camera", "robot"),
+    reads=(),
+    writes=(paths.SCENE, paths.GROUND_TRUTH, "hidden/scene_physics.usda", *paths.USD_FILES),
+    environment=lambda config: versions(["numpy", "scipy", "trimesh", "usd-core"]),
+)

@@ -1,0 +1,72 @@
+"""Validate: load the saved USD in each engine, and run the family's checks."""
+
+from refscene.checks.record import Check, require
+from refscene.checks.trial import Outcome, Trial, engines_agree
+from refscene.engines.registry import PACKAGES, open_engine
+from refscene.errors import StageError
+from refscene.pipeline import run as paths
+from refscene.pipeline.config import RunConfig
+from refscene.pipeline.formats import Checks, State, States, ValidationRecord, all_pass
+from refscene.pipeline.provenance import versions
+from refscene.pipeline.stage import Job, Stage
+from refscene.render.gates import DEMO, REST
+from refscene.scene.pose import Pose
+from refscene.scene.values import tidy
+from refscene.storage.hashing import hash_tree
+
+
+def validate(job: Job) -> None:
+    config, run = job.config, job.run
+    scene, plans, outcomes = run.scene, run.ground_truth.plans, {}
+    for name in config.engines:
+        job.say(f"checking on {name}")
+        trial = Trial(open_engine(name), run.usd, scene, config.robot, plans)
+        try:
+            outcomes[name] = config.family.check(trial, config.limits)
+        except StageError as error:
+            outcomes[name] = Outcome([Check.broken(config.family.load_check, "the scene loads", str(error))])
+        if not any(check.status != "not_applicable" for check in outcomes[name].checks):
+            outcomes[name] = Outcome([Check.broken("checks", "the family proves its scene", "It measured nothing.")])
+    _store_demo(job, outcomes)
+    groups = {name: outcome.checks for name, outcome in outcomes.items()}
+    agreement = [engines_agree(outcomes, config.limits.X1)]
+    record = ValidationRecord(
+        passed=all_pass(groups | {"engines": agreement}),
+        inputs=hash_tree(run.folder, paths.USD_FILES),
+        engines={name: Checks(checks=checks) for name, checks in groups.items()},
+        agreement=Checks(checks=agreement),
+    )
+    record.write(job.out / paths.VALIDATION)
+    require(record.groups)
+
+
+def _store_demo(job: Job, outcomes: dict[str, Outcome]) -> None:
+    folder = job.out / paths.DEMO
+    folder.mkdir()
+    for name, outcome in outcomes.items():
+        if outcome.rollout:
+            outcome.rollout.save(folder / f"rollout_{name}.npz", outcome.tracks)
+    states = {REST: State(engine=None, time_s=0.0, poses={})}
+    engine, first = next(iter(outcomes.items()))
+    if (rollout := first.rollout) and not any(check.failed for check in first.checks):
+        step = first.demo_step % len(rollout.phases)
+        poses = {
+            name: Pose(position=tidy(row[:3], 6), orientation=tidy(row[3:], 6))
+            for name, row in sorted(zip(rollout.body_names, rollout.poses[step], strict=True))
+        }
+        states[DEMO] = State(engine=engine, time_s=round((step + 1) * rollout.dt, 6), poses=poses)
+    States(states=states).write(job.out / paths.STATES)
+
+
+def _environment(config: RunConfig) -> dict[str, str]:
+    return versions(["numpy", "usd-core", *(package for name in config.engines for package in PACKAGES[name])])
+
+
+STAGE = Stage(
+    "validate",
+    validate,
+    keys=("family", "robot", "engine", "validation"),
+    reads=(paths.SCENE, paths.GROUND_TRUTH, *paths.USD_FILES),
+    writes=(paths.DEMO, paths.VALIDATION),
+    environment=_environment,
+)

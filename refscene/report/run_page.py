@@ -1,0 +1,51 @@
+"""`report.html`: one run, for its owner. It shows θ."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from refscene.checks.record import Check, show, show_limits
+from refscene.report import plot
+from refscene.scene.theta import Parameter
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("refscene.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"show": show, "limits": show_limits}
+    return environment
+
+
+@dataclass(frozen=True)
+class RunPage:
+    record: dict[str, Any]
+    parameters: dict[str, Parameter]
+    derived: dict[str, float]
+    views: list[Path]
+    """From the run's folder; each image's own folder is its state."""
+    checks: dict[str, dict[str, list[Check]]]
+    plots: list[plot.Plot]
+    observations: dict[str, str]
+    """The text of each."""
+
+    def html(self) -> str:
+        tables = {stage: _side_by_side(groups) for stage, groups in self.checks.items()}
+        size = {"width": plot.WIDTH, "height": plot.HEIGHT}
+        return templates().get_template("run.html").render(**vars(self), tables=tables, **size)
+
+
+def _side_by_side(groups: dict[str, list[Check]]) -> list[dict[str, list[Check]]]:
+    """Groups that ran the same checks share a table, with a column each."""
+    tables: dict[tuple[str, ...], dict[str, list[Check]]] = {}
+    for name, checks in groups.items():
+        tables.setdefault(tuple(check.id for check in checks), {})[name] = checks
+    return list(tables.values())
