@@ -52,6 +52,8 @@ def config_errors() -> Iterator[None]:
     except (HydraException, OmegaConfBaseException) as error:
         detail = f"\n{error.__cause__}" if isinstance(error.__cause__, ValueError | yaml.YAMLError) else ""
         raise ConfigError(f"{error}{detail}".strip()) from error
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"A config file is not UTF-8 text ({error}). Save it as UTF-8.") from error
     except yaml.YAMLError as error:
         raise ConfigError(f"A config file is not valid YAML: {error}") from error
 

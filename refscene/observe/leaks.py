@@ -19,7 +19,7 @@ from refscene.scene.values import significant
 _TEXT_FILES = ("base_text.md", "disclosed_parameters.json", "cameras.json", "manifest.json")
 _MARKERS = re.compile(r"seed|secret|private|hidden|held.?out|ground.?truth|validation|theta|θ|scene\.json|\.usd")
 _HASH = re.compile(r"\b[0-9a-f]{64}\b")
-_NUMBER = re.compile(r"(?<![\d.])(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"(?<![\d.])(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
 _SCALES = (1.0, 100.0, 1000.0, 0.001)
 """Metres to centimetres and millimetres, kilograms to grams, kg/m³ to g/cm³."""
 

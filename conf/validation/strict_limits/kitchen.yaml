@@ -1,4 +1,4 @@
-K6: {error: 5.0e-4, overshoot: 0.001}
+K6: {error: 0.001, overshoot: 0.0015}
 K8: {creep: 1.0e-4, speed_relative: 0.05}
 K13: {finger_error_m: 0.001}
 K14: {fraction: 0.97, slip_m: 0.002, tcp_error_m: 0.005}

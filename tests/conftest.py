@@ -1,0 +1,40 @@
+import shutil
+
+import pytest
+from helpers import QUICK
+from hypothesis import settings
+
+import refscene
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def root(tmp_path_factory, worker_id):
+    """One output root for every test and worker, so that they share the robot, the views and whole runs."""
+    base = tmp_path_factory.getbasetemp()
+    return (base if worker_id == "master" else base.parent) / "outputs"
+
+
+@pytest.fixture(scope="session")
+def load(root):
+    return lambda *overrides: refscene.load_config(f"output_root='{root}'", *overrides)
+
+
+@pytest.fixture(scope="session")
+def quick(load):
+    """The kitchen on MuJoCo, in draft at half size."""
+    return load(*QUICK)
+
+
+@pytest.fixture(scope="session")
+def published(quick):
+    """Shared: read it, or take `copied`."""
+    return refscene.make_scene(quick)
+
+
+@pytest.fixture
+def copied(published, tmp_path):
+    shutil.copytree(published.folder, tmp_path / "run", copy_function=shutil.copyfile)
+    return refscene.load_run(tmp_path / "run")
