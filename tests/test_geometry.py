@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from refscene.checks.record import Check, at_least, below
+from refscene.checks.record import Check, at_least, below, between, equals
 from refscene.robot.ik import jacobian, solve_ik
 from refscene.scene.camera import Camera
 from refscene.scene.parts import inertia_tensor, solid_mass, volume
@@ -121,3 +121,8 @@ def test_named_streams_are_apart(seed):
 def test_a_measurement_that_is_not_finite_fails_any_limit(value):
     assert Check.of("C", "c", below("x", value, 1)).failed
     assert Check.of("C", "c", at_least("x", value, 1)).failed
+
+
+def test_a_margin_is_the_fraction_of_the_limit_that_is_left():
+    criteria = (below("x", 1, 4), at_least("x", 1, 2), between("x", 9, 2, 10), equals("x", 1, 1))
+    assert [criterion.margin for criterion in criteria] == [0.75, -0.5, 0.25, None]

@@ -22,6 +22,18 @@ class Criterion(NamedTuple):
     def met(self) -> bool:
         return all(_within(self.value, bound, limit) for bound, limit in self.limits.items())
 
+    @property
+    def margin(self) -> float | None:
+        """The room that is left, as a fraction of the limit or of half a range. Negative past the limit."""
+        bounds = {bound: limit for bound, limit in self.limits.items() if isinstance(limit, int | float)}
+        if not isinstance(self.value, int | float) or not bounds or "equals" in bounds:
+            return None
+        first, *second = bounds.values()
+        room = min(
+            limit - self.value if b in ("below", "at_most") else self.value - limit for b, limit in bounds.items()
+        )
+        return room / (abs((second[0] - first) / 2 if second else first) or 1.0)
+
     def __str__(self) -> str:
         value = "not a finite number" if self.value is None else show(self.value)
         return f"{self.name} is {value}, and must be {show_limits(self.limits)}"

@@ -68,7 +68,8 @@ def emitter(light: SavedLight, radiance_per_intensity: float) -> dict[str, Any]:
         "type": shape,
         "to_world": _transform(place @ _TURN_ABOUT_Y @ np.diag([*half, 1.0, 1.0])),
         "emitter": {"type": "area", "radiance": _rgb(radiance)},
-        "bsdf": {"type": "null"},  # a lamp casts no shadow
+        # Opaque: shadow rays stop even at a transparent lamp, and light through one would arrive as fireflies.
+        "bsdf": {"type": "diffuse", "reflectance": 0.0},
     }
 
 
