@@ -35,6 +35,7 @@ class FirstHits:
         kept = np.flatnonzero(~np.any([side.all(axis=1) for side in outside], axis=0) & (np.abs(volume) > 1e-12))
 
         self._edges = edges[kept] * np.sign(volume[kept])[:, None, None]
+        self._faces_camera = volume[kept] < 0
         self._inverse_depth = self._edges.sum(axis=1) / np.abs(volume[kept])[:, None]
         with np.errstate(divide="ignore", invalid="ignore"):
             rows, ahead = v[kept] / z[kept], (z[kept] > 0).all(axis=1)
@@ -48,10 +49,10 @@ class FirstHits:
         normals = np.vstack([part.normals[part.indices] for part in parts])[kept]
         self._normal_of = np.vstack([normals.mT @ self._edges, np.zeros((1, 3, 3))])
 
-    def cast(self, offset: tuple[float, float] = (0.5, 0.5)) -> tuple[Array, Array]:
+    def cast(self, offset: tuple[float, float] = (0.5, 0.5), among: Array | None = None) -> tuple[Array, Array]:
         """The triangle (-1 for none) and its depth (0 for none) at one place inside every pixel."""
         height, width = self._shape
-        triangle, row, start, count = self._spans(offset)
+        triangle, row, start, count = self._spans(offset, np.arange(len(self._top)) if among is None else among)
         plane = self._inverse_depth[triangle]
         slope = plane[:, 0]
         origin = slope * offset[0] + plane[:, 1] * (row + offset[1]) + plane[:, 2]
@@ -75,19 +76,28 @@ class FirstHits:
         normal = matrix[..., 0] * columns[..., None] + matrix[..., 1] * rows[..., None] + matrix[..., 2]
         return normal / np.sqrt(np.einsum("...i,...i", normal, normal)).clip(1e-300)[..., None]
 
-    def _spans(self, offset: tuple[float, float]) -> tuple[Array, Array, Array, Array]:
+    def worth_casting(self, seen: Array) -> Array:
+        """The triangles that can matter near a cast that saw `seen`: those, and the fronts of their parts."""
+        kept = self._faces_camera & np.isin(self.part_of[:-1], self.part_of[seen])
+        kept[seen[seen >= 0]] = True
+        return np.flatnonzero(kept)
+
+    def _spans(self, offset: tuple[float, float], among: Array) -> tuple[Array, Array, Array, Array]:
         """Each run of pixels that a triangle covers: the triangle, the row, the first column and the count."""
-        first = np.ceil(self._top - offset[1]).astype(int)
-        counts = np.ceil(self._bottom - offset[1]).astype(int) - first
-        triangle, row = np.repeat(np.arange(len(first)), counts), _ranges(first, counts)
-        edges = self._edges[triangle]
-        slope, level = edges[..., 0], edges[..., 1] * (row + offset[1])[:, None] + edges[..., 2]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            crossing = np.ceil(-level / slope - offset[0]).clip(0, self._shape[1])
-        start = np.where(slope > 0, crossing, 0).max(axis=1).astype(int)
-        stop = np.where(slope < 0, crossing, self._shape[1]).min(axis=1).astype(int)
-        filled = (stop > start) & ~((slope == 0) & (level < 0)).any(axis=1)
-        return triangle[filled], row[filled], start[filled], (stop - start)[filled]
+        first = np.ceil(self._top[among] - offset[1]).astype(int)
+        counts = np.ceil(self._bottom[among] - offset[1]).astype(int) - first
+        triangle, row = np.repeat(among, counts), _ranges(first, counts)
+        y, start, stop = row + offset[1], np.zeros(len(row)), np.full(len(row), float(self._shape[1]))
+        for edge in self._edges[among].transpose(1, 2, 0):
+            slope, rise, level = (np.repeat(coefficient, counts) for coefficient in edge)
+            level += rise * y
+            with np.errstate(divide="ignore", invalid="ignore"):
+                crossing = np.ceil(-level / slope - offset[0])
+            start = np.maximum(start, np.where(slope > 0, crossing, 0))
+            stop = np.minimum(stop, np.where(slope < 0, crossing, np.inf))
+            stop[(slope == 0) & (level < 0)] = 0
+        filled = stop > start
+        return triangle[filled], row[filled], start[filled].astype(int), (stop - start)[filled].astype(int)
 
 
 def _ranges(starts: Array, counts: Array) -> Array:

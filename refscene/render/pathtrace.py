@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,9 @@ class PathTracer:
         triangles, depth = hits.cast()
         radiance = self._trace(saved)
         if self._config.denoiser != "none":
-            radiance = _denoise(radiance, *self._guides(hits, triangles), self._config.denoiser)
+            radiance = _denoise(
+                _denoiser(self._threads), radiance, *self._guides(hits, triangles), self._config.denoiser
+            )
         instances = hits.part_of[triangles].astype(np.min_scalar_type(len(self._names)))
         return View(tone_map(self._config.exposure * radiance), instances, self._names, depth)
 
@@ -87,10 +90,11 @@ class PathTracer:
             return np.concatenate([albedo, normal], axis=-1, dtype=np.float32)
 
         def departures(offset: tuple[float, float]) -> tuple[Any, Array]:
-            triangles = hits.cast(offset)[0]
+            triangles = hits.cast(offset, among)[0]
             rows, columns = where = np.nonzero(triangles != center)
             return where, layers(triangles[where], rows + offset[1], columns + offset[0]) - at_center[where]
 
+        among = hits.worth_casting(center)
         columns = np.arange(center.shape[1]) + 0.5
         at_center = np.stack([layers(row, np.array(index + 0.5), columns) for index, row in enumerate(center)])
         mean = at_center.copy()
@@ -100,9 +104,17 @@ class PathTracer:
         return mean[..., :3].clip(0, 1), mean[..., 3:].copy()
 
 
-def _denoise(radiance: Array, albedo: Array, normal: Array, quality: str) -> Array:
+@lru_cache(maxsize=1)
+def _denoiser(threads: int) -> Any:
+    """Kept from view to view: getting its memory from the system takes a third of a view's denoising."""
+    device = mitsuba_oidn.Device(mitsuba_oidn.DeviceType.CPU)
+    device.num_threads = threads
+    device.set_bool("setAffinity", False)  # or every process of a sweep would sit on the same cores
+    return device.new_filter("RT")
+
+
+def _denoise(denoiser: Any, radiance: Array, albedo: Array, normal: Array, quality: str) -> Array:
     output = np.empty_like(radiance)
-    denoiser = mitsuba_oidn.Device(mitsuba_oidn.DeviceType.CPU).new_filter("RT")
     for name, image in (("color", radiance), ("albedo", albedo), ("normal", normal), ("output", output)):
         denoiser.set_image(name, image)
     denoiser.hdr = denoiser.clean_aux = True

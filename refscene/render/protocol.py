@@ -32,7 +32,7 @@ class View:
 
     def save(self, folder: Path, camera: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(self.rgb).save(folder / f"{camera}.png")
+        Image.fromarray(self.rgb).save(folder / f"{camera}.png", compress_level=4)
         np.savez_compressed(
             folder / f"{camera}_instances.npz", format_version=1, instances=self.instances, names=self.names
         )

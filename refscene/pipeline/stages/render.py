@@ -30,7 +30,7 @@ def render(job: Job) -> None:
         renderer().render(camera, state.poses).save(target, camera)
 
     views, states = _expected_views(config, run), run.states.states
-    shots = [(state, camera) for state, cameras in views.items() for camera in cameras]
+    shots = [(state, camera) for camera in views[REST] for state in views]  # one size at a time suits the denoiser
     for number, (state, camera) in enumerate(shots, start=1):
         job.say(f"view {number} of {len(shots)}, {state}/{camera}, on {environment['backend']}")
         poses = states[state].model_dump(mode="json")["poses"]
