@@ -1,6 +1,6 @@
 """Robot scenes whose physical parameters are exactly known, proven by simulation, and hidden from the agent.
 
->>> run = refscene.make_scene(refscene.load_config("family=kitchen", "seed=2611"))
+>>> run = refscene.make_scene(refscene.load_config("seed=2611"))
 >>> run.theta["drawer.mass"]
 2.1217
 """

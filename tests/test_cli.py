@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import hydra
 import pytest
 import yaml
 from helpers import QUICK, cli
@@ -16,7 +17,7 @@ from refscene.engines import registry
         ("renderer=fast", "Choose from: draft, pathtrace"),
         ("seed=-1", "seed=-1: it must be greater than or equal to 0"),
         ("seed=abc", "seed='abc': it must be a whole number"),
-        ("sed=1", "Could not override 'sed'"),
+        ("sed=1", "There is no key 'sed'"),
         ("seed=1,2", "--multirun"),
         ("seed=(", "cannot be read"),
         ("kitchen", "neither a verb"),
@@ -47,6 +48,8 @@ def test_bad_input_gets_a_message_and_no_traceback(tmp_path, arguments, expected
         ("family.theta.drawer.mass=[0,1]", "greater than 0"),
         ("family.theta.drawer.mass=2", r"list in \[brackets\]"),
         ("family.drawer.depth=0.9", "drawer.depth is too great"),
+        ("family.floor.grout=0.6", "at most a quarter"),
+        ("family.background.dishwasher.position=[0.5,-0.6,0]", "dishwasher stands where"),
         ("family.name=../up", "a name takes only"),
         ("family._target_=os.system", "not a subclass"),
         ("family._target_=nowhere.Family", "cannot be imported"),
@@ -135,3 +138,18 @@ def test_a_back_end_that_does_not_work_is_refused_before_any_work(tmp_path):
 def test_the_package_runs_as_a_module(tmp_path):
     result = subprocess.run([sys.executable, "-m", "refscene", "--cfg", "job"], cwd=tmp_path, capture_output=True)
     assert b"seed: 2611" in result.stdout
+
+
+def test_a_config_file_that_would_be_ignored_is_refused(tmp_path):
+    (tmp_path / "it's mine/renderer").mkdir(parents=True)
+    (tmp_path / "it's mine/renderer/fine.yaml").write_text("defaults: [pathtrace, _self_]\nsamples: 16")
+    assert refscene.load_config("renderer=fine", config_dir=tmp_path / "it's mine").renderer.samples == 16
+    (tmp_path / "it's mine/renderer/draft.yaml").write_text("samples: 16")
+    assert "would be ignored" in cli("--config-dir", "it's mine", cwd=tmp_path).stderr
+
+
+def test_load_config_works_inside_another_hydra_app(tmp_path):
+    (tmp_path / "mine.yaml").write_text("answer: 42")
+    with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):
+        assert refscene.load_config("seed=3").seed == 3
+        assert hydra.compose("mine").answer == 42

@@ -19,7 +19,13 @@ def package(copied):
 @pytest.fixture(scope="module")
 def public(quick, published):
     statements = quick.family.describe(published.scene.without_physics(), quick.robot.spec.description)
-    return PublicScene(statements=statements, cameras=quick.cameras, credits=[quick.robot.spec.credit])
+    return PublicScene(
+        statements=statements,
+        cameras=quick.cameras,
+        credits=[quick.robot.spec.credit],
+        engines=quick.engines,
+        renderer="draft",
+    )
 
 
 @pytest.mark.parametrize(
@@ -67,3 +73,11 @@ def test_the_package_does_not_depend_on_theta(load, published, tmp_path):
     other = refscene.make_scene(load(*QUICK, "seed=5", "demo_views=false", f"output_root='{tmp_path}'"))
     assert other.theta != published.theta
     assert hash_tree(other.folder / "observation") == hash_tree(published.folder / "observation")
+
+
+def test_digits_in_a_name_are_no_leak(load, tmp_path):
+    config = load(*QUICK, "seed=7", "renderer.name=draft2", "robot.description='a 7-DoF FR3'", "demo_views=false")
+    assert (
+        "a 7-DoF FR3"
+        in (refscene.make_scene(config, tmp_path).observations["two_views-none"] / "base_text.md").read_text()
+    )

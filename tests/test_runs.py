@@ -214,3 +214,17 @@ def test_two_fresh_processes_write_the_same_bytes(tmp_path):
         trees.append((folder.name, hash_tree(folder, ZONES)))
     assert trees[0] == trees[1]
     assert len(trees[0][1]) > 35
+
+
+def test_an_earlier_until_does_not_vouch_for_a_damaged_publication(load, published, copied):
+    package = copied.observations["two_views-none"]
+    (package / "answer.json").write_text("{}")
+    (package / "base_text.md").write_text("It weighs 2.1217 kg.")
+    replace(copied.folder / "config.yaml", "seed: 2611", "seed: 1")
+    assert rerun(load(*QUICK, "until=sample"), copied.folder).ran == ["publish"]
+    assert hash_tree(copied.folder, ZONES) == hash_tree(published.folder, ZONES)
+    assert {path.name for path in (copied.folder / "set_aside").rglob("*.*")} == {
+        "answer.json",
+        "base_text.md",
+        "config.yaml",
+    }

@@ -26,7 +26,8 @@ def collide(prim):
         ("S6", {"robot/panda_link3.xformOp:translate": (0, 0, 0)}, "panda_link3 has pose"),
         ("S7", {"Cameras/workspace.focalLength": 24.0}, "fovy_deg"),
         ("S8", {"Lights/key": lambda prim: prim.SetActive(False)}, "key is missing"),
-        ("S9", {"drawer/visual/handle_bar.xformOp:translate": (0.035, 0.01, 0)}, "handle_bar has centre"),
+        ("S9", {"drawer/visual/handle_bar.xformOp:translate": (0.035, 0.01, 0)}, "handle_bar has bounds"),
+        ("S9", {"floor/visual/slab.xformOp:scale": (6, 12, 0.1)}, "slab has bounds"),
     ],
 )
 def test_a_departure_is_named(quick, copied, id, changes, expected):

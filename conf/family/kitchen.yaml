@@ -63,6 +63,8 @@ background:
   wall_cabinet: {kind: wall_units, position: [-0.44, 2.495, 1.3], yaw_deg: -76.0, width: 0.77, depth: 0.33, height: 0.7}
   dishwasher: {kind: dishwasher, position: [0.31, 2.33, 0.0], yaw_deg: -76.0, width: 0.6, depth: 0.6, height: 0.86}
 
+walls: {}  # by name, each like {x: [-2.1, -2.0], y: [-3, 3], z: [0, 2.6], appearance: cabinet}
+
 # Colours are linear RGB.
 appearances:
   cabinet: {color: [0.8, 0.79, 0.76], roughness: 0.45}

@@ -77,10 +77,18 @@ class Arm:
                 found.add((collider.rpartition("/")[0], other))
         return found - {(self.name(self.robot.root), stands_on)}
 
-    def holds_home(self, simulation: Simulation, settled: Rollout, limits: HomeLimits) -> list[Criterion]:
-        """The arm is at home, its hand is where the URDF's kinematics put it, and its gains and masses are right."""
+    def holds_pose(self, settled: Rollout, limits: HomeLimits) -> list[Criterion]:
+        """The arm is at home, and its hand is where the URDF's kinematics put it."""
         hand = settled.pose(self.name(self.robot.spec.hand))[-1]
         expected = self.placement.base.matrix() @ self.robot.chain_poses(np.nan_to_num(self.angles(settled)))[-1]
+        return [
+            below("joint_error_rad", self.home_error_rad(settled), limits.joint_error_rad),
+            below("hand_error_m", np.linalg.norm(hand[:3] - expected[:3, 3]), limits.hand_error_m),
+            below("hand_error_deg", turn_deg(hand[3:], quaternion(expected)), limits.hand_error_deg),
+        ]
+
+    def reads_back(self, simulation: Simulation, limit: float) -> list[Criterion]:
+        """The engine holds its gains and its links' masses."""
         drives = [(simulation.read_joint(self.name(j.name)), self.robot.drive(j)) for j in self.robot.driven]
         gains = [
             relative_error(getattr(held, gain), getattr(meant, gain))
@@ -92,11 +100,8 @@ class Arm:
             for link in self.robot.links.values()
         ]
         return [
-            below("joint_error_rad", self.home_error_rad(settled), limits.joint_error_rad),
-            below("hand_error_m", np.linalg.norm(hand[:3] - expected[:3, 3]), limits.hand_error_m),
-            below("hand_error_deg", turn_deg(hand[3:], quaternion(expected)), limits.hand_error_deg),
-            at_most("gain_relative_error", np.max(gains), limits.readback_relative),
-            at_most("link_mass_relative_error", np.max(masses), limits.readback_relative),
+            at_most("gain_relative_error", np.max(gains), limit),
+            at_most("link_mass_relative_error", np.max(masses), limit),
         ]
 
 

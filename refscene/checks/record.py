@@ -101,6 +101,11 @@ def noted(name: str, value: SupportsFloat) -> Criterion:
     return Criterion(name, _number(value), {})
 
 
+def of_part(part: str, criteria: Iterable[Criterion]) -> list[Criterion]:
+    """The same criteria named `part.name`, for a check that holds several parts to one set of limits."""
+    return [criterion._replace(name=f"{part}.{criterion.name}") for criterion in criteria]
+
+
 def relative_error(value: float, expected: float) -> float:
     """Absolute where zero is expected."""
     return abs(value - expected) / (abs(expected) or 1.0)
@@ -141,6 +146,11 @@ class Check(Frozen):
     @property
     def criteria(self) -> list[Criterion]:
         return [Criterion(name, value, self.limits.get(name, {})) for name, value in self.measured.items()]
+
+
+def in_order(checks: Iterable[Check]) -> list[Check]:
+    """K2 before K10."""
+    return sorted(checks, key=lambda check: (len(check.id), check.id))
 
 
 def require(groups: dict[str, list[Check]]) -> None:

@@ -23,6 +23,10 @@ class Rollout:
     poses: Array
     contacts: list[list[Contact]]
 
+    @property
+    def is_finite(self) -> bool:
+        return all(np.isfinite(values).all() for values in (self.positions, self.velocities, self.poses))
+
     def position(self, joint: str) -> Array:
         return self.positions[:, self.joint_names.index(joint)]
 

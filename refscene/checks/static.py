@@ -12,9 +12,9 @@ from refscene.robot.model import Robot
 from refscene.scene.lights import DistantLight, RectLight
 from refscene.scene.parts import inertia_tensor
 from refscene.scene.pose import apply, look_along, transform
-from refscene.scene.schema import ContactMaterial, MassProperties, Scene
+from refscene.scene.schema import Appearance, Body, ContactMaterial, MassProperties, Scene, Shape
 from refscene.usd.read_physics import SavedJoint, SavedMaterial, SavedPhysics, read_physics
-from refscene.usd.read_visuals import SavedVisuals, read_visuals
+from refscene.usd.read_visuals import SavedLook, SavedVisuals, read_visuals
 
 Facts = Iterator[tuple[str, Mapping[str, Any]]]
 """Things by name, each with its properties: numbers, arrays or words."""
@@ -47,9 +47,9 @@ def _compare(id: str, subject: str, meant: Facts, saved: Facts, tolerance: float
     errors = [0.0]
     for name in (name for name in expected if name in found):
         for key, value in expected[name].items():
-            held = found[name].get(key)
+            held: Any = found[name].get(key)
             if isinstance(value, str | bool | None) or held is None or np.shape(held) != np.shape(value):
-                same = np.array_equal(held, value)  # type: ignore[arg-type]
+                same = np.shape(held) == np.shape(value) and held == value
             else:
                 errors.append(np.max(np.abs(np.subtract(held, value)) / np.maximum(1, np.abs(value)), initial=0))
                 same = errors[-1] <= tolerance
@@ -67,7 +67,7 @@ def _compare(id: str, subject: str, meant: Facts, saved: Facts, tolerance: float
 
 
 def _show(value: Any) -> str:
-    return str(value) if isinstance(value, str | bool | None) else " ".join(f"{v:.7g}" for v in np.ravel(value))
+    return " ".join(f"{v:.7g}" if isinstance(v, float) else str(v) for v in np.ravel(value).tolist())
 
 
 def _physics(saved: SavedPhysics, scene: Scene, robots: set[str]) -> list[tuple[str, str, Facts, Facts]]:
@@ -222,18 +222,12 @@ def _saved_robots(saved: SavedPhysics, scene: Scene) -> Facts:
 
 
 def _visuals(saved: SavedVisuals, scene: Scene) -> list[tuple[str, str, Facts, Facts]]:
-    robots = tuple(f"{placement.name}/" for placement in scene.robots)
     cameras = (
         (
             name,
             {"usd_to_world": c.usd_to_world(), "fovy_deg": c.fovy_deg, "width": c.width, "height": c.height},
         )
         for name, c in scene.cameras.items()
-    )
-    surfaces = (
-        (s.name, {"body": s.body, "centre": _centre(s.triangles.points), **s.appearance.model_dump()})
-        for s in saved.surfaces
-        if not s.name.startswith(robots)
     )
     return [
         ("S7", "the cameras", cameras, ((name, vars(camera)) for name, camera in saved.cameras.items())),
@@ -243,17 +237,29 @@ def _visuals(saved: SavedVisuals, scene: Scene) -> list[tuple[str, str, Facts, F
             _meant_lights(scene),
             ((name, vars(light)) for name, light in saved.lights.items()),
         ),
-        ("S9", "the visible surfaces", _meant_surfaces(scene), surfaces),
+        ("S9", "the visible surfaces", _meant_surfaces(scene), _saved_surfaces(saved, scene)),
     ]
 
 
-def _centre(points: Any) -> Any:
-    return (points.min(axis=0) + points.max(axis=0)) / 2
+def _saved_look(look: SavedLook) -> dict[str, Any]:
+    if not look.texture:
+        return vars(look)
+    color, scale = look.texture.bias, look.texture.scale
+    return {**vars(look), "texture": look.texture.file.name, "color": color, "accent": np.add(color, scale)}
+
+
+def _meant_look(appearance: Appearance) -> dict[str, Any]:
+    texture = appearance.texture
+    return appearance.model_dump() | ({"texture": texture.file_name, "accent": texture.accent} if texture else {})
 
 
 def _meant_lights(scene: Scene) -> Facts:
     for name, light in scene.lights.items():
-        facts: dict[str, Any] = {"kind": light.kind, "intensity": light.intensity, "color": light.color}
+        facts: dict[str, Any] = {
+            "kind": light.kind,
+            "intensity": light.intensity * 2**light.exposure,
+            "color": light.color,
+        }
         if isinstance(light, DistantLight):
             facts |= {"to_world": transform(axes=look_along(light.direction)), "size": (light.angle_deg,)}
         elif isinstance(light, RectLight):
@@ -261,16 +267,25 @@ def _meant_lights(scene: Scene) -> Facts:
         yield name, facts
 
 
+def _visible_shapes(scene: Scene) -> dict[str, tuple[Body, Shape]]:
+    return {f"{body.name}/{s.name}": (body, s) for body in scene.bodies for s in body.shapes if s.appearance}
+
+
 def _meant_surfaces(scene: Scene) -> Facts:
-    for body in scene.bodies:
-        to_frame = np.eye(4) if body.mass else body.pose.matrix()
-        for shape in body.shapes:
-            if shape.appearance:
-                place = {
-                    "body": body.name if body.mass else None,
-                    "centre": apply(to_frame, shape.pose.position),
-                }
-                yield (
-                    f"{body.name}/{shape.name}",
-                    {**place, **scene.appearances[shape.appearance].model_dump()},
-                )
+    for name, (body, shape) in _visible_shapes(scene).items():
+        place = {"body": body.name if body.mass else None, "bounds": np.outer((-0.5, 0.5), shape.size)}
+        yield name, {**place, **_meant_look(scene.appearances[str(shape.appearance)])}
+
+
+def _saved_surfaces(saved: SavedVisuals, scene: Scene) -> Facts:
+    """With bounds in the frame that each shape should have."""
+    shapes, robots = _visible_shapes(scene), tuple(f"{placement.name}/" for placement in scene.robots)
+    for surface in (surface for surface in saved.surfaces if not surface.name.startswith(robots)):
+        points = surface.triangles.points
+        if surface.name in shapes:
+            body, shape = shapes[surface.name]
+            points = apply(
+                np.linalg.inv((np.eye(4) if body.mass else body.pose.matrix()) @ shape.pose.matrix()), points
+            )
+        bounds = np.array([points.min(axis=0), points.max(axis=0)])
+        yield surface.name, {"body": surface.body, "bounds": bounds, **_saved_look(surface.look)}

@@ -1,18 +1,27 @@
 """Compose a config with Hydra, and turn it into the typed one. Nothing below here sees Hydra."""
 
+import importlib.util
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import yaml
 from hydra import compose, initialize_config_dir
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from refscene.errors import ConfigError, unknown
+from refscene.storage.files import user_path
 
 if TYPE_CHECKING:
     from refscene.pipeline.config import RunConfig
@@ -22,11 +31,45 @@ CONF = next(folder for folder in (_PACKAGE / "conf", _PACKAGE.parent / "conf") i
 """Inside the package when it is installed from a wheel, and beside it in a clone."""
 
 
+class _PackageConfigs(SearchPathPlugin):
+    """Adds the folder of each package that has an entry point in the group `refscene.config`."""
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for entry in metadata.entry_points(group="refscene.config"):
+            spec = importlib.util.find_spec(entry.module)
+            for folder in (spec and spec.submodule_search_locations) or ():
+                search_path.append(entry.name, f"file://{folder}")
+
+
+Plugins.instance().register(_PackageConfigs)
+
+
+def adopt_folder(config_dir: str | Path) -> Path:
+    """Check a folder of the user's configs, and make the Python modules in it importable."""
+    folder = user_path(config_dir)
+    if not folder.is_dir():
+        raise ConfigError(f"The config folder {folder} does not exist.")
+    for own in CONF.rglob("*.yaml"):
+        theirs = folder / own.relative_to(CONF)
+        if theirs.is_file() and theirs.read_bytes() != own.read_bytes():
+            raise ConfigError(f"{theirs} would be ignored, since refscene has a file of that name. Rename it.")
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    return folder
+
+
 def load_config(*overrides: str, config_dir: str | Path | None = None) -> "RunConfig":
     """The config that the command line makes of the same overrides and `--config-dir`."""
-    extra = [f"hydra.searchpath=['file://{Path(config_dir).absolute()}']"] if config_dir else []
-    with config_errors(), initialize_config_dir(str(CONF), version_base="1.3"):
-        return typed(compose("config", [*extra, *overrides]))
+    if config_dir:
+        address = QuotedString(f"file://{adopt_folder(config_dir)}", Quote.single).with_quotes()
+        overrides = (f"hydra.searchpath=[{address}]", *overrides)
+    callers = GlobalHydra.instance().hydra  # the caller may be a Hydra app itself
+    GlobalHydra.instance().clear()
+    try:
+        with config_errors(), initialize_config_dir(str(CONF), version_base="1.3"):
+            return typed(compose("config", list(overrides)))
+    finally:
+        GlobalHydra.instance().hydra = callers
 
 
 def typed(composed: DictConfig) -> "RunConfig":
@@ -50,6 +93,10 @@ def config_errors() -> Iterator[None]:
             "put a value with spaces, brackets or accents in two pairs of quotes: \"key='a value'\"."
         ) from error
     except (HydraException, OmegaConfBaseException) as error:
+        if typo := re.match(r"Could not override '(.*)'\.\nTo append", str(error)):
+            raise ConfigError(
+                f"There is no key '{typo[1]}'. --cfg job lists them; a new entry needs a + first."
+            ) from error
         detail = f"\n{error.__cause__}" if isinstance(error.__cause__, ValueError | yaml.YAMLError) else ""
         raise ConfigError(f"{error}{detail}".strip()) from error
     except UnicodeDecodeError as error:
@@ -62,4 +109,9 @@ def _missing(error: MissingConfigException) -> str:
     group, _, name = (error.missing_cfg_file or "").rpartition("/")
     if not group or not error.options:
         return re.split(r"\n+Config search path", str(error))[0]
+    if group in ("camera", "validation/limits"):
+        hint = (
+            f" A family of that name needs a {group}/{name}.yaml, which can be just `defaults: [{error.options[0]}]`."
+        )
+        return unknown(group, name, error.options) + hint
     return unknown(group, name, error.options)

@@ -30,11 +30,13 @@ def describe(error: RefsceneError) -> str:
 def _dispatch(arguments: list[str]) -> int:
     if arguments and arguments[0] in VERBS:
         return import_module(f"refscene.cli.{arguments[0].replace('-', '_')}").main(arguments[1:])
+    if arguments == ["--version"]:
+        print("refscene", import_module("importlib.metadata").version("refscene"))
+        return 0
     from refscene.cli import app
 
     if arguments and arguments[0].replace("-", "_").isidentifier() and not arguments[0].startswith("-"):
         raise RefsceneError(
-            f"'{arguments[0]}' is neither a verb ({', '.join(VERBS)}) nor an override such as family=kitchen. "
-            "See --help."
+            f"'{arguments[0]}' is neither a verb ({', '.join(VERBS)}) nor an override such as seed=7. See --help."
         )
     return app.main()

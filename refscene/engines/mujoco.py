@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from refscene.engines.mujoco_bounce import Bounces
 from refscene.engines.mujoco_model import JOINT_TYPES, build_model
 from refscene.engines.protocol import BodyReadback, Contact, Engine, JointReadback, Simulation
 from refscene.scene.pose import rotation
@@ -39,6 +40,8 @@ class MujocoSimulation:
         ]
         self._colliders = [model.geom(index).name for index in range(model.ngeom)]
         self._owners = [saved.colliders[name].body for name in self._colliders]
+        restitution = np.array([saved.colliders[name].material.restitution for name in self._colliders])
+        self._bounces = Bounces(model, self._data, restitution, saved.bounce_threshold_m_s)
         self._posed = False
         self.set_targets([joint.target for joint in moving.values()])
         self.set_joint_state([joint.position for joint in moving.values()], np.zeros(len(moving)))
@@ -49,7 +52,8 @@ class MujocoSimulation:
         for joint, qpos, dof, middle in self._stops:
             speed = data.qvel[dof]
             model.jnt_margin[joint] = abs(speed) * self.dt if speed * (data.qpos[qpos] - middle) > 0 else 0.0
-        mujoco.mj_step(model, data)
+        if not self._bounces.step():
+            mujoco.mj_step(model, data)
         self._posed = False
 
     def joint_positions(self) -> Array:
@@ -96,6 +100,17 @@ class MujocoSimulation:
     def set_joint_state(self, positions: ArrayLike, velocities: ArrayLike) -> None:
         self._data.qpos[self._qpos], self._data.qvel[self._dofs] = positions, velocities
         self._posed = False
+
+    def set_body_state(self, name: str, pose: ArrayLike, velocity: ArrayLike) -> None:
+        body, place, (linear, angular) = self._model.body(name), np.asarray(pose), np.reshape(velocity, (2, 3))
+        joint, turn = self._data.joint(body.jntadr[0]), rotation(place[3:])
+        joint.qpos = place
+        # MuJoCo has the velocity of the body's origin, and its spin in its own frame.
+        joint.qvel = [*(linear - np.cross(angular, turn.apply(body.ipos))), *turn.inv().apply(angular)]
+        self._posed = False
+
+    def set_force(self, name: str, force: ArrayLike) -> None:
+        self._data.body(name).xfrc_applied[:3] = force
 
     def read_body(self, name: str) -> BodyReadback:
         body = self._model.body(name)

@@ -76,6 +76,7 @@ class PhysxSimulation:
         self.dt, self._physx = saved.dt, _runtime()
         self._tensors: dict[tuple[Any, tuple[str, ...]], _Tensor] = {}
         self._sensors: Any = None
+        self._forces: dict[str, Array] = {}
         self._stage = ovstage.Stage("refscene")
         try:
             layer, domains = _with_contact_reports(usd, saved), ovstage.PopulationDomain.PHYSICS
@@ -135,6 +136,8 @@ class PhysxSimulation:
             self._tensor(kind, root).write(np.asarray(values)[columns])
 
     def step(self) -> None:
+        for name, force in self._forces.items():  # PhysX forgets a force after one step
+            self._tensor(TensorType.RIGID_BODY_FORCE, name).write(force)
         self._physx.step_sync(self.dt)
 
     def joint_positions(self) -> Array:
@@ -182,6 +185,15 @@ class PhysxSimulation:
     def set_joint_state(self, positions: ArrayLike, velocities: ArrayLike) -> None:
         self._write_joints(TensorType.ARTICULATION_DOF_POSITION, positions)
         self._write_joints(TensorType.ARTICULATION_DOF_VELOCITY, velocities)
+
+    def set_body_state(self, name: str, pose: ArrayLike, velocity: ArrayLike) -> None:
+        self._tensor(TensorType.RIGID_BODY_POSE, name).write(np.asarray(pose)[np.argsort(_XYZW_TO_WXYZ)])
+        self._tensor(TensorType.RIGID_BODY_VELOCITY, name).write(np.asarray(velocity))
+
+    def set_force(self, name: str, force: ArrayLike) -> None:
+        self._forces[name] = np.array(force)
+        if not self._forces[name].any():
+            del self._forces[name]
 
     def read_body(self, name: str) -> BodyReadback:
         def read(kind: Any) -> Array:

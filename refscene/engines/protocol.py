@@ -80,6 +80,12 @@ class Simulation(Protocol):
 
     def set_joint_state(self, positions: ArrayLike, velocities: ArrayLike) -> None: ...
 
+    def set_body_state(self, name: str, pose: ArrayLike, velocity: ArrayLike) -> None:
+        """Of a body without a joint, as one row of `body_poses` and one of `body_velocities`."""
+
+    def set_force(self, name: str, force: ArrayLike) -> None:
+        """On a body's centre of mass, in the world, held until it is set again."""
+
     def read_body(self, name: str) -> BodyReadback: ...
 
     def read_joint(self, name: str) -> JointReadback: ...

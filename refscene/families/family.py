@@ -1,11 +1,13 @@
 """What a family supplies. It owns no pipeline, USD writer, renderer or publisher."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from refscene.checks.record import Check
 from refscene.checks.trial import Outcome, Trial
+from refscene.families.rejection import Tally
 from refscene.observe.public import Statement
 from refscene.render.gates import ExposureLimits, Shot
 from refscene.robot.model import Robot
@@ -20,13 +22,13 @@ from refscene.scene.values import Frozen, Name, Positive
 class Sample:
     scene: Scene
     plans: dict[str, Plan] = field(default_factory=dict)
-    attempts: int = 1
-    rejections: dict[str, int] = field(default_factory=dict)
-    """How many attempts each gate refused."""
+    tally: Tally = field(default_factory=lambda: Tally(attempts=1))
     derived: dict[str, float] = field(default_factory=dict)
     """What follows from θ, such as a density. Recorded, and withheld."""
     withheld: dict[str, float] = field(default_factory=dict)
     """Geometry that the text must not state. Physical values and the robot's pose always are withheld."""
+    other_draws: dict[str, Tally] = field(default_factory=dict)
+    """The tallies of what is drawn apart from θ, such as a room."""
 
 
 class Limits(Frozen):
@@ -56,6 +58,10 @@ class Family(Frozen):
     @abstractmethod
     def check_view(self, shot: Shot, scene: Scene, limits: Any) -> list[Check]:
         """The gates on a view that depend on what it should show."""
+
+    def check_state(self, shots: Sequence[Shot], scene: Scene, limits: Any) -> list[Check]:
+        """Gates on all the views of one state together."""
+        return []
 
     @abstractmethod
     def describe(self, scene: Scene, robot_description: str) -> list[Statement]:

@@ -20,6 +20,8 @@ _TEXT_FILES = ("base_text.md", "disclosed_parameters.json", "cameras.json", "man
 _MARKERS = re.compile(r"seed|secret|private|hidden|held.?out|ground.?truth|validation|theta|θ|scene\.json|\.usd")
 _HASH = re.compile(r"\b[0-9a-f]{64}\b")
 _NUMBER = re.compile(r"(?<![\d.])(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
+_IN_A_NAME = re.compile(r"(?<=[A-Za-z])\d{1,2}(?![\d.]?\d)|(?<![\d.])\d(?=-[A-Za-z])")
+"""The digits of UR5 or 7-DoF."""
 _SCALES = (1.0, 100.0, 1000.0, 0.001)
 """Metres to centimetres and millimetres, kilograms to grams, kg/m³ to g/cm³."""
 
@@ -54,11 +56,14 @@ def _declared(name: str, public: PublicScene) -> Counter[str]:
     version = _numbers(str(FORMAT_VERSION))
     match name:
         case "base_text.md":
-            return _numbers(" ".join(m.digits for statement in public.statements for m in statement.measures()))
+            measures = [measure.digits for statement in public.statements for measure in statement.measures()]
+            return _numbers(" ".join([*measures, *_IN_A_NAME.findall(" ".join(map(str, public.statements)))]))
         case "cameras.json":
             return version + _numbers(str({n: camera_entry(n, camera) for n, camera in public.cameras.items()}))
         case "manifest.json":
-            return version + _numbers(str([*public.credits, *public.cameras, "observation_sha256"]))
+            return version + _numbers(
+                str([*public.credits, *public.cameras, *public.engines, public.renderer, "observation_sha256"])
+            )
     return version
 
 

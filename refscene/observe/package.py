@@ -31,10 +31,7 @@ def camera_entry(name: str, camera: Camera) -> dict[str, object]:
     }
 
 
-def write_package(
-    folder: Path, public: PublicScene, views: Mapping[str, Path], made_with: Mapping[str, object]
-) -> None:
-    """`made_with` names the engines and the renderer."""
+def write_package(folder: Path, public: PublicScene, views: Mapping[str, Path]) -> None:
     write_text(folder / "base_text.md", "\n\n".join(map(str, public.statements)) + "\n")
     write_json(folder / "disclosed_parameters.json", {"format_version": FORMAT_VERSION, "parameters": {}})
     write_json(
@@ -53,7 +50,8 @@ def write_package(
         {
             "format_version": FORMAT_VERSION,
             "condition": condition(public),
-            **made_with,
+            "engines": public.engines,
+            "renderer": public.renderer,
             "credits": public.credits,
             "files": files,
             "observation_sha256": hash_data(files),

@@ -27,6 +27,11 @@ def cm(metres: float, decimals: int = 0) -> Measure:
     return Measure(value=round(100 * metres, decimals), unit="cm", decimals=decimals)
 
 
+def number(value: int) -> Measure:
+    """A count, or the number in a label."""
+    return Measure(value=value, unit="")
+
+
 def degrees(angle_deg: float, decimals: int = 0) -> Measure:
     return Measure(value=round(angle_deg, decimals), unit="degrees", decimals=decimals)
 
@@ -54,3 +59,5 @@ class PublicScene(Frozen):
     statements: tuple[Statement, ...]
     cameras: dict[Name, Camera]
     credits: tuple[str, ...]
+    engines: tuple[Name, ...]
+    renderer: Name

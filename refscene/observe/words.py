@@ -2,8 +2,17 @@
 
 import colorsys
 
+from refscene.scene.schema import Appearance
 from refscene.scene.values import Color
 
+_PATTERNS = {
+    "wood": "wood",
+    "planks": "plank",
+    "marble": "marble",
+    "granite": "speckled stone",
+    "tiles": "tiled",
+    "bricks": "tiled",
+}
 _GREYS = ((0.13, "black"), (0.38, "dark grey"), (0.66, "grey"), (0.85, "light grey"), (1.01, "white"))
 _HUES_DEG = (
     (14, "red"),
@@ -32,3 +41,13 @@ def color_word(color: Color) -> str:
 
 def with_article(words: str) -> str:
     return f"{'an' if words[0].lower() in 'aeiou' else 'a'} {words}"
+
+
+def surface_words(appearance: Appearance) -> str:
+    """Its colour, and what its texture looks like: `brown wood`."""
+    color, texture = color_word(appearance.color), appearance.texture
+    if not texture:
+        return color
+    if texture.pattern == "checker":
+        return f"{color} and {color_word(texture.accent)} chequered"
+    return f"{color} {_PATTERNS[texture.pattern]}"

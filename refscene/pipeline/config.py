@@ -18,6 +18,7 @@ from refscene.robot.model import Robot
 from refscene.robot.spec import RobotSpec
 from refscene.scene.camera import Camera
 from refscene.scene.values import Frozen, Name, NonNegative, Positive
+from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_data
 
 StageName = Literal["sample", "validate", "render", "publish"]
@@ -75,7 +76,7 @@ class RunConfig:
         return cls(
             seed=keys.seed,
             until=keys.until,
-            output_root=Path(keys.output_root).expanduser().absolute(),
+            output_root=user_path(keys.output_root),
             demo_views=keys.demo_views,
             family=family,
             cameras={name: camera for name, camera in keys.camera.items() if camera},

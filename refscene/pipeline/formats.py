@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from refscene.checks.record import Check
 from refscene.errors import RunError
@@ -67,6 +67,8 @@ class RunRecord(Stored):
 class Sampling(Frozen):
     attempts: int
     rejections: dict[str, int]
+    """How many attempts each gate refused."""
+    others: dict[str, "Sampling"] = Field(default_factory=dict)
 
 
 class GroundTruth(Stored):

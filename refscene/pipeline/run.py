@@ -7,6 +7,7 @@ from refscene.checks.record import Check
 from refscene.errors import RunError
 from refscene.pipeline.formats import GroundTruth, RunRecord, States, ValidationRecord, Verdict
 from refscene.scene.schema import Scene
+from refscene.storage.files import user_path
 
 RECORD = "run.json"
 CONFIG = "config.yaml"
@@ -14,7 +15,7 @@ REPORT = "report.html"
 SCENE = "hidden/scene.json"
 GROUND_TRUTH = "hidden/ground_truth.json"
 USD = "hidden/scene.usda"
-USD_FILES = (USD, "hidden/robot")
+USD_FILES = (USD, "hidden/robot", "hidden/textures")
 """All that an engine or a renderer loads."""
 VALIDATION = "hidden/validation.json"
 DEMO = "hidden/demo"
@@ -77,11 +78,11 @@ class Run:
     @property
     def observations(self) -> dict[str, Path]:
         """The published packages, by condition."""
-        return {path.name: path for path in sorted((self.folder / OBSERVATION).glob("*/"))}
+        return {path.parent.name: path.parent for path in sorted((self.folder / OBSERVATION).glob("*/manifest.json"))}
 
 
 def load_run(folder: str | Path) -> Run:
-    run = Run(Path(folder).expanduser().absolute())
+    run = Run(user_path(folder))
     if not (run.folder / RECORD).is_file():
         raise RunError(f"{folder} is not a run: it has no {RECORD}.")
     return run

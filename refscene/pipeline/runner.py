@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from refscene.errors import ConfigError, GateError, RefsceneError
+from refscene.errors import ConfigError, GateError, RefsceneError, RunError
 from refscene.pipeline.config import RunConfig
 from refscene.pipeline.formats import RunRecord, StageRecord
 from refscene.pipeline.provenance import git_commit, platform_versions
@@ -17,7 +17,7 @@ from refscene.pipeline.reporting import write_report
 from refscene.pipeline.run import BUNDLE, CONFIG, OBSERVATION, RECORD, REPORT, Run
 from refscene.pipeline.stage import Job, Progress, Stage, code_of, within
 from refscene.pipeline.stages import STAGES
-from refscene.storage.files import SCRATCH_PREFIX, link_or_copy, remove, scratch_folder, write_text
+from refscene.storage.files import SCRATCH_PREFIX, link_or_copy, remove, scratch_folder, user_path, write_text
 from refscene.storage.hashing import changed_files, hash_data, hash_tree
 from refscene.storage.swap import finish_swap, swap_in
 
@@ -33,14 +33,17 @@ def make_scene(config: RunConfig, folder: str | Path | None = None, progress: Pr
 
     Raises `GateError` if the scene fails a gate, with the failed run's folder as the error's `folder`.
     """
-    root, progress = Path(folder).expanduser().absolute() if folder else config.folder, progress or Progress()
+    root, progress = user_path(folder) if folder else config.folder, progress or Progress()
     stages = STAGES[: [stage.name for stage in STAGES].index(config.until) + 1]
     for stage in stages:  # an engine or a back end that is missing should stop the run before any work
         stage.environment(config)
     with _claimed(root, progress):
         main = _Workplace(root, config, progress)
         main.set_edits_aside()
-        if all(map(main.is_current, stages)) or not any((root / zone).exists() for zone in ZONES[1:]):
+        published = any((root / zone).exists() for zone in ZONES[1:])
+        if published and within(main.found, ZONES) != within(main.record.files, ZONES):
+            stages = STAGES  # whatever `until` says, a damaged publication must not pass as a whole one
+        if not published or all(map(main.is_current, stages)):
             return main.advance(stages)
         return _redo_published(main, stages)
 
@@ -68,7 +71,7 @@ def _redo_published(main: "_Workplace", stages: tuple[Stage, ...]) -> Run:
     if not (folder / RECORD).exists():
         remove(folder)
         with scratch_folder(main.folder) as scratch:
-            for name in main.found:
+            for name in _without(main.found, STAGES[-1].writes):
                 link_or_copy(main.folder / name, scratch / ATTEMPT / name)
             before.write(scratch / ATTEMPT / RECORD)
             (scratch / ATTEMPT).rename(folder)
@@ -84,8 +87,7 @@ def _redo_published(main: "_Workplace", stages: tuple[Stage, ...]) -> Run:
         before.write(main.folder / RECORD)
         main.progress.note(f"The earlier publication in {main.folder} stays until this attempt is published.")
         return run
-    swap_in(folder, main.folder, (*ZONES, CONFIG, REPORT))
-    attempt.record.write(main.folder / RECORD)
+    swap_in(folder, main.folder, (*ZONES, CONFIG, REPORT, RECORD))
     return Run(main.folder)
 
 
@@ -94,12 +96,18 @@ class _Workplace:
 
     def __init__(self, folder: Path, config: RunConfig, progress: Progress) -> None:
         self.folder, self.config, self.progress = folder, config, progress
+        finish_swap(folder)
         if (folder / RECORD).exists():
-            self.record = Run(folder).record
+            try:
+                self.record = Run(folder).record
+            except RunError as error:
+                raise RunError(f"{error} Or move {folder} away, and the scene will be made anew.") from error
             if self.record.config_sha256 != config.sha256:
                 raise ConfigError(f"{folder} holds the run of another config. Choose another folder.")
         elif taken := [name for name in (*ZONES, CONFIG, REPORT, ATTEMPT) if (folder / name).exists()]:
-            raise ConfigError(f"{folder} is not a run, and its {taken[0]} would be replaced. Choose another folder.")
+            raise ConfigError(
+                f"{folder} has no {RECORD}, so it is not a run, and its {taken[0]} would be lost. Move it away."
+            )
         else:
             self.record = RunRecord(
                 status="failed",
@@ -114,7 +122,6 @@ class _Workplace:
                 versions={},
                 git_commit=None,
             )
-        finish_swap(folder)
         for leftover in [*folder.glob(f"{SCRATCH_PREFIX}*"), *folder.glob(f"hidden/{SCRATCH_PREFIX}*")]:
             remove(leftover)
         self.found = hash_tree(folder, ZONES)
@@ -125,17 +132,22 @@ class _Workplace:
         self.record.write(self.folder / RECORD)
 
     def set_edits_aside(self) -> None:
-        """A file that someone changed or added is about to be made again or dropped, so keep theirs."""
-        passed = (s for s in STAGES if s.name in self.record.stages and self.record.stages[s.name].status == "passed")
-        edits = {
-            name: digest
-            for name, digest in within(self.found, (entry for s in passed for entry in s.writes)).items()
-            if digest != self.record.files.get(name)
-        }
-        if edits:
-            kept = self.folder / SET_ASIDE / hash_data(edits)[:8]
-            for name in (name for name in edits if not (kept / name).exists()):
+        """Keep a file that someone changed, since it will be made again, and take out one that they added."""
+        unfinished = (
+            s for s in STAGES if s.name in self.record.stages and self.record.stages[s.name].status == "failed"
+        )
+        found = _without(self.found, tuple(entry for stage in unfinished for entry in stage.writes))
+        if CONFIG in self.record.files:
+            found |= hash_tree(self.folder, [CONFIG])
+        edits = {name: digest for name, digest in found.items() if digest != self.record.files.get(name)}
+        kept = self.folder / SET_ASIDE / hash_data(edits)[:8]
+        for name in edits:
+            if not (kept / name).exists():
                 link_or_copy(self.folder / name, kept / name)
+            if name not in self.record.files:
+                (self.folder / name).unlink()
+                del self.found[name]
+        if edits:
             self.progress.note(f"Not as refscene wrote it, so set aside in {kept}: {', '.join(edits)}")
 
     def inputs(self, stage: Stage) -> dict[str, str]:
@@ -188,7 +200,7 @@ class _Workplace:
             cause="unfinished",
             message=None,
             stages=self.record.stages | {stage.name: StageRecord(status="failed", inputs=inputs)},
-            versions=platform_versions() | self.record.versions | stage.environment(self.config),
+            versions=self.record.versions | platform_versions() | stage.environment(self.config),
             git_commit=git_commit(),
         )
         self._clear(stage)

@@ -67,8 +67,10 @@ def works(backend: str) -> bool:
     try:
         variables = os.environ | library_variables()
         return not subprocess.run(command, env=variables, capture_output=True, timeout=_PROBE_TIMEOUT_S).returncode
-    except subprocess.TimeoutExpired:
-        return False
+    except subprocess.TimeoutExpired as error:  # no answer, so none to keep
+        raise UnavailableError(
+            f"Mitsuba's {backend} back end gave no picture in {_PROBE_TIMEOUT_S} s. Use renderer.backend=scalar."
+        ) from error
 
 
 def choose_backend(wanted: str, cache_folder: Path) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from refscene.render.backend import choose_backend, library_variables
+from refscene.render.backend import choose_backend, library_variables, llvm_library
 from refscene.render.protocol import Renderer, RendererConfig
 from refscene.scene.values import Positive
 
@@ -22,8 +22,10 @@ class PathTrace(RendererConfig):
     radiance_per_intensity: Positive
 
     def environment(self, cache: Path) -> dict[str, str]:
-        versions = {name: metadata.version(name) for name in ("mitsuba", "mitsuba-oidn")}
-        return {"backend": choose_backend(self.backend, cache), **versions}
+        backend = choose_backend(self.backend, cache)
+        versions = {name: metadata.version(name) for name in ("mitsuba", "drjit", "mitsuba-oidn")}
+        llvm = {"llvm": Path(llvm_library() or "found by Dr.Jit").name} if backend == "llvm" else {}
+        return {"backend": backend, **llvm, **versions}
 
     def open(self, usd: Path, cache: Path, threads: int) -> Renderer:
         backend = choose_backend(self.backend, cache)

@@ -7,7 +7,7 @@ positive, and their sum is 1/z.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -48,6 +48,8 @@ class FirstHits:
         """For each triangle, its part's index plus one."""
         normals = np.vstack([part.normals[part.indices] for part in parts])[kept]
         self._normal_of = np.vstack([normals.mT @ self._edges, np.zeros((1, 3, 3))])
+        uv = np.vstack([(part.points[:, :2] if part.uv is None else part.uv)[part.indices] for part in parts])[kept]
+        self._uv_of = np.concatenate([uv.mT @ self._edges, self._edges.sum(axis=1, keepdims=True)], axis=1)
 
     def cast(self, offset: tuple[float, float] = (0.5, 0.5), among: Array | None = None) -> tuple[Array, Array]:
         """The triangle (-1 for none) and its depth (0 for none) at one place inside every pixel."""
@@ -75,6 +77,16 @@ class FirstHits:
         matrix = self._normal_of[triangles]
         normal = matrix[..., 0] * columns[..., None] + matrix[..., 1] * rows[..., None] + matrix[..., 2]
         return normal / np.sqrt(np.einsum("...i,...i", normal, normal)).clip(1e-300)[..., None]
+
+    def uv(
+        self, triangles: Array, rows: Array, columns: Array, offsets: Sequence[tuple[float, float]]
+    ) -> Iterator[Array]:
+        """The texture coordinates of triangles, as two rows, at each offset from places in the image."""
+        across, down, origin = np.ascontiguousarray(self._uv_of[triangles].T)
+        at_place = across * columns + down * rows + origin
+        for x, y in offsets:
+            weighted = at_place + across * x + down * y
+            yield weighted[:2] / weighted[2]
 
     def worth_casting(self, seen: Array) -> Array:
         """The triangles that can matter near a cast that saw `seen`: those, and the fronts of their parts."""

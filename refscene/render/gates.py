@@ -28,6 +28,8 @@ class NoiseLimits(Frozen):
     erosion_px: Count
     sigma: Positive
     """In grey levels of 255."""
+    robust: bool = True
+    """From the median deviation, which shadows' edges do not raise; else the standard deviation."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,11 @@ class Shot:
     @property
     def grey(self) -> Array:
         return self.view.rgb @ np.array([0.299, 0.587, 0.114], dtype=np.float32)
+
+    def centroid(self, *patterns: str) -> Array:
+        """Of those surfaces' pixels, as (u, v); NaN if they have none."""
+        rows, columns = np.nonzero(self.view.mask(*patterns))
+        return np.array([columns.mean(), rows.mean()]) + 0.5 if rows.size else np.full(2, np.nan)
 
     def near(self, point: ArrayLike, radius_px: int, *patterns: str) -> Array:
         """The mask of those surfaces in a window round a world point. Empty if the point is out of view."""
@@ -82,13 +89,15 @@ def views_differ(shots: Sequence[Shot], least_mean_difference: float) -> Check:
 
 
 def noise(shot: Shot, surfaces: Sequence[str], limits: NoiseLimits) -> Check:
-    """How far pixels of flat surfaces stray from their 5x5 neighbourhood's mean, robustly to edges."""
+    """How far pixels of flat surfaces stray from their 5x5 neighbourhood's mean."""
     from scipy import ndimage  # slow to import, and a finished run needs none of it
 
     flat = ndimage.minimum_filter(shot.view.mask(*surfaces), 2 * limits.erosion_px + 1)
     grey = shot.grey
     residual = (grey - ndimage.uniform_filter(grey, 5))[flat]
-    sigma = _MAD_TO_SIGMA * np.median(np.abs(residual - np.median(residual))) if residual.size else np.nan
+    sigma = np.nan
+    if residual.size:
+        sigma = _MAD_TO_SIGMA * np.median(np.abs(residual - np.median(residual))) if limits.robust else residual.std()
     return Check.of("noise", "flat surfaces are smooth", at_most("sigma", sigma, limits.sigma))
 
 

@@ -9,10 +9,9 @@ import numpy as np
 
 from refscene.render.first_hits import NEAR_M
 from refscene.scene.pose import transform
-from refscene.scene.schema import Appearance
 from refscene.scene.values import Array
 from refscene.usd.primitives import Triangles
-from refscene.usd.read_visuals import SavedCamera, SavedLight
+from refscene.usd.read_visuals import SavedCamera, SavedLight, SavedLook
 
 _DISTANT_M = 200.0
 """Where a distant light's disc hangs."""
@@ -26,12 +25,14 @@ def _rgb(values: Any) -> dict[str, Any]:
     return {"type": "rgb", "value": [float(value) for value in values]}
 
 
-def bsdf(appearance: Appearance) -> Any:
+def bsdf(look: SavedLook, texels: Array | None) -> Any:
     surface = {
         "type": "principled",
-        "base_color": _rgb(appearance.color),
-        "roughness": max(appearance.roughness, 0.05),
-        "metallic": appearance.metallic,
+        "base_color": _rgb(look.color)
+        if texels is None
+        else {"type": "bitmap", "bitmap": mi.Bitmap(texels), "raw": True},
+        "roughness": max(look.roughness, 0.05),
+        "metallic": look.metallic,
     }
     return mi.load_dict({"type": "twosided", "material": surface})
 
@@ -40,12 +41,17 @@ def mesh(name: str, parts: Sequence[Triangles], material: Any) -> Any:
     """One mesh of all the parts."""
     starts = np.cumsum([0, *(len(part.points) for part in parts)])
     indices = np.vstack([part.indices + start for part, start in zip(parts, starts, strict=False)])
+    uv = [part.uv for part in parts if part.uv is not None]
     properties = mi.Properties()
     properties["bsdf"] = material
-    merged = mi.Mesh(name, int(starts[-1]), len(indices), properties, has_vertex_normals=True)
+    merged = mi.Mesh(
+        name, int(starts[-1]), len(indices), properties, has_vertex_normals=True, has_vertex_texcoords=bool(uv)
+    )
     buffers = mi.traverse(merged)
     buffers["faces"] = indices.ravel().astype(np.uint32)
     buffers["vertex_positions"] = np.vstack([part.points for part in parts]).ravel().astype(np.float32)
+    if uv:
+        buffers["vertex_texcoords"] = np.vstack(uv).ravel().astype(np.float32)
     buffers.update()
     # New positions make Mitsuba work out normals of its own, so ours go in afterwards.
     buffers["vertex_normals"] = np.vstack([part.normals for part in parts]).ravel().astype(np.float32)

@@ -1,7 +1,6 @@
 """The path tracer: Mitsuba, with Open Image Denoise."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,19 +14,17 @@ from refscene.render import mitsuba_scene
 from refscene.render.backend import VARIANTS
 from refscene.render.config import PathTrace
 from refscene.render.first_hits import FirstHits
+from refscene.render.guides import Guides
 from refscene.render.protocol import View
 from refscene.scene.pose import Pose
-from refscene.scene.schema import Appearance
 from refscene.scene.values import Array
 from refscene.usd.primitives import Triangles
-from refscene.usd.read_visuals import SavedCamera, moved, read_visuals
+from refscene.usd.read_visuals import SavedCamera, SavedLook, moved, read_visuals
 
 _RENDER_SEED = 0
 """Fixed, so that the noise in a public view tells nothing of the scene's seed."""
 _BLOCK_SIZE = 32
 """Left to Mitsuba it follows the number of threads, and the pixels with it."""
-_GUIDE_OFFSETS = [((i + 0.5) / 8, ((3 * i + 1) % 8 + 0.5) / 8) for i in range(8)]
-"""Places inside a pixel, no two in one row or column, at which the denoiser's guides are sampled."""
 _DENOISER_MEMORY_MB = 1000
 
 
@@ -39,7 +36,10 @@ class PathTracer:
         self._config, self._saved, self._threads = config, read_visuals(usd), threads
         surfaces = self._saved.surfaces
         self._names = ("", *(surface.name for surface in surfaces))
-        self._albedo_of = np.array([(0, 0, 0), *(surface.appearance.color for surface in surfaces)], np.float32)
+        looks = dict.fromkeys(surface.look for surface in surfaces)
+        texels = {look: look.texture.colors() for look in looks if look.texture}
+        self._materials = {look: mitsuba_scene.bsdf(look, texels.get(look)) for look in looks}
+        self._guides = Guides([surface.look for surface in surfaces], texels, threads)
         self._poses: Mapping[str, Pose] | None = None
 
     def render(self, camera: str, poses: Mapping[str, Pose]) -> View:
@@ -51,7 +51,7 @@ class PathTracer:
         radiance = self._trace(saved)
         if self._config.denoiser != "none":
             radiance = _denoise(
-                _denoiser(self._threads), radiance, *self._guides(hits, triangles), self._config.denoiser
+                _denoiser(self._threads), radiance, *self._guides.draw(hits, triangles), self._config.denoiser
             )
         instances = hits.part_of[triangles].astype(np.min_scalar_type(len(self._names)))
         return View(tone_map(self._config.exposure * radiance), instances, self._names, depth)
@@ -60,12 +60,12 @@ class PathTracer:
         saved = self._saved
         to_world = saved.rest_poses | {name: pose.matrix() for name, pose in poses.items()}
         self._parts = [moved(s.triangles, to_world[s.body]) if s.body else s.triangles for s in saved.surfaces]
-        by_look: dict[Appearance, list[Triangles]] = {}
+        by_look: dict[SavedLook, list[Triangles]] = {}
         for surface, part in zip(saved.surfaces, self._parts, strict=True):
-            by_look.setdefault(surface.appearance, []).append(part)
+            by_look.setdefault(surface.look, []).append(part)
         scene: dict[str, Any] = {"type": "scene"}
-        for index, (appearance, parts) in enumerate(by_look.items()):
-            scene[f"look_{index}"] = mitsuba_scene.mesh(f"look_{index}", parts, mitsuba_scene.bsdf(appearance))
+        for index, (look, parts) in enumerate(by_look.items()):
+            scene[f"look_{index}"] = mitsuba_scene.mesh(f"look_{index}", parts, self._materials[look])
         for name, light in saved.lights.items():
             if light.intensity:
                 scene[f"light_{name}"] = mitsuba_scene.emitter(light, self._config.radiance_per_intensity)
@@ -81,27 +81,6 @@ class PathTracer:
             "hide_emitters": True,
         }
         return np.array(mi.render(self._scene, sensor=sensor, integrator=mi.load_dict(path), seed=_RENDER_SEED))
-
-    def _guides(self, hits: FirstHits, center: Array) -> tuple[Array, Array]:
-        """Albedo and normals without noise, averaged over each pixel so that edges come out smooth."""
-
-        def layers(triangles: Array, rows: Array, columns: Array) -> Array:
-            albedo, normal = self._albedo_of[hits.part_of[triangles]], hits.normals(triangles, rows, columns)
-            return np.concatenate([albedo, normal], axis=-1, dtype=np.float32)
-
-        def departures(offset: tuple[float, float]) -> tuple[Any, Array]:
-            triangles = hits.cast(offset, among)[0]
-            rows, columns = where = np.nonzero(triangles != center)
-            return where, layers(triangles[where], rows + offset[1], columns + offset[0]) - at_center[where]
-
-        among = hits.worth_casting(center)
-        columns = np.arange(center.shape[1]) + 0.5
-        at_center = np.stack([layers(row, np.array(index + 0.5), columns) for index, row in enumerate(center)])
-        mean = at_center.copy()
-        with ThreadPoolExecutor(min(self._threads, 4)) as pool:
-            for where, change in pool.map(departures, _GUIDE_OFFSETS):
-                mean[where] += change / len(_GUIDE_OFFSETS)
-        return mean[..., :3].clip(0, 1), mean[..., 3:].copy()
 
 
 @lru_cache(maxsize=1)

@@ -1,5 +1,6 @@
 """A scripted motion: waypoints in joint space, and the targets that follow them step by step."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -13,6 +14,8 @@ from refscene.scene.values import Array, Duration, Frozen, Name, NonNegative, Ve
 
 _SPHERES_PER_LINK = 8
 _POSES_PER_RAD = 30
+_SMOOTHSTEP_PEAK = 1.5
+"""Its top speed over its mean speed."""
 
 
 class Timing(Frozen):
@@ -27,6 +30,8 @@ class Waypoint(Frozen):
     arm: tuple[float, ...]
     finger_opening_m: NonNegative
     timing: Timing
+    lean: tuple[float, ...] | None = None
+    """Added to the arm's targets, to bear a load. It is worked out from θ: nothing that an agent sees may use it."""
 
 
 class Plan(Frozen):
@@ -44,7 +49,7 @@ class Plan(Frozen):
         """The joint targets of every step, and the name of the waypoint that each step heads for."""
         start, rows, phases = robot.home(placement), [], []
         for waypoint in self.waypoints:
-            end = robot.with_fingers(waypoint.arm, waypoint.finger_opening_m)
+            end = robot.with_fingers(np.add(waypoint.arm, waypoint.lean or 0), waypoint.finger_opening_m)
             moving = max(1, round(waypoint.timing.move_s / dt))
             steps = moving + round(waypoint.timing.dwell_s / dt)
             part = np.minimum(np.arange(1, steps + 1) / moving, 1.0)
@@ -78,3 +83,19 @@ def clearance(
         for points, radius in groups
         for obstacle in obstacles
     )
+
+
+def _least_seconds(robot: Robot, change: Array) -> Array:
+    """For a move at the joints' top speeds. PhysX holds joints to those and MuJoCo cannot, so no plan may need more."""
+    return (_SMOOTHSTEP_PEAK * np.abs(change) / [joint.max_velocity or np.inf for joint in robot.arm]).max(axis=-1)
+
+
+def speed_fraction(robot: Robot, placement: RobotPlacement, waypoints: Sequence[Waypoint]) -> float:
+    """The most of its top speed that any joint needs."""
+    changes = np.diff([placement.home, *(waypoint.arm for waypoint in waypoints)], axis=0)
+    return float((_least_seconds(robot, changes) / [waypoint.timing.move_s for waypoint in waypoints]).max())
+
+
+def unhurried(robot: Robot, change: Array, timing: Timing) -> Timing:
+    """The timing, made longer if the move would take a joint past its top speed."""
+    return Timing(move_s=max(timing.move_s, math.ceil(20 * _least_seconds(robot, change)) / 20), dwell_s=timing.dwell_s)

@@ -1,14 +1,17 @@
 """Lights, with the intensities of UsdLux."""
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from refscene.scene.values import Color, Direction, Frozen, NonNegative, Positive, Vec3
+from refscene.scene.values import Color, Direction, Frozen, NonNegative, Positive, Vec3, tidy
 
 
 class _Light(Frozen):
     intensity: NonNegative
+    exposure: Annotated[float, Field(strict=True, ge=-20, le=20)] = 0.0
+    """In stops: each doubles the intensity."""
     color: Color = (1.0, 1.0, 1.0)
 
 
@@ -32,3 +35,10 @@ class RectLight(_Light):
 
 
 Light = Annotated[DomeLight | DistantLight | RectLight, Field(discriminator="kind")]
+
+
+def shining_from(azimuth_deg: float, elevation_deg: float) -> Vec3:
+    """The direction of a light that stands there in the sky. The azimuth runs from +x towards +y."""
+    azimuth, elevation = math.radians(azimuth_deg), math.radians(elevation_deg)
+    level = math.cos(elevation)
+    return tidy([-level * math.cos(azimuth), -level * math.sin(azimuth), -math.sin(elevation)], 6)

@@ -1,4 +1,4 @@
-"""Building blocks for layouts: boxes by their bounds, mass from parts, and anchors."""
+"""Building blocks for layouts: boxes by their bounds, mass from parts, anchors and stances."""
 
 import math
 from collections.abc import Sequence
@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from refscene.scene.pose import Pose, quaternion
-from refscene.scene.schema import Body, Joint, MassProperties, Shape
-from refscene.scene.values import Array, significant, tidy
+from refscene.scene.schema import Body, Joint, MassProperties, RobotPlacement, Shape
+from refscene.scene.values import Array, Frozen, NonNegative, Number, Vec2, significant, tidy
 
 Span = tuple[float, float]
 
@@ -87,3 +87,16 @@ def anchor(name: str, pose: Pose) -> tuple[Body, Joint]:
     """A shapeless body welded to the world. PhysX gives joint friction only to articulations, which need one."""
     base = Body(name=name, pose=pose, mass=MassProperties(mass=1.0, principal_inertia=(0.01, 0.01, 0.01)))
     return base, Joint(name=f"{name}_anchor", kind="fixed", parent=None, child=name)
+
+
+class Stance(Frozen):
+    """The config of where a robot stands, and how it starts."""
+
+    position: Vec2
+    yaw_deg: Number
+    home: tuple[Number, ...]
+    finger_opening: NonNegative
+
+    def place(self, name: str, model: str, height: float = 0.0) -> RobotPlacement:
+        base = Pose.at((*self.position, height), self.yaw_deg)
+        return RobotPlacement(name=name, model=model, base=base, home=self.home, finger_opening_m=self.finger_opening)

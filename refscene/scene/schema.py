@@ -14,12 +14,27 @@ from refscene.scene.theta import Parameter
 from refscene.scene.values import Color, Fraction, Frozen, Name, NonNegative, Positive, Range, Size, Vec3
 
 
+class Texture(Frozen):
+    """A pattern that blends an appearance's colour towards `accent`. It can go on boxes."""
+
+    pattern: Literal["wood", "planks", "marble", "granite", "tiles", "bricks", "checker"]
+    variant: Annotated[int, Field(strict=True, ge=0)] = 0
+    size_m: Positive
+    """The length after which it repeats."""
+    accent: Color
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.pattern}_{self.variant}.png"
+
+
 class Appearance(Frozen):
     """The inputs of a UsdPreviewSurface."""
 
     color: Color
     roughness: Fraction = 0.5
     metallic: Fraction = 0.0
+    texture: Texture | None = None
 
 
 class ContactMaterial(Frozen):
@@ -158,6 +173,8 @@ class Scene(Frozen):
                     raise ValueError(unknown("contact material", shape.material, self.materials))
                 if shape.appearance and shape.appearance not in self.appearances:
                     raise ValueError(unknown("appearance", shape.appearance, self.appearances))
+                if shape.appearance and self.appearances[shape.appearance].texture and shape.kind != "box":
+                    raise ValueError(f"'{shape.appearance}' has a texture, which cannot go on a {shape.kind}")
         for joint in self.joints:
             if joint.parent is None and joint.kind != "fixed":
                 raise ValueError(f"the joint '{joint.name}' needs a parent; see refscene.scene.parts.anchor")

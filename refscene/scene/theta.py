@@ -1,11 +1,15 @@
 """θ: the physical parameters that a scene hides, keyed `owner.quantity`."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from refscene.scene.values import Frozen, Range, significant
+
+Option = TypeVar("Option")
 
 
 class Parameter(Frozen):
@@ -41,3 +45,7 @@ def uniform(random: np.random.Generator, bounds: Range) -> float:
 
 def draw(random: np.random.Generator, prior: Range, unit: str) -> Parameter:
     return Parameter(value=uniform(random, prior), unit=unit, prior=prior)
+
+
+def pick(random: np.random.Generator, options: Sequence[Option]) -> Option:
+    return options[int(random.integers(len(options)))]

@@ -13,7 +13,7 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
-def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
+def ordered(bounds: tuple[float, float]) -> tuple[float, float]:
     if bounds[0] > bounds[1]:
         raise ValueError(f"the range is reversed; write [{bounds[1]}, {bounds[0]}]")
     return bounds
@@ -35,9 +35,9 @@ Vec3 = tuple[Number, Number, Number]
 Size = tuple[Positive, Positive, Positive]
 Color = tuple[Fraction, Fraction, Fraction]
 """Linear RGB."""
-Range = Annotated[tuple[Number, Number], AfterValidator(_ordered)]
-PositiveRange = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
-NonNegativeRange = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ordered)]
+Range = Annotated[tuple[Number, Number], AfterValidator(ordered)]
+PositiveRange = Annotated[tuple[Positive, Positive], AfterValidator(ordered)]
+NonNegativeRange = Annotated[tuple[NonNegative, NonNegative], AfterValidator(ordered)]
 
 
 def _nonzero(vector: Vec3) -> Vec3:

@@ -12,6 +12,11 @@ from typing import Any
 SCRATCH_PREFIX = ".scratch-"
 
 
+def user_path(path: str | Path) -> Path:
+    """Absolute, with `~` expanded as a shell would."""
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111, as Path.expanduser raises for an unknown user
+
+
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A folder for work in progress, inside `parent` so that its files can be renamed into place."""

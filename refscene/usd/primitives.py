@@ -17,6 +17,7 @@ class Triangles(NamedTuple):
     points: Array
     normals: Array
     indices: Array
+    uv: Array | None = None
 
 
 def _hull(points: Array) -> Array:

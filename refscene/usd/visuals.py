@@ -7,18 +7,22 @@ from pxr import Gf, Sdf, UsdGeom, UsdLux
 from refscene.scene.camera import Camera
 from refscene.scene.lights import DistantLight, Light, RectLight
 from refscene.scene.pose import Pose, look_along, transform
-from refscene.scene.schema import Scene, Shape
-from refscene.usd import author, primitives
+from refscene.scene.schema import Scene, Shape, Texture
+from refscene.usd import author, primitives, textures
 from refscene.usd.author import WORLD
 from refscene.usd.physics import define_primitive
 
 _APERTURE_MM = 20.955
+_LEAST_BEVEL_M = 1e-4
 _BEVELLED_BOX = "/BevelledBox"
 """A class prim with the faces and normals that all bevelled boxes share; each box has only its points."""
 
 
 def add_visuals(stage: Any, scene: Scene) -> None:
     looks = {name: author.define_look(stage, f"{WORLD}/Looks/{name}", a) for name, a in scene.appearances.items()}
+    for name, appearance in scene.appearances.items():
+        if appearance.texture:
+            textures.add_texture(looks[name], appearance.color, appearance.texture)
     box = primitives.box((1, 1, 1), 0.1)
     prototype = author.define_mesh(stage, _BEVELLED_BOX, box.points, box.indices, box.normals)
     prototype.GetPrim().SetSpecifier(Sdf.SpecifierClass)
@@ -30,7 +34,9 @@ def add_visuals(stage: Any, scene: Scene) -> None:
         scope = UsdGeom.Scope.Define(stage, f"{prim.GetPath()}/visual")
         for shape in body.shapes:
             if shape.appearance:
-                author.bind(_define_shape(stage, f"{scope.GetPath()}/{shape.name}", shape), looks[shape.appearance])
+                texture = scene.appearances[shape.appearance].texture
+                surface = _define_shape(stage, f"{scope.GetPath()}/{shape.name}", shape, texture)
+                author.bind(surface, looks[shape.appearance])
     UsdGeom.Scope.Define(stage, f"{WORLD}/Lights")
     for name, light in scene.lights.items():
         _add_light(stage, f"{WORLD}/Lights/{name}", light)
@@ -39,12 +45,15 @@ def add_visuals(stage: Any, scene: Scene) -> None:
         _add_camera(stage, f"{WORLD}/Cameras/{name}", camera)
 
 
-def _define_shape(stage: Any, path: str, shape: Shape) -> Any:
-    if shape.kind != "box" or not shape.bevel_m:
+def _define_shape(stage: Any, path: str, shape: Shape, texture: Texture | None) -> Any:
+    if shape.kind != "box" or not (shape.bevel_m or texture):
         return define_primitive(stage, path, shape)
     mesh = UsdGeom.Mesh.Define(stage, path)
     mesh.GetPrim().GetReferences().AddInternalReference(_BEVELLED_BOX)
-    author.set_points(mesh, primitives.box(shape.size, shape.bevel_m).points.round(7))
+    box = primitives.box(shape.size, shape.bevel_m or _LEAST_BEVEL_M)
+    author.set_points(mesh, box.points.round(7))
+    if texture:
+        textures.set_coordinates(mesh, box, shape, texture)
     author.set_pose(mesh.GetPrim(), shape.pose)
     return mesh.GetPrim()
 
@@ -63,6 +72,8 @@ def _add_light(stage: Any, path: str, light: Light) -> None:
     else:
         lux = UsdLux.DomeLight.Define(stage, path)
     lux.CreateIntensityAttr(light.intensity)
+    if light.exposure:
+        lux.CreateExposureAttr(light.exposure)
     lux.CreateColorAttr(Gf.Vec3f(*light.color))
 
 

@@ -10,6 +10,7 @@ from refscene.storage.cache import Cache
 from refscene.usd import author
 from refscene.usd.physics import add_physics
 from refscene.usd.robot import asset_key, asset_path, place_robot, write_robot
+from refscene.usd.textures import write_images
 from refscene.usd.visuals import add_visuals
 
 
@@ -24,5 +25,6 @@ def write_scene(scene: Scene, robot: Robot, folder: Path, cache: Cache) -> None:
         cache.provide("robots", asset_key(robot), lambda made: write_robot(robot, made), target)
     for placement in scene.robots:
         place_robot(stage, robot, placement)
+    write_images(scene.appearances.values(), folder, cache)
     add_visuals(stage, scene)
     author.export(stage, folder / "scene.usda")

@@ -2,10 +2,12 @@
 
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from refscene.robot.ik import IkSettings
 from refscene.robot.plan import Timing
+from refscene.scene.pose import Pose
 from refscene.scene.schema import ContactMaterial
 from refscene.scene.values import (
     Count,
@@ -17,6 +19,7 @@ from refscene.scene.values import (
     Number,
     Positive,
     PositiveRange,
+    Range,
     Vec2,
     Vec3,
 )
@@ -116,34 +119,50 @@ class Handle(Frozen):
         return self
 
 
-class Stance(Frozen):
-    """Where the robot stands on the floor, and how it starts."""
-
-    position: Vec2
-    yaw_deg: Number
-    home: tuple[Number, ...]
-    finger_opening: Positive
-
-
 class Floor(Frozen):
     size: Annotated[float, Field(strict=True, ge=2, le=100)]
     thickness: Positive
     tile_pitch: Annotated[float, Field(strict=True, ge=0.1)]
     tile_offset: Vec2
     """A point where two grout lines cross."""
-    grout: Positive
+    grout: NonNegative
+    """The width of the lines; 0 for none."""
+
+    @model_validator(mode="after")
+    def _tiles_show(self) -> Self:
+        if self.grout > self.tile_pitch / 4:
+            raise ValueError("the grout may be at most a quarter of the tile_pitch")
+        return self
 
 
 class Furniture(Frozen):
     """It faces +x before its yaw, and `position` is the middle of its underside."""
 
-    kind: Literal["base_units", "wall_units", "dishwasher"]
+    kind: Literal["base_units", "wall_units", "dishwasher", "fridge"]
     position: Vec3
     yaw_deg: Number
     width: Annotated[float, Field(strict=True, ge=0.4, le=10)]
     depth: Annotated[float, Field(strict=True, ge=0.2)]
     height: Annotated[float, Field(strict=True, ge=0.5)]
     units: Annotated[int, Field(strict=True, ge=1, le=20)] = 1
+    finish: Name = "cabinet"
+    """The appearance of its panels."""
+
+    def meets(self, low: tuple[float, float], high: tuple[float, float]) -> bool:
+        """Whether its footprint overlaps a rectangle that lies along the axes."""
+        own = Pose.at(self.position, self.yaw_deg).matrix()[:2, :2]
+        axes = np.vstack([np.eye(2), own.T])
+        reach = np.abs(axes @ own) @ (self.depth, self.width) + np.abs(axes) @ np.subtract(high, low)
+        return bool((2 * np.abs(axes @ (self.position[:2] - np.add(low, high) / 2)) < reach).all())
+
+
+class Panel(Frozen):
+    """A wall or a splashback: a box between the two ends of each range."""
+
+    x: Range
+    y: Range
+    z: Range
+    appearance: Name
 
 
 Background = dict[Name, Furniture | None]

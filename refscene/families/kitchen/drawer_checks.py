@@ -16,14 +16,13 @@ SLIDE = "drawer_slide"
 
 def check_structure(trial: Trial, simulation: Simulation, settled: Rollout) -> list[Check]:
     arm, names = trial.arm("robot"), simulation.joint_names
-    state = (settled.positions, settled.velocities, settled.poses)
     own_joints = [name for name in names if not arm.owns(name)]
     return [
         Check.of(
             "K1",
             "the scene loads and steps",
             equals("articulations", len(simulation.articulations), 2),
-            equals("state_is_finite", all(np.isfinite(values).all() for values in state), True),
+            equals("state_is_finite", settled.is_finite, True),
             equals("steps_per_second", round(1 / simulation.dt), trial.scene.physics.steps_per_second),
         ),
         Check.of(
@@ -61,7 +60,12 @@ def check_drawer(trial: Trial, simulation: Simulation, settled: Rollout, limits:
             below("position_error_m", position_error, limits.K9.position_m),
             below("turn_deg", turn_error, limits.K9.turn_deg),
         ),
-        Check.of("K10", "the robot holds its home pose", *arm.holds_home(simulation, settled, limits.K10)),
+        Check.of(
+            "K10",
+            "the robot holds its home pose",
+            *arm.holds_pose(settled, limits.K10),
+            *arm.reads_back(simulation, limits.K10.readback_relative),
+        ),
     ]
     pushed = [
         _slides_straight(simulation, slide, limits.K5),

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from refscene.checks.record import Check
+from refscene.checks.record import Check, in_order
 from refscene.checks.rollout import wait
 from refscene.checks.trial import Outcome, Trial
 from refscene.families.family import Family, Sample
@@ -17,9 +17,9 @@ from refscene.families.kitchen.config import (
     Fixed,
     Floor,
     Handle,
+    Panel,
     Priors,
     Pull,
-    Stance,
 )
 from refscene.families.kitchen.drawer_checks import check_drawer, check_structure
 from refscene.families.kitchen.limits import KitchenLimits
@@ -30,11 +30,14 @@ from refscene.render.gates import Shot
 from refscene.robot.model import Robot
 from refscene.scene.camera import Camera
 from refscene.scene.lights import Light
-from refscene.scene.parts import anchor, solid_mass, volume
+from refscene.scene.parts import Stance, anchor, box, solid_mass, volume
 from refscene.scene.pose import Pose
-from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, RobotPlacement, Scene
+from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, Scene
+from refscene.scene.sight import overlap
 from refscene.scene.theta import Parameter, Streams, draw
 from refscene.scene.values import Name, significant
+
+_ROOM_FOR_THE_ARM_M = 0.3
 
 
 class Kitchen(Family):
@@ -47,6 +50,7 @@ class Kitchen(Family):
     robot: Stance
     floor: Floor
     background: Background
+    walls: dict[Name, Panel]
     appearances: dict[Name, Appearance]
     lights: dict[Name, Light]
     pull: Pull
@@ -69,6 +73,16 @@ class Kitchen(Family):
             >= 2 * self.robot.finger_opening,
             "pull.distance is beyond drawer.travel": self.pull.distance > drawer.travel,
         }
+        (x, y), room = self.robot.position, _ROOM_FOR_THE_ARM_M
+        low, high = (-island.depth, min(-island.width / 2, y - room)), (x + room, max(island.width / 2, y + room))
+        for name, piece in self.background.items():
+            misfits[f"background.{name} stands where the island or the robot does"] = bool(
+                piece and piece.meets(low, high)
+            )
+        for name, wall in self.walls.items():
+            misfits[f"walls.{name} stands where the island or the robot does"] = overlap(
+                np.array([low, high]), np.array([wall.x, wall.y]).T
+            )
         if found := [message for message, misfit in misfits.items() if misfit]:
             raise ValueError("; ".join(found))
         return self
@@ -149,6 +163,10 @@ class Kitchen(Family):
                 Body(name="drawer", pose=closed, shapes=drawer, mass=solid_mass(drawer, value["drawer.mass"])),
                 *room.floor(self.floor),
                 *background,
+                Body(
+                    name="walls",
+                    shapes=tuple(box(n, w.x, w.y, w.z, appearance=w.appearance) for n, w in self.walls.items()),
+                ),
             ),
             joints=(
                 weld,
@@ -162,15 +180,7 @@ class Kitchen(Family):
                     friction=value["drawer_slide.joint_friction"],
                 ),
             ),
-            robots=(
-                RobotPlacement(
-                    name="robot",
-                    model=robot.spec.name,
-                    base=Pose.at((*self.robot.position, 0), self.robot.yaw_deg),
-                    home=self.robot.home,
-                    finger_opening_m=self.robot.finger_opening,
-                ),
-            ),
+            robots=(self.robot.place("robot", robot.spec.name),),
             cameras=cameras,
             lights=self.lights,
             facts={"furnished": bool(background)},
@@ -184,8 +194,7 @@ class Kitchen(Family):
                 return Outcome(checks)
             checks += check_drawer(trial, simulation, settled, limits)
         pull = check_pull(trial, limits)
-        ordered = sorted([*checks, *pull.checks], key=lambda check: int(check.id[1:]))
-        return Outcome(ordered, pull.rollout, pull.tracks, pull.demo_step)
+        return Outcome(in_order([*checks, *pull.checks]), pull.rollout, pull.tracks, pull.demo_step)
 
     def check_view(self, shot: Shot, scene: Scene, limits: Any) -> list[Check]:
         return views.check_view(shot, scene, limits)

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from refscene.errors import GateError
 from refscene.families.kitchen.config import Pull
+from refscene.families.rejection import Refusal
 from refscene.robot.ik import solve_ik
 from refscene.robot.model import Robot
-from refscene.robot.plan import Plan, Timing, Waypoint, clearance
+from refscene.robot.plan import Plan, Timing, Waypoint, clearance, speed_fraction
 from refscene.scene.distance import Obstacle, obstacles
 from refscene.scene.pose import Pose, apply, transform
 from refscene.scene.schema import Scene
@@ -23,8 +23,6 @@ _GRASPS = (
 )
 """The hand's axes in the world: it points along -x and its fingers close vertically, either way up."""
 _FREE_MOVES = ("pregrasp", "return_home")
-_SMOOTHSTEP_PEAK = 1.5
-"""Its top speed over its mean speed."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +33,6 @@ class Stop:
     timing: Timing
     slide_m: float
     """Where the drawer is when the hand gets here."""
-
-
-class Refusal(GateError):
-    def __init__(self, gate: str, shortfall: float, detail: str) -> None:
-        super().__init__(detail)
-        self.gate, self.shortfall = gate, shortfall
 
 
 def plan_pull(scene: Scene, robot: Robot, pull: Pull) -> Plan:
@@ -62,10 +54,11 @@ def plan_pull(scene: Scene, robot: Robot, pull: Pull) -> Plan:
     counts = Counter(refusal.gate for refusal in refusals)
     furthest = max(counts, key=["IK", "joint step", "joint speed", "clearance"].index)
     nearest = min((r for r in refusals if r.gate == furthest), key=lambda refusal: refusal.shortfall)
-    raise GateError(
+    raise Refusal(
+        furthest,
         f"The robot has no plan for the pull. Of {len(refusals)} tries, "
         f"{', '.join(f'{count} failed the {gate} gate' for gate, count in counts.items())}. At best, {nearest}. "
-        "Move the robot (family.robot.position) or shorten the pull (family.pull.distance)."
+        "Move the robot (family.robot.position) or shorten the pull (family.pull.distance).",
     )
 
 
@@ -95,10 +88,10 @@ def _plan(scene: Scene, robot: Robot, pull: Pull, stops: list[Stop], grasp: Arra
         if not result.reached:
             raise Refusal(
                 "IK",
-                result.position_error_m,
                 f"the hand misses '{stop.name}' by {result.position_error_m:.3g} m and "
                 f"{result.orientation_error_rad:.3g} rad (limits {pull.ik.position_tolerance_m} m and "
                 f"{pull.ik.orientation_tolerance_rad} rad)",
+                result.position_error_m,
             )
         arm, residual = result.arm, max(residual, result.position_error_m)
         waypoints.append(
@@ -124,13 +117,11 @@ def _plan(scene: Scene, robot: Robot, pull: Pull, stops: list[Stop], grasp: Arra
     step = max(np.abs(np.subtract(*move)).max() for w, move in moves if w.name.startswith("pull_"))
     if step > pull.max_joint_step_rad:
         detail = f"a joint steps {step:.3g} rad while pulling (limit {pull.max_joint_step_rad} rad)"
-        raise Refusal("joint step", step, detail)
+        raise Refusal("joint step", detail, step)
 
-    # PhysX holds a joint to its top speed and MuJoCo has no such limit, so a plan must not need it.
-    top = np.array([joint.max_velocity or np.inf for joint in robot.arm])
-    speed = max((_SMOOTHSTEP_PEAK * np.abs(np.subtract(*move)) / w.timing.move_s / top).max() for w, move in moves)
+    speed = speed_fraction(robot, placement, waypoints)
     if speed > 1:
-        raise Refusal("joint speed", speed, f"a joint needs {speed:.0%} of its top speed; see family.pull.timing")
+        raise Refusal("joint speed", f"a joint needs {speed:.0%} of its top speed; see family.pull.timing", speed)
 
     slides = [*(stop.slide_m for stop in stops), pull.distance]
     gaps = []
@@ -142,7 +133,7 @@ def _plan(scene: Scene, robot: Robot, pull: Pull, stops: list[Stop], grasp: Arra
     gap, obstacle, name = min(gaps)
     if gap < pull.min_clearance:
         detail = f"the arm passes {gap:.3g} m from {obstacle} on the way to '{name}' (limit {pull.min_clearance} m)"
-        raise Refusal("clearance", -gap, detail)
+        raise Refusal("clearance", detail, -gap)
 
     measured = {
         "ik_error_m": residual,
@@ -166,7 +157,8 @@ def _home_is_clear(scene: Scene, robot: Robot, pull: Pull) -> None:
     for slide in np.linspace(*scene.joint("drawer_slide").limits, 9):
         gap, obstacle = clearance(robot, placement, (placement.home,) * 2, _obstacles(scene, slide), gripper=True)
         if gap < pull.min_clearance:
-            raise GateError(
+            raise Refusal(
+                "clearance",
                 f"At home the arm is {gap:.3g} m from {obstacle} when the drawer is {slide:.3g} m open (limit "
-                f"{pull.min_clearance} m). Change family.robot.position or family.robot.home."
+                f"{pull.min_clearance} m). Change family.robot.position or family.robot.home.",
             )

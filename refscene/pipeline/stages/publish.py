@@ -44,12 +44,14 @@ def publish(job: Job) -> None:
         statements=tuple(config.family.describe(scene.without_physics(), config.robot.spec.description)),
         cameras={name: camera for name, camera in scene.cameras.items() if camera.rendered},
         credits=(config.robot.spec.credit,) if scene.robots else (),
+        engines=config.engines,
+        renderer=config.renderer.name,
     )
     package = draft / paths.OBSERVATION / condition(public)
     made_with = {"engines": config.engines, "renderer": config.renderer.name}
     if all_pass(groups):
         job.say("writing and scanning the observation")
-        write_package(package, public, {name: renders / REST / f"{name}.png" for name in public.cameras}, made_with)
+        write_package(package, public, {name: renders / REST / f"{name}.png" for name in public.cameras})
         groups[package.name] = [leaks.scan(package, public, _withheld(scene, truth), config.seed)]
     Verdict.of(groups, hash_tree(run.folder, _READS)).write(job.out / paths.FINAL_VERDICT)
     require(groups)
@@ -114,7 +116,7 @@ def _withheld(scene: Scene, truth: GroundTruth) -> dict[str, float]:
 
 
 def _fill_bundle(bundle: Path, run: Path, public: PublicScene) -> None:
-    link_or_copy(run / paths.SCENE, bundle / "scene.json")
+    write_text(bundle / "scene.json", (run / paths.SCENE).read_text("utf-8"))
     for state, folder in ((REST, "views"), (DEMO, "demo")):
         for image in (run / paths.RENDERS / state).glob("*.png"):
             link_or_copy(image, bundle / folder / image.name)

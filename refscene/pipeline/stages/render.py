@@ -85,11 +85,12 @@ def check_views(config: RunConfig, run: Run, folder: Path) -> dict[str, list[Che
                 checks.append(gates.exposure(shot, config.limits.exposure))
                 checks += config.family.check_view(shot, scene, config.limits)
         groups[state] = [gates.views_differ(shots, config.validation.views_differ)]
+        groups[state] += config.family.check_state(shots, scene, config.limits)
     return groups
 
 
 def _environment(config: RunConfig) -> dict[str, str]:
-    return config.renderer.environment(config.cache_folder) | versions(["numpy", "pillow", "usd-core"])
+    return config.renderer.environment(config.cache_folder) | versions(["numpy", "pillow", "scipy", "usd-core"])
 
 
 STAGE = Stage(

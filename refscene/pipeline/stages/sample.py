@@ -34,7 +34,9 @@ def sample(job: Job) -> None:
         fixed=_fixed(scene, config.robot),
         derived=drawn.derived,
         withheld_geometry=drawn.withheld,
-        sampling=Sampling(attempts=drawn.attempts, rejections=drawn.rejections),
+        sampling=Sampling(
+            **vars(drawn.tally), others={name: Sampling(**vars(t)) for name, t in drawn.other_draws.items()}
+        ),
         plans=drawn.plans,
     ).write(job.out / paths.GROUND_TRUTH)
     job.say("writing the USD")
@@ -64,5 +66,5 @@ STAGE = Stage(
     keys=("seed", "family", "camera", "robot"),
     reads=(),
     writes=(paths.SCENE, paths.GROUND_TRUTH, "hidden/scene_physics.usda", *paths.USD_FILES),
-    environment=lambda config: versions(["numpy", "scipy", "trimesh", "usd-core"]),
+    environment=lambda config: versions(["numpy", "pillow", "scipy", "trimesh", "usd-core"]),
 )

@@ -1,0 +1,105 @@
+"""What a camera would see of a scene's primitives, without rendering: for samplers that must frame a scene."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refscene.scene.camera import Camera
+from refscene.scene.pose import apply
+from refscene.scene.schema import Body
+from refscene.scene.values import Array
+
+_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
+_COARSE_ROWS = 60
+_ROUND_AXES = {"box": 0, "cylinder": 2, "sphere": 3}
+
+
+@dataclass(frozen=True)
+class Solid:
+    kind: str
+    to_world: Array
+    """From the primitive that fills the cube from -1 to 1."""
+
+    def entry(self, origin: ArrayLike, rays: Array) -> Array:
+        """How far along each ray it begins, in lengths of that ray; infinite where the ray misses."""
+        to_unit, count = np.linalg.inv(self.to_world), _ROUND_AXES[self.kind]
+        start, step = apply(to_unit, origin)[:, None], to_unit[:3, :3] @ rays.T
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ends = (-1 - start) / step, (1 - start) / step
+            near, far = np.minimum(*ends).max(axis=0), np.maximum(*ends).min(axis=0)
+            if count:
+                a, b = np.square(step[:count]).sum(axis=0), start[:count, 0] @ step[:count]
+                root = np.sqrt(b * b - a * (np.square(start[:count]).sum() - 1))
+                near, far = np.maximum(near, (-b - root) / a), np.minimum(far, (-b + root) / a)
+            return np.where((near <= far) & (far > 0), near.clip(0), np.inf)
+
+
+def solids(bodies: Iterable[Body], prefix: str = "") -> list[Solid]:
+    """The bodies' visible shapes, or those of them whose names start with `prefix`."""
+    return [
+        Solid(shape.kind, body.pose.matrix() @ shape.pose.matrix() @ np.diag([*np.divide(shape.size, 2), 1.0]))
+        for body in bodies
+        for shape in body.shapes
+        if shape.appearance and shape.name.startswith(prefix)
+    ]
+
+
+def corners(parts: Iterable[Solid]) -> Array:
+    """Of their bounding boxes, in the world."""
+    return np.vstack([apply(solid.to_world, _CORNERS) for solid in parts])
+
+
+def image_box(camera: Camera, points: ArrayLike) -> Array:
+    """The least and the greatest pixel coordinates of the points. Unbounded if only some are ahead."""
+    pixels = camera.project(points)
+    if np.isnan(pixels).any() and not np.isnan(pixels).all():
+        return np.array([[-np.inf] * 2, [np.inf] * 2])
+    return np.array([pixels.min(axis=0), pixels.max(axis=0)])
+
+
+def overlap(first: Array, second: Array) -> bool:
+    return bool((first[0] < second[1]).all() and (second[0] < first[1]).all())
+
+
+def nearest(parts: Iterable[Solid], origin: ArrayLike, rays: Array) -> Array:
+    distance = np.full(len(rays), np.inf)
+    for solid in parts:
+        distance = np.minimum(distance, solid.entry(origin, rays))
+    return distance
+
+
+def unhidden(camera: Camera, points: ArrayLike, others: Sequence[Solid]) -> Array:
+    """For each point, whether it is in the frame with none of `others` before it."""
+    pixels = camera.project(points)
+    framed = ((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=-1)
+    return framed & (nearest(others, camera.eye, np.subtract(points, camera.eye)) > 1 - 1e-6)
+
+
+def _sampled(camera: Camera, parts: Sequence[Solid], others: Sequence[Solid], stride: float) -> tuple[Array, Array]:
+    """The pixels of a grid that fall on the parts, and which of them `others` leave in sight."""
+    low, high = np.nan_to_num(image_box(camera, corners(parts))).clip(0, (camera.width, camera.height))
+    axes = ((np.arange(a // stride, b / stride) + 0.5) * stride for a, b in zip(low, high, strict=True))
+    pixels = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    if not len(pixels):
+        return pixels, np.zeros(0, dtype=bool)
+    local = np.column_stack([pixels - (camera.width / 2, camera.height / 2), np.full(len(pixels), camera.focal_px)])
+    rays = local @ camera.opencv_to_world()[:3, :3].T
+    distance = nearest(parts, camera.eye, rays)
+    hit = np.isfinite(distance)
+    return pixels[hit], distance[hit] <= nearest(others, camera.eye, rays[hit])
+
+
+def coverage(camera: Camera, parts: Sequence[Solid], others: Sequence[Solid] = ()) -> tuple[float, float]:
+    """Roughly how many pixels the parts cover, and how many of those `others` leave in sight."""
+    stride = camera.height / _COARSE_ROWS
+    _, seen = _sampled(camera, parts, others, stride)
+    return len(seen) * stride**2, int(seen.sum()) * stride**2
+
+
+def seen_centroid(camera: Camera, parts: Sequence[Solid], others: Sequence[Solid]) -> Array | None:
+    """The centroid of what `others` leave in sight of the parts; None if they hide nothing, or everything."""
+    pixels, seen = _sampled(camera, parts, others, 1.0)
+    return pixels[seen].mean(axis=0) if seen.any() and not seen.all() else None
