@@ -23,8 +23,20 @@ def sheet(images, columns, width):
     return page
 
 
+def seeds(family, camera, width, height):
+    """Seeds 0 to 11 as one camera sees them, at half size."""
+    cameras = refscene.load_config(f"family={family}").cameras
+    small = [
+        f"camera.{name}.{key}={value}" for name in cameras for key, value in (("width", width), ("height", height))
+    ]
+    shared = [f"family={family}", "engine=mujoco", "demo_views=false", *small]
+    return sheet([views([*shared, f"seed={seed}"], f"A/{camera}")[0] for seed in range(12)], 3, 532)
+
+
 PICTURES = {
     "kitchen": lambda: sheet(views(["seed=2611"], "A/reference_match", "B/reference_match"), 2, 800),
+    "kitchen_varied": lambda: seeds("kitchen_varied", "front_left", 640, 480),
+    "tabletop": lambda: seeds("tabletop", "front_right", 640, 360),
 }
 
 if __name__ == "__main__":

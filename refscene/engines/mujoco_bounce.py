@@ -18,7 +18,6 @@ from refscene.scene.values import Array
 _FREQUENCY = 1500.0
 """Of the spring, in rad/s: an impact lasts about 2 ms."""
 _SUBSTEP_S = 2e-5
-_IMPEDANCE = 0.99
 
 
 @cache
@@ -64,19 +63,26 @@ class Bounces:
         self._springs = self._impacts(dt)
         if not self._springs:
             return False
-        dead = model.geom_solref.copy(), model.geom_solimp.copy()
+        dead, integrator = model.geom_solref.copy(), model.opt.integrator
         for geom, restitution in self._springs.items():
             model.geom_solref[geom] = (-(_FREQUENCY**2), -2 * _FREQUENCY * damping_ratio(restitution))
-        model.geom_solimp[:, :2] = _IMPEDANCE
         count = math.ceil(dt / _SUBSTEP_S)
-        model.opt.timestep = dt / count
+        # The usual integrator would damp the spring by itself.
+        model.opt.timestep, model.opt.integrator = dt / count, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        # Whole steps keep a falling body's velocity half a step behind its position; short ones do not.
+        falling = [slice(dof, dof + 3) for dof, geoms in self._bodies if self._springs.keys() & set(geoms)]
+        for dofs in falling:
+            data.qvel[dofs] += model.opt.gravity * dt / 2
         mujoco.mj_step(model, data, count)
-        model.opt.timestep, (model.geom_solref[:], model.geom_solimp[:]) = dt, dead
+        for dofs in falling:
+            data.qvel[dofs] -= model.opt.gravity * dt / 2
+        model.opt.timestep, model.opt.integrator, model.geom_solref[:] = dt, integrator, dead
         return True
 
     def _impacts(self, dt: float) -> dict[int, float]:
         """The free geoms that will strike something within this step, or are still rebounding from it."""
         springs: dict[int, float] = {}
+        fall = float(np.linalg.norm(self._model.opt.gravity)) * dt**2
         for contact in self._data.contact:
             pair = contact.geom.tolist()
             restitution = float(self._restitution[pair].max())
@@ -84,7 +90,8 @@ class Bounces:
                 continue
             first, second = (self._velocity(geom, contact.pos) for geom in pair)
             closing = float((first - second) @ contact.frame[:3])
-            strikes = closing > self._threshold and contact.dist < 1.2 * closing * dt
+            # A spring that began compressed would give out energy that it never took in.
+            strikes = closing > self._threshold and -0.1 * closing / _FREQUENCY < contact.dist < closing * dt + fall
             rebounds = contact.dist < 0 and abs(closing) > 0.01 * self._threshold
             for geom in self._free_geoms.intersection(pair):
                 if strikes or (rebounds and geom in self._springs):

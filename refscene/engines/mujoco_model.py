@@ -17,6 +17,8 @@ from refscene.usd.read_physics import SavedCollider, SavedJoint, SavedPhysics
 
 _RIGID = (0.9999, 0.9999, 0.001, 0.5, 2.0)
 """The impedance of limits and joint friction. At the default, a drawer creeps under half its friction."""
+_FIRM = (0.99, 0.99, 0.001, 0.5, 2.0)
+"""The impedance of contacts. At the default, a sliding box rocks and hops, and travels up to a third too far."""
 _GEOMS = {
     "box": mujoco.mjtGeom.mjGEOM_BOX,
     "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
@@ -33,7 +35,7 @@ def build_model(saved: SavedPhysics) -> tuple[Any, list[list[str]]]:
     spec.option.timestep = saved.dt
     spec.option.gravity = saved.gravity
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
-    spec.option.cone = mujoco.mjtCone.mjCONE_PYRAMIDAL
+    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC  # the pyramid has 29% less friction along its diagonals
     spec.option.impratio = 10
     # Left on, this would answer a diverging state by silently starting again.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
@@ -132,6 +134,7 @@ def _add_collider(spec: Any, body: Any, name: str, source: SavedCollider, dt: fl
         size=half[[0, 2, 1]] if source.kind == "cylinder" else half,
         friction=(material.dynamic_friction, 0, 0),
         solref=(2 * dt, 1),
+        solimp=_FIRM,
     )
     if source.points is not None:
         spec.add_mesh(name=name, uservert=source.points.ravel())

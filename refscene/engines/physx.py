@@ -83,6 +83,8 @@ class PhysxSimulation:
             ovstage.population.open_usd_from_string(self._stage, layer, ordinal=1, domains=domains)
             self._stage.advance_write_floor(ordinal=1).wait()
             self._physx.wait_task(self._physx.attach_ovstage(self._stage, read_ordinal=1))
+            # Left to itself, PhysX would take this tiny step only if something is read before the first real one.
+            self._physx.warmup()
             self._find_parts()
         except BaseException as error:
             self.close()

@@ -14,6 +14,8 @@ K14: {fraction: 0.9, slip_m: 0.01, tcp_error_m: 0.01}
 K15: {penetration_m: 0.005, off_axis_m: 1.0e-4, past_limits_m: 0.001}
 K16: {slide_change_m: 0.002, home_error_rad: 0.01}
 K17: {difference: 1.0e-6}
+K18: {speed: 0.2, inertia_relative: 0.1}
+K19: {hold_factor: 0.75, slip_factor: 1.25, ramp_s: 0.375, hold_s: 0.3, slip_m: 0.002}
 X1: {slide_m: 0.002, tcp_m: 0.005}
 
 exposure: {mean: [30.0, 225.0], clipped_fraction: 0.05}

@@ -1,8 +1,8 @@
-"""K1 to K10: the scene at rest, and the drawer under known forces."""
+"""K1 to K10 and K18: the scene at rest, and the drawer under known forces."""
 
 import numpy as np
 
-from refscene.checks.joints import body_reads_back, damping_and_friction_act, stops_at_limits
+from refscene.checks.joints import body_reads_back, damping_and_friction_act, mass_acts, stops_at_limits
 from refscene.checks.record import Check, above, below, equals, none_of, noted
 from refscene.checks.rollout import Rollout, push_joint, wait
 from refscene.checks.trial import Trial
@@ -75,6 +75,7 @@ def check_drawer(trial: Trial, simulation: Simulation, settled: Rollout, limits:
             "the slide's damping and friction act",
             *damping_and_friction_act(simulation, slide, limits.K8),
         ),
+        Check.of("K18", "the drawer's mass acts", *mass_acts(simulation, scene, slide, limits.K18)),
     ]
     poses = np.vstack([settled.pose("drawer_base"), wait(simulation, simulation.dt).pose("drawer_base")])
     island = Check.of(

@@ -22,6 +22,7 @@ from refscene.families.kitchen.config import (
     Pull,
 )
 from refscene.families.kitchen.drawer_checks import check_drawer, check_structure
+from refscene.families.kitchen.grip_check import check_grip
 from refscene.families.kitchen.limits import KitchenLimits
 from refscene.families.kitchen.pull import plan_pull
 from refscene.families.kitchen.pull_checks import check_pull
@@ -88,7 +89,10 @@ class Kitchen(Family):
         return self
 
     def sample(self, streams: Streams, robot: Robot, cameras: dict[str, Camera]) -> Sample:
-        scene = self.lay_out(self.draw_theta(streams.main(), robot), robot, cameras)
+        return self.sample_with(self.draw_theta(streams.main(), robot), robot, cameras)
+
+    def sample_with(self, theta: dict[str, Parameter], robot: Robot, cameras: dict[str, Camera]) -> Sample:
+        scene = self.lay_out(theta, robot, cameras)
         drawer, island, handle = scene.body("drawer"), self.island, self.handle
         density = scene.value_of("drawer.mass") / sum(map(volume, drawer.shapes))
         return Sample(
@@ -192,7 +196,7 @@ class Kitchen(Family):
             checks = check_structure(trial, simulation, settled)
             if any(check.failed for check in checks):
                 return Outcome(checks)
-            checks += check_drawer(trial, simulation, settled, limits)
+            checks += [*check_drawer(trial, simulation, settled, limits), check_grip(trial, simulation, limits.K19)]
         pull = check_pull(trial, limits)
         return Outcome(in_order([*checks, *pull.checks]), pull.rollout, pull.tracks, pull.demo_step)
 

@@ -1,7 +1,7 @@
 """The shape of the kitchen's limits. Their values are in conf/validation/limits/kitchen.yaml."""
 
 from refscene.checks.arm import HomeLimits
-from refscene.checks.joints import DynamicsLimits, MassLimits, StopLimits
+from refscene.checks.joints import DynamicsLimits, InertiaLimits, MassLimits, StopLimits
 from refscene.families.family import Limits
 from refscene.render.gates import NoiseLimits
 from refscene.scene.values import Count, Duration, Fraction, Frozen, Positive
@@ -59,6 +59,15 @@ class Repeats(Frozen):
     difference: Positive
 
 
+class GripSlips(Frozen):
+    hold_factor: Fraction
+    """Of the force at which the bar should slip."""
+    slip_factor: Positive
+    ramp_s: Duration
+    hold_s: Duration
+    slip_m: Positive
+
+
 class Landmarks(Frozen):
     window_px: Count
     on_cabinet: Count
@@ -88,6 +97,8 @@ class KitchenLimits(Limits):
     K15: StaysSolid
     K16: LetsGo
     K17: Repeats
+    K18: InertiaLimits
+    K19: GripSlips
     noise: NoiseLimits
     landmarks: Landmarks
     visibility: Visibility

@@ -19,7 +19,9 @@ def floor(config: Floor) -> tuple[Body, Body]:
     """The slab, which collides, and its grout lines, which do not."""
     across, pitch = around(0, config.size), config.tile_pitch
     slab = box("slab", across, across, (-config.thickness, 0), material="floor", appearance="tile")
-    lines = []
+    lines: list[Shape] = []
+    if not config.grout:
+        return Body(name="floor", shapes=(slab,)), Body(name="grout")
     for (axis, top), offset in zip(_GROUT_TOP_M.items(), config.tile_offset, strict=True):
         first = math.ceil((across[0] + config.grout - offset) / pitch)
         for index, center in enumerate(np.arange(offset + first * pitch, across[1] - config.grout, pitch)):
@@ -33,14 +35,19 @@ def furniture(name: str, piece: Furniture, style: Cabinet, drawer: Drawer, handl
     """A piece in the island's style."""
     width = piece.width / piece.units
     unit = style.model_copy(update={"width": width, "depth": piece.depth, "height": piece.height, "countertop": 0})
-    build = {"base_units": _base_unit, "wall_units": _wall_unit, "dishwasher": _dishwasher}[piece.kind]
+    build = {"base_units": _base_unit, "wall_units": _wall_unit, "dishwasher": _dishwasher, "fridge": _fridge}[
+        piece.kind
+    ]
     shapes = []
     for index in range(piece.units):
         place = transform((piece.depth / 2, (index + 0.5) * width - piece.width / 2, 0))
         for shape in build(unit, drawer, handle):
             pose = Pose.from_matrix(place @ shape.pose.matrix())
-            shapes.append(shape.model_copy(update={"name": f"unit{index}_{shape.name}", "pose": pose}))
-    if piece.kind != "wall_units" and style.countertop:
+            look = piece.finish if shape.appearance == "cabinet" else shape.appearance
+            shapes.append(
+                shape.model_copy(update={"name": f"unit{index}_{shape.name}", "pose": pose, "appearance": look})
+            )
+    if piece.kind in ("base_units", "dishwasher") and style.countertop:
         x, z = (
             (-piece.depth / 2, piece.depth / 2 + style.overhang),
             (piece.height, piece.height + style.countertop),
@@ -72,3 +79,13 @@ def _dishwasher(unit: Cabinet, drawer: Drawer, handle: Handle) -> Iterator[Shape
     yield box("door", x, y, (kick, controls - unit.gap), appearance="appliance", bevel_m=bevel)
     yield box("controls", x, y, (controls, unit.height - unit.gap), appearance="appliance_trim", bevel_m=bevel)
     yield from cabinets.bar_handle(handle.model_copy(update={"length": 0.75 * unit.width}), 0.92 * controls, None)
+
+
+def _fridge(unit: Cabinet, drawer: Drawer, handle: Handle) -> Iterator[Shape]:
+    y, split, x = around(0, unit.width - 4 * unit.gap), 0.36 * unit.height, (-3 * unit.panel, 0.0)
+    yield box("case", (-unit.depth, x[0] - unit.gap), y, (0, unit.height), appearance="appliance")
+    for name, z in (("freezer", (unit.door_frame, split - unit.gap)), ("door", (split + unit.gap, unit.height))):
+        yield box(name, x, y, z, appearance="appliance", bevel_m=4 * unit.bevel)
+    for name, height in (("lower", split - unit.door_frame), ("upper", split + unit.door_frame)):
+        for shape in cabinets.bar_handle(handle.model_copy(update={"length": 0.7 * unit.width}), height, None):
+            yield shape.model_copy(update={"name": f"{name}_{shape.name}"})

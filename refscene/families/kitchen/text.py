@@ -7,7 +7,7 @@ joint angles, and which furniture stands where.
 import numpy as np
 
 from refscene.observe.public import Statement, cm, say
-from refscene.observe.words import color_word, with_article
+from refscene.observe.words import surface_words, with_article
 from refscene.scene.schema import RobotPlacement, Scene
 
 _CENTRED_M = 0.05
@@ -18,15 +18,17 @@ def describe(scene: Scene, robot_description: str) -> list[Statement]:
     island, robot = scene.body("island"), scene.robots[0]
     left, right, top = (island.shape(name) for name in ("side_left", "side_right", "countertop"))
     width = right.pose.position[1] - left.pose.position[1] + left.size[1]
-    color = {name: color_word(appearance.color) for name, appearance in scene.appearances.items()}
+    color = {name: surface_words(appearance) for name, appearance in scene.appearances.items()}
+    floor = f"{color['tile']} floor"
+    if scene.body("grout").shapes:
+        floor = f"{color['tile'].removesuffix(' tiled')} tiled floor with {color['grout']} grout lines"
     statements = [
         say(
-            "A kitchen. In its middle, {cabinet} island cabinet stands on {tile} tiled floor with {grout} grout "
-            "lines. The island is {width} wide, {depth} deep and {height} tall to the top of its {top} "
+            "A kitchen. In its middle, {cabinet} island cabinet stands on {floor}. "
+            "The island is {width} wide, {depth} deep and {height} tall to the top of its {top} "
             "countertop, which {overhang}.",
             cabinet=with_article(color["cabinet"]),
-            tile=with_article(color["tile"]),
-            grout=color["grout"],
+            floor=with_article(floor),
             width=cm(width),
             depth=cm(left.size[0]),
             height=cm(top.pose.position[2] + top.size[2] / 2),

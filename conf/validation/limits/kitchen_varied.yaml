@@ -1,0 +1,5 @@
+defaults:
+  - kitchen
+  - _self_
+
+visibility: {handle_exempt: []}
