@@ -8,6 +8,7 @@ from pxr import Usd
 
 from refscene.checks.trial import Trial
 from refscene.engines.registry import installed, open_engine
+from refscene.scene.theta import Streams
 
 PROJECT = Path(__file__).parents[1]
 QUICK = (
@@ -18,6 +19,15 @@ QUICK = (
     "camera.workspace.width=640",
     "camera.workspace.height=480",
 )
+
+
+def _small(family, cameras, width, height):
+    sizes = (f"camera.{name}.{size}" for name in cameras for size in (f"width={width}", f"height={height}"))
+    return (f"family={family}", *QUICK[:2], *sizes)
+
+
+SMALL_TABLETOP = _small("tabletop", ("front_right", "top_down"), 640, 360)
+SMALL_VARIED = _small("kitchen_varied", ("front_left", "front_right"), 640, 480)
 needs_physx = pytest.mark.skipif(not installed("physx"), reason="the physx extra is not installed")
 ENGINES = ["mujoco", pytest.param("physx", marks=needs_physx)]
 
@@ -28,6 +38,10 @@ def command(*arguments):
 
 def cli(*arguments, cwd, **variables):
     return subprocess.run(command(*arguments), cwd=cwd, env=os.environ | variables, capture_output=True, text=True)
+
+
+def sample(config):
+    return config.family.sample(Streams(config.seed), config.robot, config.cameras)
 
 
 def trial(config, run, engine):

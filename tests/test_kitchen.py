@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import ENGINES, QUICK, check, failures, needs_physx
-from pxr import Usd, UsdValidation
+from helpers import ENGINES, QUICK, check, failures, needs_physx, sample
+from pxr import Usd
 
 import refscene
-from refscene.scene.theta import Streams
 
 THETA_2611 = {
     "drawer.mass": 2.1217,
@@ -15,11 +14,7 @@ THETA_2611 = {
     "drawer.contact_friction": 0.660176,
     "handle.contact_friction": 0.931859,
 }
-ALL_CHECKS = [f"K{number}" for number in range(1, 18)]
-
-
-def sample(config):
-    return config.family.sample(Streams(config.seed), config.robot, config.cameras)
+ALL_CHECKS = [f"K{number}" for number in range(1, 20)]
 
 
 def test_seed_2611_has_the_published_theta_and_mass_properties(published):
@@ -104,18 +99,6 @@ def test_the_text_follows_the_config(load):
     text = " ".join(map(str, config.family.describe(sample(config).scene.without_physics(), "an arm")))
     assert "a blue island cabinet" in text
     assert "110 cm wide, 67 cm deep and 90 cm tall" in text
-
-
-@pytest.mark.parametrize("name", ["scene.usda", "scene_physics.usda"])
-def test_the_usd_passes_usd_cores_validators(published, name):
-    registry = UsdValidation.ValidationRegistry()
-    names = [m.name for m in registry.GetAllValidatorMetadata() if not m.isSuite]
-    # usd-core ships without the shader definitions that this one validator looks UsdPreviewSurface up in.
-    names.remove("usdShadeValidators:ShaderSdrCompliance")
-    assert sum(name.startswith("usdPhysicsValidators:") for name in names) >= 4
-    context = UsdValidation.ValidationContext(registry.GetOrLoadValidatorsByName(names))
-    errors = context.Validate(Usd.Stage.Open(str(published.usd.with_name(name))))
-    assert [error.GetMessage() for error in errors] == []
 
 
 def test_angular_gains_are_stored_per_degree(published):

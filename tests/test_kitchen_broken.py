@@ -45,6 +45,8 @@ BREAKS = {
     ),
     "K15": ({"island/divider.xformOp:translate": (-0.33, 0, 0.665)}, "least_separation_m"),
     "K16": ({SPRING: 20.0}, "slide_change_m"),
+    "K18": ({"drawer.physics:mass": 2.5}, "relative_error"),
+    "K19": ({f"PhysicsMaterials/handle.physics:{k}Friction": 0.6 for k in ("static", "dynamic")}, "slip_below_it_m"),
 }
 
 

@@ -21,3 +21,9 @@ def test_only_the_pipeline_and_the_command_line_read_the_clock():
 
 def test_nothing_is_unpickled_or_evaluated():
     assert offenders(r"import pickle|allow_pickle=True|\b(eval|exec)\(|yaml\.(unsafe_)?load\(") == []
+
+
+def test_no_code_outside_families_names_a_family():
+    names = [path.stem for path in (PROJECT / "conf/family").glob("*.yaml")]
+    assert len(names) >= 3
+    assert offenders("(?i)" + "|".join(names), allowed=("families",)) == []

@@ -9,6 +9,7 @@ name: kitchen_varied
 
 floor: {grout: 0.0}  # the floors' joints are in their textures
 pull: {ik_starts: 3}  # another layout is cheaper than a long search
+robot: {home: [0.0, -0.7, 0.0, -2.9, 0.0, 2.2, 0.7854]}  # folded, so that low drawers clear it
 
 vary:
   attempts: 40

@@ -18,6 +18,8 @@ from refscene.scene.values import Array
 _FREQUENCY = 1500.0
 """Of the spring, in rad/s: an impact lasts about 2 ms."""
 _SUBSTEP_S = 2e-5
+_DEAD = 0.02
+"""Stands in for no restitution: a whole step would let a falling body sink in, and then throw it out."""
 
 
 @cache
@@ -37,7 +39,7 @@ class Bounces:
         free = np.flatnonzero(model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE))
         self._bodies = [
             (int(model.jnt_dofadr[joint]), np.flatnonzero(model.geom_bodyid == model.jnt_bodyid[joint]))
-            for joint in (free if restitution.any() else ())
+            for joint in free
         ]
         self._free_geoms = {int(geom) for _, geoms in self._bodies for geom in geoms}
         self._springs: dict[int, float] = {}
@@ -85,8 +87,8 @@ class Bounces:
         fall = float(np.linalg.norm(self._model.opt.gravity)) * dt**2
         for contact in self._data.contact:
             pair = contact.geom.tolist()
-            restitution = float(self._restitution[pair].max())
-            if not restitution or self._free_geoms.isdisjoint(pair):
+            restitution = max(float(self._restitution[pair].max()), _DEAD)
+            if self._free_geoms.isdisjoint(pair):
                 continue
             first, second = (self._velocity(geom, contact.pos) for geom in pair)
             closing = float((first - second) @ contact.frame[:3])

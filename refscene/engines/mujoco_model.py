@@ -16,9 +16,10 @@ from refscene.scene.values import Array
 from refscene.usd.read_physics import SavedCollider, SavedJoint, SavedPhysics
 
 _RIGID = (0.9999, 0.9999, 0.001, 0.5, 2.0)
-"""The impedance of limits and joint friction. At the default, a drawer creeps under half its friction."""
+"""The impedance of limits, joint friction and static colliders. At the default, a drawer creeps under half its
+friction, and a sliding box rocks, hops and travels up to a third too far."""
 _FIRM = (0.99, 0.99, 0.001, 0.5, 2.0)
-"""The impedance of contacts. At the default, a sliding box rocks and hops, and travels up to a third too far."""
+"""The impedance between moving bodies. Any more, and light fingers chatter on what they grip."""
 _GEOMS = {
     "box": mujoco.mjtGeom.mjGEOM_BOX,
     "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
@@ -134,7 +135,8 @@ def _add_collider(spec: Any, body: Any, name: str, source: SavedCollider, dt: fl
         size=half[[0, 2, 1]] if source.kind == "cylinder" else half,
         friction=(material.dynamic_friction, 0, 0),
         solref=(2 * dt, 1),
-        solimp=_FIRM,
+        solimp=_FIRM if source.body else _RIGID,
+        solmix=1.0 if source.body else 1e6,  # so that a static collider's impedance is the contact's
     )
     if source.points is not None:
         spec.add_mesh(name=name, uservert=source.points.ravel())

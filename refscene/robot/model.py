@@ -82,31 +82,44 @@ class Robot:
         values = dict(zip((joint.name for joint in self.driven), np.asarray(positions), strict=True))
         poses = {self.root: np.eye(4)}
         for joint in self.joints.values():
-            poses[joint.child] = poses[joint.parent] @ _to_parent(joint, np.array(values.get(joint.name, 0.0)))
+            poses[joint.child] = poses[joint.parent] @ _to_parent(joint, values.get(joint.name, 0.0))
         return poses
 
     def chain_poses(self, arm: ArrayLike) -> Array:
         """The frames along `chain` in the base's; the last is the hand. Shape (..., len(chain), 4, 4)."""
-        angles = np.asarray(arm, dtype=float)
-        columns = iter(np.moveaxis(angles, -1, 0))
-        pose, poses = np.eye(4), []
-        for joint in self.chain:
-            pose = pose @ (joint.to_parent if joint.kind == "fixed" else _to_parent(joint, next(columns)))
-            poses.append(np.broadcast_to(pose, (*angles.shape[:-1], 4, 4)))
-        return np.stack(poses, axis=-3)
+        angles, (moving, turning, rest, first, second) = np.asarray(arm, dtype=float), self._chain_terms
+        values = np.zeros((*angles.shape[:-1], len(moving), 1, 1))
+        values[..., moving, 0, 0] = angles
+        poses = rest + np.where(turning, np.sin(values), values) * first + (1 - np.cos(values)) * second
+        for index in range(1, len(moving)):
+            poses[..., index, :, :] = poses[..., index - 1, :, :] @ poses[..., index, :, :]
+        return poses
+
+    @cached_property
+    def _chain_terms(self) -> tuple[Array, ...]:
+        kinds = np.array([joint.kind for joint in self.chain])
+        return (
+            kinds != "fixed",
+            (kinds == "revolute")[:, None, None],
+            *np.stack(list(map(_terms, self.chain)), axis=1),
+        )
 
     def tcp_pose(self, arm: ArrayLike) -> Array:
         """The tool centre point's frame in the base's."""
         return self.chain_poses(arm)[..., -1, :, :] @ transform(self.spec.tcp_offset_m)
 
 
-def _to_parent(joint: LinkJoint, value: Array) -> Array:
+def _terms(joint: LinkJoint) -> Array:
+    """A hinge's frame in its parent's is A + B sin q + C (1 - cos q), and a slide's is A + B q."""
     x, y, z = joint.axis
-    value = value[..., None, None]
     if joint.kind == "revolute":
         cross = np.array([[0, -z, y, 0], [z, 0, -x, 0], [-y, x, 0, 0], [0, 0, 0, 0]])
-        return joint.to_parent @ (np.eye(4) + np.sin(value) * cross + (1 - np.cos(value)) * (cross @ cross))
-    return joint.to_parent @ (np.eye(4) + value * (transform(joint.axis) - np.eye(4)))
+        return joint.to_parent @ np.array([np.eye(4), cross, cross @ cross])
+    return joint.to_parent @ np.array([np.eye(4), transform(joint.axis) - np.eye(4), np.zeros((4, 4))])
+
+
+def _to_parent(joint: LinkJoint, value: float) -> Array:
+    return np.tensordot([1, np.sin(value) if joint.kind == "revolute" else value, 1 - np.cos(value)], _terms(joint), 1)
 
 
 def _require(kind: str, names: Iterable[str], known: Iterable[str]) -> None:

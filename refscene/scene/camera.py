@@ -1,6 +1,7 @@
 """Pinhole cameras."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, Self
 
 import numpy as np
@@ -41,8 +42,7 @@ class Camera(Frozen):
 
     def usd_to_world(self) -> Array:
         """x right, y up, z backwards."""
-        forward = self.forward if self.target is None else np.subtract(self.target, self.eye)
-        return transform(self.eye, look_along(np.asarray(forward), self.roll_deg))
+        return _usd_to_world(self).copy()
 
     def opencv_to_world(self) -> Array:
         """x right, y down, z forwards."""
@@ -53,3 +53,9 @@ class Camera(Frozen):
         local = apply(np.linalg.inv(self.opencv_to_world()), points)
         depth = np.where(local[..., 2:] > 0, local[..., 2:], np.nan)
         return self.focal_px * local[..., :2] / depth + (self.width / 2, self.height / 2)
+
+
+@lru_cache(maxsize=64)
+def _usd_to_world(camera: Camera) -> Array:
+    forward = camera.forward if camera.target is None else np.subtract(camera.target, camera.eye)
+    return transform(camera.eye, look_along(np.asarray(forward), camera.roll_deg))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,7 +49,8 @@ def solids(bodies: Iterable[Body], prefix: str = "") -> list[Solid]:
 
 def corners(parts: Iterable[Solid]) -> Array:
     """Of their bounding boxes, in the world."""
-    return np.vstack([apply(solid.to_world, _CORNERS) for solid in parts])
+    frames = np.array([solid.to_world for solid in parts])
+    return (_CORNERS @ frames[:, :3, :3].mT + frames[:, None, :3, 3]).reshape(-1, 3)
 
 
 def image_box(camera: Camera, points: ArrayLike) -> Array:
@@ -64,9 +65,15 @@ def overlap(first: Array, second: Array) -> bool:
     return bool((first[0] < second[1]).all() and (second[0] < first[1]).all())
 
 
-def nearest(parts: Iterable[Solid], origin: ArrayLike, rays: Array) -> Array:
+def nearest(parts: Sequence[Solid], origin: ArrayLike, rays: Array) -> Array:
     distance = np.full(len(rays), np.inf)
-    for solid in parts:
+    if not parts or not len(rays):
+        return distance
+    frames = np.array([solid.to_world for solid in parts])
+    centers, radii2 = frames[:, :3, 3] - origin, np.square(frames[:, :3, :3]).sum(axis=(1, 2))
+    along2 = np.square(centers @ rays.T).T / np.square(rays).sum(axis=1, keepdims=True)
+    near_a_ray = (np.square(centers).sum(axis=1) - along2 <= radii2).any(axis=0)
+    for solid in compress(parts, near_a_ray):
         distance = np.minimum(distance, solid.entry(origin, rays))
     return distance
 

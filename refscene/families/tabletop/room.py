@@ -125,15 +125,17 @@ class Furnisher:
 
     def _require_sight(self, new: list[sight.Solid]) -> None:
         """Some camera has it in the frame, and neither it nor an earlier prop is all but hidden from one that does."""
-        if self.cameras and not any(sight.coverage(camera, new)[0] for camera in self.cameras):
-            raise Refusal("out_of_view")
-        everything = [new, *(parts for _, parts in self._placed)]
-        for parts in everything:
-            others = [*self.fixtures, *(solid for other in everything if other is not parts for solid in other)]
-            for camera in self.cameras:
+        everything, in_frame = [new, *(parts for _, parts in self._placed)], not self.cameras
+        for camera in self.cameras:
+            boxes = [sight.image_box(camera, sight.corners(parts)) for parts in everything]
+            for parts in (parts for parts, own in zip(everything, boxes, strict=True) if sight.overlap(own, boxes[0])):
+                others = [*self.fixtures, *(solid for other in everything if other is not parts for solid in other)]
                 framed, seen = sight.coverage(camera, parts, others)
+                in_frame |= parts is new and framed > 0
                 if seen < self.room.seen_fraction * framed:
                     raise Refusal("hidden")
+        if not in_frame:
+            raise Refusal("out_of_view")
 
 
 def _gap(first: Array, second: Array) -> float:

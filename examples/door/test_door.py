@@ -1,0 +1,8 @@
+from pathlib import Path
+
+from refscene.conformance import Conformance
+
+
+class TestDoor(Conformance):
+    overrides = ("family=door",)
+    config_dir = Path(__file__).parent

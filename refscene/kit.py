@@ -1,0 +1,116 @@
+"""What a family of your own is built from. docs/families.md is the guide; these names keep working."""
+
+from refscene.checks.arm import Arm, HomeLimits
+from refscene.checks.bodies import SlipLimits, friction_acts, place_body, push_body, rebound
+from refscene.checks.joints import (
+    DynamicsLimits,
+    InertiaLimits,
+    MassLimits,
+    StopLimits,
+    body_reads_back,
+    damping_and_friction_act,
+    mass_acts,
+    stops_at_limits,
+)
+from refscene.checks.record import Check, above, at_least, at_most, below, between, equals, none_of, noted
+from refscene.checks.rollout import Rollout, place_joint, push_joint, wait
+from refscene.checks.trial import Outcome, Trial
+from refscene.engines.protocol import Simulation
+from refscene.families.family import Family, Limits, Sample
+from refscene.families.rejection import Refusal, Tally
+from refscene.observe.public import Statement, cm, degrees, number, say
+from refscene.observe.words import surface_words, with_article
+from refscene.render.gates import NoiseLimits, Shot, landmarks, noise, visibility
+from refscene.robot.ik import IkSettings, solve_ik
+from refscene.robot.model import Robot
+from refscene.robot.plan import Plan, Timing, Waypoint
+from refscene.scene.camera import Camera
+from refscene.scene.lights import Light
+from refscene.scene.parts import Stance, anchor, around, box, solid_mass
+from refscene.scene.pose import Pose
+from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, Scene, Shape, Texture
+from refscene.scene.theta import Parameter, Streams, draw, pick, uniform
+from refscene.scene.values import Frozen, NonNegative, Positive, PositiveRange, Range
+
+__all__ = [
+    "Appearance",
+    "Arm",
+    "Body",
+    "Camera",
+    "Check",
+    "ContactMaterial",
+    "DynamicsLimits",
+    "Family",
+    "Frozen",
+    "HomeLimits",
+    "IkSettings",
+    "InertiaLimits",
+    "Joint",
+    "Light",
+    "Limits",
+    "MassLimits",
+    "NoiseLimits",
+    "NonNegative",
+    "Outcome",
+    "Parameter",
+    "Physics",
+    "Plan",
+    "Pose",
+    "Positive",
+    "PositiveRange",
+    "Range",
+    "Refusal",
+    "Robot",
+    "Rollout",
+    "Sample",
+    "Scene",
+    "Shape",
+    "Shot",
+    "Simulation",
+    "SlipLimits",
+    "Stance",
+    "Statement",
+    "StopLimits",
+    "Streams",
+    "Tally",
+    "Texture",
+    "Timing",
+    "Trial",
+    "Waypoint",
+    "above",
+    "anchor",
+    "around",
+    "at_least",
+    "at_most",
+    "below",
+    "between",
+    "body_reads_back",
+    "box",
+    "cm",
+    "damping_and_friction_act",
+    "degrees",
+    "draw",
+    "equals",
+    "friction_acts",
+    "landmarks",
+    "mass_acts",
+    "noise",
+    "none_of",
+    "noted",
+    "number",
+    "pick",
+    "place_body",
+    "place_joint",
+    "push_body",
+    "push_joint",
+    "rebound",
+    "say",
+    "solid_mass",
+    "solve_ik",
+    "stops_at_limits",
+    "surface_words",
+    "uniform",
+    "visibility",
+    "wait",
+    "with_article",
+]

@@ -1,0 +1,30 @@
+"""Every family of ours on every engine. The outside example has its own, in examples/door."""
+
+import pytest
+from helpers import QUICK, SMALL_TABLETOP, SMALL_VARIED
+
+from refscene.conformance import Conformance
+
+
+class Shared(Conformance):
+    @pytest.fixture
+    def output_root(self, root):
+        return root
+
+
+class TestKitchen(Shared):
+    overrides = QUICK
+    seeds = (2611, 4)
+
+
+class TestVariedKitchen(Shared):
+    overrides = SMALL_VARIED
+
+
+class TestTabletop(Shared):
+    overrides = SMALL_TABLETOP
+    seeds = (848, 5, 16)
+
+
+class TestTabletopWithThreeObjects(Shared):
+    overrides = (*SMALL_TABLETOP, "family.objects=3")
