@@ -6,11 +6,15 @@ defaults:
   - renderer: pathtrace
   - validation: default
   - cluster: local
-  - family: kitchen  # last, or the groups above could not follow it
+  - family: kitchen  # after them, or the groups above could not follow it
+  - experiment: null
+  - override hydra/launcher: refscene
+  - override hydra/sweeper: refscene
   - override hydra/job_logging: disabled
   - override hydra/hydra_logging: disabled
 
 seed: 2611
+batch: 1  # how many consecutive seeds, from `seed`, one job makes
 until: publish  # sample, validate, render or publish
 demo_views: true  # render the scripted task (state B) as well as the scene at rest (state A)
 output_root: outputs  # runs and caches go under it
@@ -19,9 +23,6 @@ output_root: outputs  # runs and caches go under it
 hydra:
   run:
     dir: .
-  sweep:
-    dir: ${output_root}/sweeps/${now:%Y-%m-%d_%H-%M-%S}
-    subdir: .
   output_subdir: null
   job:
     chdir: false
@@ -33,9 +34,16 @@ hydra:
       Usage:
         refscene family=kitchen seed=2611               make and publish a scene
         refscene seed=7 renderer=draft until=render     any config key can be overridden
-        refscene -m seed='range(0,5)'                   several scenes, one after another
+        refscene -m seed='range(0,5)'                   a sweep; add cluster=slurm for Slurm
         refscene --cfg job                              print the config
-        refscene doctor                                 show what works on this machine
+
+      Verbs (each has its own --help):
+        refscene verify PATH      hash a run or a sweep again
+        refscene diff A B         compare two runs, or two quoted lists of overrides
+        refscene report SWEEP     write a table and a page
+        refscene validate RUN     check a copy of a stored scene again
+        refscene inspect USD      list bodies, joints and materials
+        refscene doctor           show what works on this machine
 
       Config groups (choose with group=option):
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from refscene.pipeline.config import RunConfig
     from refscene.pipeline.run import Run, load_run
     from refscene.pipeline.runner import make_scene
+    from refscene.sweeps.executor import run_sweep
+    from refscene.sweeps.record import Sweep, load_sweep
 
 __all__ = [
     "ConfigError",
@@ -24,10 +26,13 @@ __all__ = [
     "RunConfig",
     "RunError",
     "StageError",
+    "Sweep",
     "UnavailableError",
     "load_config",
     "load_run",
+    "load_sweep",
     "make_scene",
+    "run_sweep",
 ]
 _HOMES = {
     "load_config": "cli.compose",
@@ -35,6 +40,9 @@ _HOMES = {
     "Run": "pipeline.run",
     "load_run": "pipeline.run",
     "make_scene": "pipeline.runner",
+    "run_sweep": "sweeps.executor",
+    "Sweep": "sweeps.record",
+    "load_sweep": "sweeps.record",
 }
 
 

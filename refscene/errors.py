@@ -32,6 +32,10 @@ class GateError(RefsceneError):
     """A scene failed a gate: its plan, a check, a view gate or the leak scan."""
 
 
+class SweepError(RefsceneError):
+    """Some runs of a sweep did not pass."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """The message for a wrong name, which lists the right ones."""
     names = sorted(known)

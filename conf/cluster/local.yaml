@@ -1,2 +1,3 @@
 name: local
-threads: null  # for rendering; null takes every core that this process may use
+workers: null  # processes of a sweep; null takes one for each core, as far as memory allows
+threads: null  # for each process's rendering; null shares the cores out

@@ -147,6 +147,11 @@ class Check(Frozen):
     def criteria(self) -> list[Criterion]:
         return [Criterion(name, value, self.limits.get(name, {})) for name, value in self.measured.items()]
 
+    @property
+    def tightest(self) -> Criterion | None:
+        """The measurement with the least margin, of those that have one."""
+        return min((c for c in self.criteria if c.margin is not None), key=lambda c: c.margin or 0.0, default=None)
+
 
 def in_order(checks: Iterable[Check]) -> list[Check]:
     """K2 before K10."""

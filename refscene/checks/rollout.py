@@ -53,7 +53,7 @@ class Rollout:
 
     def save(self, path: Path, tracks: dict[str, Array]) -> None:
         """`tracks` are further arrays with a row a step, such as the TCP's path."""
-        series = {"q": self.positions, "qd": self.velocities, "targets": self.targets, **tracks}
+        series = {"q": self.positions, "targets": self.targets, **tracks}
         np.savez_compressed(
             path,
             allow_pickle=False,

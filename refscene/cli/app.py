@@ -1,4 +1,4 @@
-"""The Hydra app: one run, or under `-m` one after another."""
+"""The Hydra app. Under -m, Hydra goes to `multirun` by way of our launcher instead."""
 
 import argparse
 import os
@@ -6,7 +6,6 @@ import os
 import hydra
 from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from refscene.cli.compose import CONF, adopt_folder, config_errors, typed
@@ -14,16 +13,15 @@ from refscene.errors import ConfigError, RefsceneError
 
 
 def main() -> int:
-    errors: dict[str, Exception] = {}
-    """By the run's overrides. Raised inside the app, one would hide the others and get a line of Hydra's own."""
+    errors: list[Exception] = []
+    """Raised inside the app, one would get a line of Hydra's own."""
 
     @hydra.main(str(CONF), "config", version_base="1.3")
     def app(composed: DictConfig) -> None:
-        settings = HydraConfig.get()
         try:
-            _run(composed, settings)
+            _run(composed, HydraConfig.get())
         except (RefsceneError, OSError) as error:
-            errors[" ".join(settings.overrides.task) if settings.mode == RunMode.MULTIRUN else ""] = error
+            errors.append(error)
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises, and does not print a traceback of its own
     parser = argparse.ArgumentParser(add_help=False)
@@ -32,10 +30,8 @@ def main() -> int:
         adopt_folder(folder)
     with config_errors():
         app()
-    if "" in errors:
-        raise errors[""]
     if errors:
-        raise RefsceneError("These runs failed.\n" + "\n".join(f"{name}: {error}" for name, error in errors.items()))
+        raise errors[0]
     return 0
 
 
@@ -45,7 +41,15 @@ def _run(composed: DictConfig, settings: HydraConf) -> None:
 
     config = typed(composed)
     named = settings.run.dir != "." or "hydra.run.dir=." in settings.overrides.hydra
-    if named and settings.mode == RunMode.MULTIRUN:
-        raise ConfigError("hydra.run.dir names one run, so it cannot go with -m. Use output_root.")
-    with Terminal(config) as terminal:
-        terminal.summary(make_scene(config, settings.runtime.output_dir if named else None, terminal))
+    if config.batch == 1 and config.cluster.name == "local":
+        with Terminal([config]) as terminal:
+            terminal.summary(make_scene(config, settings.runtime.output_dir if named else None, terminal))
+    elif named:
+        raise ConfigError(
+            "hydra.run.dir names one run made here, so it cannot go with batch or a cluster. Use output_root."
+        )
+    else:
+        from refscene.cli import multirun
+
+        multirun.follows_seed(composed)
+        multirun.sweep([config], [""])

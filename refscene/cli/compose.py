@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from hydra import compose, initialize_config_dir
@@ -76,8 +76,9 @@ def typed(composed: DictConfig) -> "RunConfig":
     from refscene.pipeline.config import RunConfig
 
     with config_errors():
-        data = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
-    return RunConfig.from_data(data)  # type: ignore[arg-type]
+        own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+        data: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+    return RunConfig.from_data(data)
 
 
 @contextmanager

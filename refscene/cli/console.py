@@ -1,6 +1,7 @@
 """Progress and the closing summary. On a terminal the current step is redrawn in place; in a log it is a line."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -19,19 +20,20 @@ def plain_console() -> Console:
 
 
 class Terminal(Progress):
-    def __init__(self, config: RunConfig) -> None:
-        self._config, self._console = config, plain_console()
+    def __init__(self, configs: Sequence[RunConfig]) -> None:
+        self._configs, self._console, self._last = configs, plain_console(), ""
         columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
         self._spinner = Spinner(*columns, console=self._console, transient=True, refresh_per_second=4)
         self._task = self._spinner.add_task("starting", total=None)
 
     def __enter__(self) -> Self:
-        config = self._config
-        self._console.print(
-            f"{config.family.name}, seed {config.seed}, on {' and '.join(config.engines)}, "
-            f"rendered by {config.renderer.name}",
-            style="bold",
-        )
+        single = len(self._configs) == 1 and self._configs[0].batch == 1
+        for line in dict.fromkeys(
+            f"{config.family.name}{f', seed {config.seed}' * single}, on {' and '.join(config.engines)}, "
+            f"rendered by {config.renderer.name}"
+            for config in self._configs
+        ):
+            self._console.print(line, style="bold")
         if self._console.is_interactive:
             self._spinner.start()
         return self
@@ -43,8 +45,9 @@ class Terminal(Progress):
     def doing(self, stage: str, detail: str) -> None:
         if not detail:
             self._spinner.reset(self._task)
-        elif not self._console.is_interactive:
+        elif not self._console.is_interactive and detail != self._last:
             self._console.print(f"  {stage:9}{detail}")
+        self._last = detail
         self._spinner.update(self._task, description=f"{stage:9}{detail}")
 
     def done(self, stage: str, seconds: float | None) -> None:
@@ -64,11 +67,11 @@ class Terminal(Progress):
         for key, parameter in parameters.items():
             unit = "" if parameter.unit == "1" else parameter.unit
             show(f"  {key:{max(map(len, parameters))}}  {parameter.value:g} {unit}".rstrip())
-        show(f"\nRun          {_short(run.folder)}")
-        show(f"Report       {_short(run.folder / REPORT)}")
+        show(f"\nRun          {short(run.folder)}")
+        show(f"Report       {short(run.folder / REPORT)}")
         for path in run.observations.values():
-            show(f"For an agent {_short(path)}")
+            show(f"For an agent {short(path)}")
 
 
-def _short(path: Path) -> Path:
+def short(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -2,6 +2,7 @@
 
 import argparse
 import platform
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from refscene.cli.compose import load_config
 from refscene.cli.console import plain_console
 from refscene.engines import registry
 from refscene.errors import RefsceneError
-from refscene.pipeline.config import usable_cores
+from refscene.pipeline.cluster import usable_cores
 from refscene.render import backend
 
 _START_ENGINE = "import sys; from refscene.engines.registry import open_engine; open_engine(sys.argv[1])"
@@ -51,6 +52,8 @@ def _findings() -> Iterator[Finding]:
         works = registry.installed(name) and not subprocess.run(command, capture_output=True).returncode
         detail = f"{packages[0]} {metadata.version(packages[0])}" if works else registry.mend(name)
         yield Finding(f"engine {name}", works, name == "mujoco", detail)
+    sbatch = shutil.which("sbatch")
+    yield Finding("slurm", bool(sbatch), False, sbatch or "To try cluster=slurm here: launchers/local_slurm.sh")
     chosen = False
     for name in backend.VARIANTS:
         works = backend.works(name)

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from refscene.errors import RefsceneError
 
-VERBS = ("doctor",)
+VERBS = ("verify", "diff", "report", "validate", "inspect", "doctor")
 """Each is a module of this package with a `main(arguments)` that returns the exit status."""
 _INTERRUPTED = 130
 
@@ -18,7 +18,7 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
-        print("Stopped. The same command goes on from the last finished stage.", file=sys.stderr)
+        print("Stopped. The same command goes on from here. Jobs on a cluster keep running.", file=sys.stderr)
         sys.exit(_INTERRUPTED)
 
 

@@ -16,10 +16,10 @@ from refscene.scene.values import Array
 from refscene.usd.read_physics import SavedCollider, SavedJoint, SavedPhysics
 
 _RIGID = (0.9999, 0.9999, 0.001, 0.5, 2.0)
-"""The impedance of limits, joint friction and static colliders. At the default, a drawer creeps under half its
+"""The impedance of limits, joint friction, and static and free bodies. At the default, a drawer creeps under half its
 friction, and a sliding box rocks, hops and travels up to a third too far."""
 _FIRM = (0.99, 0.99, 0.001, 0.5, 2.0)
-"""The impedance between moving bodies. Any more, and light fingers chatter on what they grip."""
+"""The impedance of links. Any more, and light fingers chatter on what they grip."""
 _GEOMS = {
     "box": mujoco.mjtGeom.mjGEOM_BOX,
     "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
@@ -58,7 +58,7 @@ def build_model(saved: SavedPhysics) -> tuple[Any, list[list[str]]]:
         if name not in holders or saved.joints[holders[name]].parent is None:
             add(name, trees.setdefault(name, []))
     for name, collider in saved.colliders.items():
-        _add_collider(spec, bodies[collider.body], name, collider, saved.dt)
+        _add_collider(spec, bodies[collider.body], name, collider, saved.dt, jointed=collider.body in holders)
     for tree in trees.values():
         for first, second in combinations(tree, 2):
             spec.add_exclude(bodyname1=first, bodyname2=second)
@@ -121,7 +121,7 @@ def _add_joint(spec: Any, body: Any, name: str, source: SavedJoint, dt: float) -
         drive.forcelimited, drive.forcerange = True, (-source.max_effort, source.max_effort)
 
 
-def _add_collider(spec: Any, body: Any, name: str, source: SavedCollider, dt: float) -> None:
+def _add_collider(spec: Any, body: Any, name: str, source: SavedCollider, dt: float, *, jointed: bool) -> None:
     material = source.material
     if material.combine_modes != ("max", "max") or material.static_friction != material.dynamic_friction:
         raise StageError(
@@ -135,8 +135,7 @@ def _add_collider(spec: Any, body: Any, name: str, source: SavedCollider, dt: fl
         size=half[[0, 2, 1]] if source.kind == "cylinder" else half,
         friction=(material.dynamic_friction, 0, 0),
         solref=(2 * dt, 1),
-        solimp=_FIRM if source.body else _RIGID,
-        solmix=1.0 if source.body else 1e6,  # so that a static collider's impedance is the contact's
+        solimp=_FIRM if jointed else _RIGID,
     )
     if source.points is not None:
         spec.add_mesh(name=name, uservert=source.points.ravel())

@@ -1,9 +1,8 @@
 """A run's config, validated once into typed, frozen objects."""
 
 import json
-import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,7 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from refscene.engines.registry import EngineChoice
+from refscene.errors import ConfigError
 from refscene.families.family import Family, Limits
+from refscene.pipeline.cluster import Local, Slurm, usable_cores
 from refscene.pipeline.parsing import parse, parse_target, target_of
 from refscene.render.protocol import RendererConfig
 from refscene.robot.model import Robot
@@ -22,13 +23,9 @@ from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_data
 
 StageName = Literal["sample", "validate", "render", "publish"]
-_MACHINE_KEYS = ("until", "output_root", "cluster")
+SEED_LIMIT = 2**63
+MACHINE_KEYS = ("until", "output_root", "cluster", "batch")
 """They say where and how far a run goes, and cannot change its scene."""
-
-
-class Cluster(Frozen):
-    name: Name
-    threads: Annotated[int, Field(strict=True, ge=1, le=1024)] | None
 
 
 class Validation(Frozen):
@@ -38,7 +35,7 @@ class Validation(Frozen):
 
 
 class _Keys(Frozen):
-    seed: Annotated[int, Field(strict=True, ge=0, lt=2**63)]
+    seed: Annotated[int, Field(strict=True, ge=0, lt=SEED_LIMIT)]
     until: StageName
     output_root: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
     demo_views: Annotated[bool, Field(strict=True)]
@@ -48,7 +45,8 @@ class _Keys(Frozen):
     engine: EngineChoice
     renderer: dict[str, Any]
     validation: Validation
-    cluster: Cluster
+    cluster: Annotated[Local | Slurm, Field(discriminator="name")]
+    batch: Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,9 @@ class RunConfig:
     renderer: RendererConfig
     validation: Validation
     limits: Limits
-    cluster: Cluster
+    cluster: Local | Slurm
+    batch: int
+    """How many consecutive seeds a sweep makes of it."""
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "RunConfig":
@@ -84,6 +84,7 @@ class RunConfig:
             validation=keys.validation,
             limits=parse(family.limits_type, keys.validation.limits, "validation.limits"),
             cluster=keys.cluster,
+            batch=keys.batch,
             engines=keys.engine.resolve(),
             robot=Robot(keys.robot),
         )
@@ -107,25 +108,42 @@ class RunConfig:
             "renderer": {"_target_": target_of(self.renderer), **dump(self.renderer)},
             "validation": {**dump(self.validation), "limits": dump(self.limits)},
             "cluster": dump(self.cluster),
+            "batch": self.batch,
         }
 
-    def digest(self, keys: Iterable[str]) -> str:
-        """Of some top-level keys, with the robot's files by their contents."""
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        """Of each top-level key, with the robot's files by their contents. The order of cameras and lights counts."""
         data = self.data | {"robot": self.data["robot"] | {"urdf": self.robot.digest}}
-        return hash_data(json.dumps([data[key] for key in sorted(keys)]))  # the order of cameras and lights counts
+        return {key: hash_data(json.dumps(value)) for key, value in data.items()}
+
+    def digest(self, keys: Iterable[str]) -> str:
+        return hash_data({key: self._digests[key] for key in keys})
+
+    def with_seed(self, seed: int) -> "RunConfig":
+        """The same config for another seed, at a small part of the cost of composing it."""
+        if not (isinstance(seed, int) and 0 <= seed < SEED_LIMIT):
+            raise ConfigError(f"seed={seed!r}: it must be a whole number from 0 to {SEED_LIMIT - 1}.")
+        other = replace(self, seed=seed)
+        vars(other).update(data=self.data | {"seed": seed}, _digests=self._digests | {"seed": hash_data(str(seed))})
+        return other
 
     @cached_property
     def sha256(self) -> str:
         """Of all that can change the scene."""
-        return self.digest(self.data.keys() - _MACHINE_KEYS)
+        return self.digest(self.data.keys() - set(MACHINE_KEYS))
 
     @property
     def scene_id(self) -> str:
         return f"{self.family.name}-{self.sha256[:16]}"
 
     @property
+    def name(self) -> str:
+        return f"{self.family.name}/seed-{self.seed}-{self.sha256[:8]}"
+
+    @property
     def folder(self) -> Path:
-        return self.output_root / self.family.name / f"seed-{self.seed}-{self.sha256[:8]}"
+        return self.output_root / self.name
 
     @property
     def cache_folder(self) -> Path:
@@ -134,7 +152,3 @@ class RunConfig:
     @property
     def threads(self) -> int:
         return self.cluster.threads or usable_cores()
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from refscene.checks.record import Check
 from refscene.errors import RunError
 from refscene.pipeline.formats import GroundTruth, RunRecord, States, ValidationRecord, Verdict
 from refscene.scene.schema import Scene
 from refscene.storage.files import user_path
+from refscene.storage.hashing import hash_tree
 
 RECORD = "run.json"
 CONFIG = "config.yaml"
@@ -26,6 +30,10 @@ VIEW_VERDICT = "hidden/renders/verify.json"
 FINAL_VERDICT = "hidden/finalize.json"
 BUNDLE = "bundle"
 OBSERVATION = "observation"
+ATTEMPT = "attempt"
+"""Where a published run is made again, until the new one has passed."""
+SET_ASIDE = "set_aside"
+LOCK = ".lock"
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,25 @@ class Run:
     @property
     def record(self) -> RunRecord:
         return RunRecord.read(self.folder / RECORD)
+
+    @property
+    def config_data(self) -> dict[str, Any]:
+        try:
+            data = yaml.safe_load((self.folder / CONFIG).read_bytes())
+        except (FileNotFoundError, yaml.YAMLError) as error:
+            raise RunError(f"{self.folder / CONFIG} is missing or damaged. Finish the run first.") from error
+        if not isinstance(data, dict):
+            raise RunError(f"{self.folder / CONFIG} is damaged.")
+        return data
+
+    @property
+    def attempt(self) -> "Run":
+        return Run(self.folder / ATTEMPT)
+
+    def files_now(self) -> dict[str, str]:
+        """The hashes of the files that its record should list, as they are on disk."""
+        names = {path.name for path in self.folder.iterdir()} - {RECORD, LOCK, ATTEMPT, SET_ASIDE}
+        return hash_tree(self.folder, names)
 
     @property
     def ground_truth(self) -> GroundTruth:

@@ -14,17 +14,13 @@ from refscene.pipeline.config import RunConfig
 from refscene.pipeline.formats import RunRecord, StageRecord
 from refscene.pipeline.provenance import git_commit, platform_versions
 from refscene.pipeline.reporting import write_report
-from refscene.pipeline.run import BUNDLE, CONFIG, OBSERVATION, RECORD, REPORT, Run
+from refscene.pipeline.run import ATTEMPT, BUNDLE, CONFIG, LOCK, OBSERVATION, RECORD, REPORT, SET_ASIDE, Run
 from refscene.pipeline.stage import Job, Progress, Stage, code_of, within
 from refscene.pipeline.stages import STAGES
 from refscene.storage.files import SCRATCH_PREFIX, link_or_copy, remove, scratch_folder, user_path, write_text
 from refscene.storage.hashing import changed_files, hash_data, hash_tree
 from refscene.storage.swap import finish_swap, swap_in
 
-ATTEMPT = "attempt"
-"""Where a published run is made again, until the new one has passed."""
-SET_ASIDE = "set_aside"
-LOCK = ".lock"
 ZONES = ("hidden", BUNDLE, OBSERVATION)
 
 
@@ -37,7 +33,9 @@ def make_scene(config: RunConfig, folder: str | Path | None = None, progress: Pr
     stages = STAGES[: [stage.name for stage in STAGES].index(config.until) + 1]
     for stage in stages:  # an engine or a back end that is missing should stop the run before any work
         stage.environment(config)
-    with _claimed(root, progress):
+    if config.until in ("render", "publish"):
+        config.renderer.require(config.cache_folder)
+    with claimed(root, progress):
         main = _Workplace(root, config, progress)
         main.set_edits_aside()
         published = any((root / zone).exists() for zone in ZONES[1:])
@@ -49,7 +47,7 @@ def make_scene(config: RunConfig, folder: str | Path | None = None, progress: Pr
 
 
 @contextmanager
-def _claimed(root: Path, progress: Progress) -> Iterator[None]:
+def claimed(root: Path, progress: Progress) -> Iterator[None]:
     lock = FileLock(root / LOCK)
     try:
         root.mkdir(parents=True, exist_ok=True)

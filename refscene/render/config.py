@@ -22,10 +22,14 @@ class PathTrace(RendererConfig):
     radiance_per_intensity: Positive
 
     def environment(self, cache: Path) -> dict[str, str]:
-        backend = choose_backend(self.backend, cache)
+        # A back end that is named is not tried here: a sweep for GPUs may be submitted from a machine with none.
+        backend = choose_backend("auto", cache) if self.backend == "auto" else self.backend
         versions = {name: metadata.version(name) for name in ("mitsuba", "drjit", "mitsuba-oidn")}
         llvm = {"llvm": Path(llvm_library() or "found by Dr.Jit").name} if backend == "llvm" else {}
         return {"backend": backend, **llvm, **versions}
+
+    def require(self, cache: Path) -> None:
+        choose_backend(self.backend, cache)
 
     def open(self, usd: Path, cache: Path, threads: int) -> Renderer:
         backend = choose_backend(self.backend, cache)

@@ -65,5 +65,8 @@ class RendererConfig(Frozen):
     def environment(self, cache: Path) -> dict[str, str]:
         """What else decides the pixels on this machine: its `backend`, and library versions."""
 
+    def require(self, cache: Path) -> None:
+        """Raise `UnavailableError` if it cannot render on this machine."""
+
     @abstractmethod
     def open(self, usd: Path, cache: Path, threads: int) -> Renderer: ...

@@ -1,28 +1,13 @@
 """`report.html`: one run, for its owner. It shows θ."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
-from refscene.checks.record import Check, show, show_limits
+from refscene.checks.record import Check
 from refscene.report import plot
+from refscene.report.pages import templates
 from refscene.scene.theta import Parameter
-
-
-@cache
-def templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("refscene.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"show": show, "limits": show_limits}
-    return environment
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,2 @@
+_target_: hydra_plugins.refscene_launcher.RefsceneSweeper
+params: null

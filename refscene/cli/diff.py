@@ -1,0 +1,114 @@
+"""`refscene diff A B`: what differs between two runs, or two quoted lists of overrides.
+
+The exit status is 0 if nothing does, 1 if something does, and 2 on trouble.
+"""
+
+import argparse
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from refscene.cli.compose import load_config
+from refscene.errors import RefsceneError
+from refscene.pipeline.compare import Changes, Difference, compare_configs, compare_runs
+from refscene.pipeline.config import MACHINE_KEYS
+from refscene.pipeline.run import RENDERS, Run, load_run
+from refscene.report.pages import data_uri, templates
+from refscene.report.tables import Table, literal
+from refscene.storage.files import write_text
+
+_SUFFIXES = {".md": "markdown", ".json": "json", ".html": "html"}
+_VIEW_PX = 1000
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="refscene diff", description=__doc__)
+    for name in ("a", "b"):
+        parser.add_argument(name, help="a run's folder, or overrides in one pair of quotes ('' for none)")
+    parser.add_argument("--format", choices=["text", *_SUFFIXES.values()], help="by default text, or what --to ends in")
+    parser.add_argument("--to", type=Path, help="a file to write, instead of printing")
+    parser.add_argument("--config-dir")
+    options = parser.parse_args(arguments)
+    try:
+        sides = [_side(text, options.config_dir) for text in (options.a, options.b)]
+        difference = _compare(*sides)
+        form = options.format or _SUFFIXES.get(options.to.suffix if options.to else "", "text")
+        text = _written(form, options.a or "the defaults", options.b or "the defaults", difference, sides)
+        if options.to:
+            write_text(options.to, text + "\n")
+        else:
+            print(text)
+    except (RefsceneError, OSError, ValueError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    return int(bool(difference))
+
+
+def _side(text: str, config_dir: str | None) -> Run | dict[str, Any]:
+    if text.strip() and (Path(text).is_dir() or not ("=" in text or (text.startswith("~") and "/" not in text))):
+        return load_run(text)
+    return load_config(*shlex.split(text), config_dir=config_dir).data
+
+
+def _compare(a: Run | dict[str, Any], b: Run | dict[str, Any]) -> Difference:
+    if isinstance(a, Run) and isinstance(b, Run):
+        return compare_runs(a, b)
+    if isinstance(a, Run) or isinstance(b, Run):
+        configs = (side.config_data if isinstance(side, Run) else side for side in (a, b))
+        return compare_configs(*({k: v for k, v in data.items() if k not in MACHINE_KEYS} for data in configs))
+    return compare_configs(a, b)
+
+
+def _written(form: str, a: str, b: str, difference: Difference, sides: list[Any]) -> str:
+    if form == "json":
+        kinds = {kind: changes for kind, changes in vars(difference).items() if kind != "affects"}
+        data = {kind: {k: {"a": x, "b": y} for k, (x, y) in changes.items()} for kind, changes in kinds.items()}
+        for key, stages in difference.affects.items():
+            data["config"][key]["stages"] = stages
+        return json.dumps({"format_version": 1, "a": a, "b": b, "stages": difference.stages, **data}, indent=1)
+    tables, verdict = _tables(difference), "They differ." if difference else "Nothing differs."
+    if difference.config:
+        verdict = f"Stages that the config's changes affect: {', '.join(difference.stages) or 'none'}."
+    if form == "html":
+        return (
+            templates().get_template("diff.html").render(a=a, b=b, verdict=verdict, tables=tables, views=_views(sides))
+        )
+    if form == "markdown":
+        return "\n\n".join([f"- A: {literal(a)}\n- B: {literal(b)}", verdict, *(table.markdown() for table in tables)])
+    return "\n\n".join([f"A: {a}\nB: {b}\n{verdict}", *(table.text() for table in tables)])
+
+
+def _tables(difference: Difference) -> list[Table]:
+    def cell(value: Any) -> str:
+        if isinstance(value, dict) and value.keys() == {"status", "margin"}:
+            return value["status"] + ("" if value["margin"] is None else f", margin {value['margin']:.1%}")
+        return "-" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    def rows(changes: Changes, width: int | None = None) -> list[list[str]]:
+        return [[name, cell(a)[:width], cell(b)[:width]] for name, (a, b) in changes.items()]
+
+    config = [[*row, ", ".join(difference.affects[row[0]]) or "none"] for row in rows(difference.config)]
+    files = [
+        (name, "changed" if a and b else "only in A" if a else "only in B") for name, (a, b) in difference.files.items()
+    ]
+    tables = [
+        Table("Config", ("key", "A", "B", "stages"), config),
+        Table("Code and libraries", ("name", "A", "B"), rows(difference.environment, 24)),
+        Table("θ", ("parameter", "A", "B"), rows(difference.theta)),
+        Table("Checks", ("check", "A", "B"), rows(difference.checks)),
+        Table("Files", ("file", "change"), files),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _views(sides: list[Any]) -> dict[str, list[str | None]]:
+    folders = [side.folder / RENDERS for side in sides if isinstance(side, Run)]
+    names = sorted({path.relative_to(folder) for folder in folders for path in folder.glob("*/*.png")})
+    return {
+        name.with_suffix("").as_posix(): [
+            data_uri(f / name, _VIEW_PX) if (f / name).exists() else None for f in folders
+        ]
+        for name in (names if len(folders) == 2 else ())
+    }

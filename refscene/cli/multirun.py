@@ -1,0 +1,63 @@
+"""From Hydra's jobs to a sweep."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from hydra.core.utils import JobReturn, JobStatus
+from omegaconf import DictConfig, OmegaConf
+
+from refscene.cli.compose import typed
+from refscene.cli.console import Terminal, short
+from refscene.errors import ConfigError, SweepError
+from refscene.pipeline.config import RunConfig
+from refscene.sweeps.executor import run_sweep
+
+_SEED = re.compile(r"seed=(\d{1,18})")
+_READS_SEED = re.compile(r"\$\{[^}]*\bseed\b")
+
+
+def launch(
+    master: DictConfig, jobs: Sequence[Sequence[str]], compose: Callable[[list[str]], DictConfig]
+) -> list[JobReturn]:
+    """Jobs that differ only in their seed are composed once."""
+    if master.hydra.run.dir != "." or "hydra.run.dir=." in master.hydra.overrides.hydra:
+        raise ConfigError("hydra.run.dir names one run, so it cannot go with -m. Use output_root.")
+    shared = set(jobs[0]).intersection(*jobs) if jobs else set()
+    composed: dict[tuple[str, ...], RunConfig] = {}
+    configs, labels = [], []
+    for overrides in jobs:
+        seeds = [int(found[1]) for found in map(_SEED.fullmatch, overrides) if found]
+        others = tuple(override for override in overrides if not _SEED.fullmatch(override))
+        labels.append(" ".join(override for override in others if override not in shared))
+        if seeds and others in composed:
+            configs.append(composed[others].with_seed(seeds[-1]))
+            continue
+        job = compose(list(overrides))
+        try:
+            configs.append(typed(job))
+        except ConfigError as error:
+            raise ConfigError(f"{error}\nNo job was started. This one has: {' '.join(overrides)}") from error
+        if not follows_seed(job):
+            composed[others] = configs[-1]
+    sweep(configs, labels)
+    return [JobReturn(overrides=overrides, status=JobStatus.COMPLETED) for overrides in jobs]
+
+
+def follows_seed(composed: DictConfig) -> bool:
+    """Whether another key is interpolated from the seed. That cannot go with a batch."""
+    found = bool(_READS_SEED.search(str(OmegaConf.to_container(composed))))
+    if found and composed.batch != 1:
+        raise ConfigError("A key refers to ${seed}, so each seed needs a config of its own. Use batch=1.")
+    return found
+
+
+def sweep(configs: list[RunConfig], labels: list[str]) -> None:
+    with Terminal(configs) as terminal:
+        done = run_sweep(configs, labels, terminal)
+    outcomes = [entry.outcome for entry in done.record.runs if entry.outcome]
+    passed = f"{sum(outcome.status == 'passed' for outcome in outcomes)} of {len(outcomes)} runs passed."
+    where = f"Sweep: {short(done.folder)}\nFor a table and a page: refscene report {short(done.folder)}"
+    if failures := done.failures(outcomes):
+        again = "The same command tries again all but those that failed a gate. The sweep's folder has the logs."
+        raise SweepError("\n".join([f"{passed} The others, by cause:", *failures, again, where]))
+    print(f"\n{passed}\n{where}")

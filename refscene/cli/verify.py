@@ -1,0 +1,44 @@
+"""`refscene verify PATH`: hash a run or a sweep again, and name each changed, missing or extra file."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from refscene.cli.console import short
+from refscene.errors import RunError
+from refscene.pipeline.run import Run, load_run
+from refscene.sweeps.record import RECORD, load_sweep
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="refscene verify", description=__doc__)
+    parser.add_argument("path", type=Path, help="a run's folder, or a sweep's")
+    path = parser.parse_args(arguments).path
+    runs = load_sweep(path).runs if (path / RECORD).exists() else [load_run(path)]
+    problems = 0
+    for run in runs:
+        for problem in _problems(run):
+            print(problem)
+            problems += 1
+    subject = "1 run" if len(runs) == 1 else f"{len(runs)} runs"
+    print(
+        f"{subject}: {problems} problem{'s' * (problems > 1)}."
+        if problems
+        else f"{subject}: every file is as recorded."
+    )
+    return int(problems > 0)
+
+
+def _problems(run: Run) -> Iterator[str]:
+    try:
+        record = run.record
+    except RunError as error:
+        yield f"unreadable  {error}"
+        return
+    if record.cause == "unfinished":
+        yield f"unfinished  {short(run.folder)}"
+    found = run.files_now()
+    for name in sorted(found.keys() | record.files.keys()):
+        if found.get(name) != record.files.get(name):
+            kind = "missing" if name not in found else "extra" if name not in record.files else "changed"
+            yield f"{kind:12}{short(run.folder / name)}"

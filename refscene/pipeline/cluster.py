@@ -1,0 +1,38 @@
+"""The `cluster` config group: where runs are made. It cannot change a scene."""
+
+import os
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from refscene.scene.values import Count, Frozen, Positive
+
+Several = Annotated[int, Field(strict=True, ge=1)]
+Word = Annotated[str, Field(pattern=r"^[^\r\n]*$", coerce_numbers_to_str=True)]
+
+
+class Local(Frozen):
+    name: Literal["local"]
+    workers: Annotated[Several, Field(le=1024)] | None
+    threads: Annotated[Several, Field(le=1024)] | None
+
+
+class Slurm(Frozen):
+    name: Literal["slurm"]
+    partition: Word | None
+    account: Word | None
+    qos: Word | None
+    gres: Word | None
+    timeout_min: Several
+    mem_gb: Positive
+    cpus: Several
+    array_width: Several
+    max_array_size: Several
+    requeue: Count
+    setup: tuple[str, ...]
+    options: dict[Word, bool | Word]
+    threads: Annotated[Several, Field(le=1024)] | None
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,95 @@
+"""What differs between two configs, or two runs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from refscene.checks.record import Check
+from refscene.pipeline.config import MACHINE_KEYS
+from refscene.pipeline.run import CONFIG, GROUND_TRUTH, REPORT, Run
+from refscene.pipeline.stages import STAGES
+
+Changes = dict[str, tuple[Any, Any]]
+"""A's value and B's, by name. None where a side has none."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    config: Changes
+    affects: dict[str, list[str]]
+    """The stages that each changed key affects."""
+    environment: Changes = field(default_factory=dict)
+    theta: Changes = field(default_factory=dict)
+    checks: Changes = field(default_factory=dict)
+    """Each side is a status and a margin."""
+    files: Changes = field(default_factory=dict)
+
+    @property
+    def stages(self) -> list[str]:
+        return [stage.name for stage in STAGES if any(stage.name in names for names in self.affects.values())]
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+
+def compare_configs(a: Mapping[str, Any], b: Mapping[str, Any]) -> Difference:
+    config = _changes(dict(_flat(a)), dict(_flat(b)))
+    for key in sorted(_reordered(a, b)):
+        config[f"{key} (order)"] = (list(_at(a, key)), list(_at(b, key)))
+    return Difference(config, {key: _affected(key.partition(".")[0].partition(" ")[0]) for key in config})
+
+
+def compare_runs(a: Run, b: Run) -> Difference:
+    """Where and how far each was made does not count."""
+    configs = compare_configs(*({k: v for k, v in run.config_data.items() if k not in MACHINE_KEYS} for run in (a, b)))
+    return Difference(
+        configs.config,
+        configs.affects,
+        environment={name: sides for name, sides in _changes(_environment(a), _environment(b)).items() if all(sides)},
+        theta=_changes(*(run.theta if (run.folder / GROUND_TRUTH).exists() else {} for run in (a, b))),
+        checks=_changes(_standings(a), _standings(b)),
+        files=_changes(*({n: h for n, h in run.files_now().items() if n not in (CONFIG, REPORT)} for run in (a, b))),
+    )
+
+
+def _changes(a: Mapping[str, Any], b: Mapping[str, Any]) -> Changes:
+    return {key: (a.get(key), b.get(key)) for key in {**a, **b} if a.get(key) != b.get(key)}
+
+
+def _flat(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in data.items():
+        yield from _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else [(f"{prefix}{key}", value)]
+
+
+def _reordered(a: Mapping[str, Any], b: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """The order of cameras, lights or props changes a scene too."""
+    if prefix and a.keys() == b.keys() and list(a) != list(b):
+        yield prefix.rstrip(".")
+    for key in a.keys() & b.keys():
+        if isinstance(a[key], Mapping) and isinstance(b[key], Mapping):
+            yield from _reordered(a[key], b[key], f"{prefix}{key}.")
+
+
+def _at(data: Any, key: str) -> Any:
+    for part in key.split("."):
+        data = data[part]
+    return data
+
+
+def _affected(key: str) -> list[str]:
+    """The first stage that reads the key, and all that follow it."""
+    first = next((index for index, stage in enumerate(STAGES) if key in stage.keys), len(STAGES))
+    return [stage.name for stage in STAGES[first:]]
+
+
+def _environment(run: Run) -> dict[str, str]:
+    stages = run.record.stages.values()
+    return {name: value for stage in stages for name, value in stage.inputs.items() if name not in ("config", "files")}
+
+
+def _standings(run: Run) -> dict[str, dict[str, Any]]:
+    def standing(check: Check) -> dict[str, Any]:
+        return {"status": check.status, "margin": round(check.tightest.margin or 0.0, 3) if check.tightest else None}
+
+    groups = (item for groups in run.checks.values() for item in groups.items())
+    return {f"{check.id} ({group})": standing(check) for group, checks in groups for check in checks}

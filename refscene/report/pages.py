@@ -1,0 +1,32 @@
+"""What the pages share."""
+
+import base64
+import io
+from functools import cache
+from pathlib import Path
+
+import jinja2
+from PIL import Image
+
+from refscene.checks.record import show, show_limits
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("refscene.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"show": show, "limits": show_limits}
+    return environment
+
+
+def data_uri(path: Path, most_px: int) -> str:
+    """A small copy of an image, for a page that must be whole wherever it is sent."""
+    with Image.open(path) as image:
+        image.thumbnail((most_px, most_px), Image.Resampling.LANCZOS)
+        image.convert("RGB").save(encoded := io.BytesIO(), "jpeg", quality=88)
+    return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()

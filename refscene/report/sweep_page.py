@@ -1,0 +1,79 @@
+"""A sweep's CSV and page, for its owner. They show θ."""
+
+import csv
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+
+from refscene.checks.record import Check, Criterion
+from refscene.report.pages import data_uri, templates
+
+_BINS = 20
+_THUMBNAIL_PX = 400
+
+
+class Picture(NamedTuple):
+    caption: str
+    image: Path
+    link: Path
+
+
+@dataclass
+class CheckRate:
+    id: str
+    title: str
+    group: str
+    ran: int = 0
+    passed: int = 0
+    tightest: Criterion | None = None
+    tightest_run: str = ""
+
+    def add(self, check: Check, run: str) -> None:
+        self.ran += check.status != "not_applicable"
+        self.passed += check.status == "passed"
+        if (found := check.tightest) and (not self.tightest or (found.margin or 0) < (self.tightest.margin or 0)):
+            self.tightest, self.tightest_run = found, run
+
+
+@dataclass(frozen=True)
+class SweepPage:
+    name: str
+    counts: dict[str, int]
+    failures: list[str]
+    rows: list[dict[str, Any]]
+    theta: dict[str, list[float]]
+    seconds: dict[str, list[float]]
+    rates: list[CheckRate]
+    gallery: list[Picture]
+
+    def csv(self) -> str:
+        columns = sorted(dict.fromkeys(key for row in self.rows for key in row), key=_column_group)
+        writer = csv.DictWriter(text := io.StringIO(), columns)
+        writer.writeheader()
+        writer.writerows({key: _as_text(value) for key, value in row.items()} for row in self.rows)
+        return text.getvalue()
+
+    def html(self, folder: Path) -> str:
+        """Links are from `folder`, where the page will be."""
+        pictures = [
+            (p.caption, data_uri(p.image, _THUMBNAIL_PX), quote(Path(os.path.relpath(p.link, folder)).as_posix()))
+            for p in self.gallery
+        ]
+        histograms = {key: (min(v), max(v), np.histogram(v, _BINS)[0].tolist()) for key, v in self.theta.items()}
+        times = {stage: (np.median(v), max(v), sum(v)) for stage, v in self.seconds.items()}
+        page = templates().get_template("sweep.html")
+        return page.render(**vars(self), pictures=pictures, histograms=histograms, times=times)
+
+
+def _column_group(name: str) -> int:
+    return {"theta": 1, "seconds": 2, "margin": 3}.get(name.partition(".")[0], 0)
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula, such as the override `+a=1`."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

@@ -1,0 +1,127 @@
+"""Make many runs, here or on Slurm. One run's failure stops no other, and a second call does only what is missing."""
+
+import os
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from refscene.errors import ConfigError
+from refscene.pipeline.cluster import Local, Slurm
+from refscene.pipeline.config import SEED_LIMIT, RunConfig
+from refscene.pipeline.runner import claimed
+from refscene.pipeline.stage import Progress
+from refscene.storage.files import remove
+from refscene.storage.hashing import hash_data
+from refscene.sweeps import slurm
+from refscene.sweeps.disk import estimate_bytes
+from refscene.sweeps.record import RECORD, Entry, Outcome, Sweep, SweepRecord, Variant, pins_of
+from refscene.sweeps.supervisor import run_here
+
+MOST_RUNS = 1_000_000
+_STAGE = "sweep"
+_ESTIMATED_VARIANTS = 4
+
+
+def run_sweep(
+    configs: Iterable[RunConfig], labels: Sequence[str] | None = None, progress: Progress | None = None
+) -> Sweep:
+    """Each config is a job of `batch` consecutive seeds. A run that fails is in the outcomes; it raises nothing."""
+    jobs, progress = list(configs), progress or Progress()
+    if not 0 < sum(job.batch for job in jobs) <= MOST_RUNS:
+        raise ConfigError(f"A sweep takes from 1 to {MOST_RUNS} runs, not {sum(job.batch for job in jobs)}.")
+    cluster = jobs[0].cluster
+    if any((job.cluster, job.output_root) != (cluster, jobs[0].output_root) for job in jobs):
+        raise ConfigError("cluster and output_root must be the same throughout a sweep.")
+    if isinstance(cluster, Slurm):
+        slurm.require_slurm()
+    folder, record, variants = _lay_out(jobs, labels or [""] * len(jobs))
+    with claimed(folder, progress):
+        if isinstance(cluster, Slurm):  # jobs of the same command, whose caller went away
+            slurm.wait(folder, lambda text: progress.doing(_STAGE, f"waiting for earlier {text}"), patient=False)
+        remove(folder / "notes")
+        record.write(folder / RECORD)
+        sweep = Sweep(folder)
+        pending = [index for index in range(len(record.runs)) if not sweep.settled(index)]
+        progress.note(_announcement(sweep, pending, variants))
+        job_of: dict[int, str] = {}
+        states: dict[str, str] = {}
+        if pending and isinstance(cluster, Local):
+            _run_here(sweep, pending, cluster, progress)
+        elif pending and isinstance(cluster, Slurm):
+            numbers = [number for number, job in enumerate(jobs) for _ in range(job.batch)]
+            batches = [list(indices) for _, indices in groupby(pending, numbers.__getitem__)]
+            for batch, job_id in zip(batches, slurm.submit(sweep, batches, cluster), strict=True):
+                job_of |= dict.fromkeys(batch, job_id)
+            _save(sweep, job_of, [None] * len(record.runs))
+            progress.note(f"Submitted {len(batches)} jobs. To end them: scancel --name {slurm.job_name(folder)}")
+            states = slurm.wait(folder, lambda text: progress.doing(_STAGE, text), patient=True)
+        outcomes = sweep.outcomes
+        for index, job_id in job_of.items():
+            if outcomes[index].cause == "unfinished" and not outcomes[index].ended:
+                outcomes[index] = outcomes[index].model_copy(update={"ended": states.get(job_id)})
+        _save(sweep, job_of, outcomes)
+    return Sweep(folder)
+
+
+def _lay_out(jobs: list[RunConfig], labels: Sequence[str]) -> tuple[Path, SweepRecord, list[RunConfig]]:
+    numbers: dict[tuple[str, str], int] = {}
+    variants: list[Variant] = []
+    firsts, runs, taken = [], [], set()
+    for job, label in zip(jobs, labels, strict=True):
+        key = (job.with_seed(0).sha256, job.until)
+        if key not in numbers:
+            numbers[key] = len(variants)
+            variants.append(Variant(label=label, config=job.data, pins=pins_of(job)))
+            firsts.append(job)
+        if job.seed + job.batch > SEED_LIMIT:
+            raise ConfigError(f"A batch of {job.batch} from seed {job.seed} runs past the last seed.")
+        for seed in range(job.seed, job.seed + job.batch):
+            name = job.with_seed(seed).name
+            if name in taken:
+                raise ConfigError(
+                    f"Two jobs would both make {name}. With batch={job.batch}, let the seeds step by as much, as in "
+                    f"seed='range(0,{10 * job.batch},{job.batch})', and sweep only keys that change the scene."
+                )
+            taken.add(name)
+            runs.append(Entry(variant=numbers[key], seed=seed, folder=f"../../{name}"))
+    name = hash_data([list(numbers), [(run.variant, run.seed) for run in runs]])[:12]
+    paths = [str(Path(folder).absolute()) for folder in sys.path if not Path(folder).is_relative_to(sys.base_prefix)]
+    record = SweepRecord(working_folder=str(Path.cwd()), python_path=paths, variants=variants, runs=runs)
+    return Path(os.path.realpath(jobs[0].output_root)) / "sweeps" / name, record, firsts
+
+
+def _announcement(sweep: Sweep, pending: list[int], variants: list[RunConfig]) -> str:
+    total = len(sweep.record.runs)
+    if not pending:
+        return f"{total} scenes, none of them left to make."
+    counts = Counter(sweep.record.runs[index].variant for index in pending).most_common(_ESTIMATED_VARIANTS)
+    sampled = sum(estimate_bytes(variants[number], count) for number, count in counts)
+    needed, free = sampled * len(pending) / sum(count for _, count in counts), shutil.disk_usage(sweep.folder).free
+    warning = " That will not fit." if needed > free else ""
+    return f"{total} scenes, {len(pending)} to make, needing about {_size(needed)} of {_size(free)} free.{warning}"
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
+
+
+def _run_here(sweep: Sweep, pending: list[int], cluster: Local, progress: Progress) -> None:
+    failed: list[bool] = []
+
+    def ended(index: int) -> None:
+        failed.append(sweep.outcome(index).status == "failed")
+        progress.doing(_STAGE, f"{len(failed)} of {len(pending)} made" + f", {sum(failed)} failed" * any(failed))
+
+    progress.doing(_STAGE, f"0 of {len(pending)} made")
+    run_here(sweep, pending, cluster, ended)
+
+
+def _save(sweep: Sweep, job_of: dict[int, str], outcomes: Sequence[Outcome | None]) -> None:
+    runs = [
+        entry.model_copy(update={"job": job_of.get(index), "outcome": outcome})
+        for index, (entry, outcome) in enumerate(zip(sweep.record.runs, outcomes, strict=True))
+    ]
+    sweep.record.model_copy(update={"runs": runs}).write(sweep.folder / RECORD)

@@ -1,0 +1,151 @@
+"""`sweep.json`, and how each run of a sweep stands. The truth about a run is always its own `run.json`."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal
+
+from refscene.errors import RunError
+from refscene.pipeline.config import RunConfig, StageName
+from refscene.pipeline.formats import Stored
+from refscene.pipeline.run import Run
+from refscene.pipeline.stage import code_of
+from refscene.pipeline.stages import stages_until
+from refscene.scene.values import Frozen
+from refscene.storage.files import user_path
+
+RECORD = "sweep.json"
+Pins = dict[StageName, dict[str, str]]
+
+
+class Variant(Frozen):
+    """A config, but for its seed."""
+
+    label: str
+    """The overrides that set it apart from the sweep's other variants."""
+    config: dict[str, Any]
+    pins: Pins
+    """The code, libraries and back end that each stage had at submission."""
+
+
+class Outcome(Frozen):
+    status: Literal["passed", "failed"]
+    cause: Literal["gate", "error", "unfinished"] | None = None
+    ended: str | None = None
+    """What cut an unfinished run short: `crashed`, or its job's state in Slurm, such as `cancelled` or `timeout`."""
+    message: str | None = None
+
+
+class Entry(Frozen):
+    variant: int
+    seed: int
+    folder: str
+    """From the sweep's folder."""
+    job: str | None = None
+    outcome: Outcome | None = None
+
+
+class SweepRecord(Stored):
+    working_folder: str
+    python_path: list[str]
+    variants: list[Variant]
+    runs: list[Entry]
+
+
+class Note(Stored):
+    """Left by a worker about a run that could not say so itself."""
+
+    outcome: Outcome
+
+
+def pins_of(config: RunConfig) -> Pins:
+    return {stage.name: {"code": code_of(config), **stage.environment(config)} for stage in stages_until(config.until)}
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A sweep's folder, finished or not."""
+
+    folder: Path
+
+    @cached_property
+    def record(self) -> SweepRecord:
+        return SweepRecord.read(self.folder / RECORD)
+
+    @property
+    def runs(self) -> list[Run]:
+        return [self.run(index) for index in range(len(self.record.runs))]
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [self.outcome(index) for index in range(len(self.record.runs))]
+
+    def run(self, index: int) -> Run:
+        return Run(Path(os.path.normpath(self.folder / self.record.runs[index].folder)))
+
+    def note_path(self, index: int) -> Path:
+        return self.folder / "notes" / f"{index}.json"
+
+    def settled(self, index: int) -> Outcome | None:
+        """Its outcome, if running it again could not change that: it passed, or failed a gate, as it is pinned."""
+        run, pins = self.run(index), self.record.variants[self.record.runs[index].variant].pins
+        try:
+            record = run.record
+            if record.cause == "gate" and run.attempt.folder.exists():
+                run, record = run.attempt, run.attempt.record
+        except RunError:
+            return None
+        for stage, pinned in pins.items():
+            done = record.stages.get(stage)
+            if not done or not pinned.items() <= done.inputs.items():
+                return None
+            if done.status == "failed":
+                return (
+                    Outcome(status="failed", cause="gate", message=record.message) if record.cause == "gate" else None
+                )
+        if record.cause in (None, "gate") and all((run.folder / name).exists() for name in record.files):
+            return Outcome(status="passed")
+        return None
+
+    def outcome(self, index: int) -> Outcome:
+        if settled := self.settled(index):
+            return settled
+        with suppress(RunError):
+            return Note.read(self.note_path(index)).outcome
+        earlier = self.record.runs[index].outcome
+        return (
+            earlier
+            if earlier and earlier.cause in ("error", "unfinished")
+            else Outcome(status="failed", cause="unfinished")
+        )
+
+    def failures(self, outcomes: Iterable[Outcome]) -> list[str]:
+        """A line for each cause and variant, with its seeds, and under it the first one's message."""
+        groups: dict[tuple[str, str], list[tuple[int, Outcome]]] = defaultdict(list)
+        for entry, outcome in zip(self.record.runs, outcomes, strict=True):
+            if outcome.cause:
+                cause = f"{outcome.cause}, {outcome.ended}" if outcome.ended else outcome.cause
+                groups[cause, self.record.variants[entry.variant].label].append((entry.seed, outcome))
+        lines = []
+        for (cause, label), members in sorted(groups.items()):
+            seeds = _runs_of(sorted(seed for seed, _ in members))
+            lines.append(f"  {cause}: {label + ', ' if label else ''}seed{'s' * (len(members) > 1)} {seeds}")
+            if message := members[0][1].message:
+                lines += [f"      {line[:300]}" for line in f"Seed {members[0][0]}: {message}".splitlines()[:4]]
+        return lines
+
+
+def _runs_of(seeds: list[int]) -> str:
+    runs = ([seed for _, seed in run] for _, run in groupby(enumerate(seeds), lambda pair: pair[1] - pair[0]))
+    return ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
+
+
+def load_sweep(folder: str | Path) -> Sweep:
+    if not (user_path(folder) / RECORD).is_file():
+        raise RunError(f"{folder} is not a sweep: it has no {RECORD}.")
+    return Sweep(user_path(folder).resolve())
