@@ -11,7 +11,7 @@ scene: .venv/.core-$(PHYSX)
 	$(BIN)/python run.py $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from helpers import QUICK
+from helpers import QUICK, Bench
 from hypothesis import settings
 
 import refscene
@@ -38,3 +38,10 @@ def published(quick):
 def copied(published, tmp_path):
     shutil.copytree(published.folder, tmp_path / "run", copy_function=shutil.copyfile)
     return refscene.load_run(tmp_path / "run")
+
+
+@pytest.fixture
+def bench(tmp_path):
+    bench = Bench(tmp_path)
+    yield bench
+    bench.ask()  # lets go of any seed that still stalls

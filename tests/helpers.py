@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from pxr import Usd
 
+import refscene
 from refscene.checks.trial import Trial
 from refscene.engines.registry import installed, open_engine
 from refscene.scene.theta import Streams
@@ -70,3 +72,49 @@ def edit(usd, changes):
         assert target, path
         value(target) if callable(value) else target.Set(value)
     stage.GetRootLayer().Save()
+
+
+class Bench:
+    """A folder in which to sweep the family in tests/faulty."""
+
+    def __init__(self, folder):
+        self.folder, self.faults = folder, folder / "faults"
+        self.faults.mkdir()
+        self.overrides = ["family=faulty", f"family.faults='{self.faults}'", *QUICK[:2], "renderer.backend=scalar"]
+
+    def config(self, *overrides):
+        root = f"output_root='{self.folder / 'outputs'}'"
+        return refscene.load_config(*self.overrides, root, *overrides, config_dir=PROJECT / "tests/faulty")
+
+    def start(self, *arguments):
+        line = command("--config-dir", PROJECT / "tests/faulty", *arguments, *self.overrides)
+        return subprocess.Popen(line, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+    def run(self, *arguments):
+        process = self.start(*arguments)
+        output = process.communicate(timeout=150)[0]
+        return process.returncode, output
+
+    def ask(self, *faults):
+        """These faults, and no others. It also forgets which seeds have begun."""
+        for path in self.faults.iterdir():
+            path.unlink()
+        for fault in faults:
+            (self.faults / fault).touch()
+
+    def begun(self):
+        """The process that began each seed."""
+        return dict(map(int, path.name.split("-")[1:]) for path in self.faults.glob("began-*"))
+
+    @property
+    def sweep(self):
+        (folder,) = self.folder.glob("outputs/sweeps/*")
+        return refscene.load_sweep(folder)
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return result

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from helpers import QUICK
+from helpers import QUICK, cli
 from playwright.sync_api import sync_playwright
 
 import refscene
@@ -33,3 +33,24 @@ def test_a_users_text_stays_text(page, load, tmp_path):
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("#injected").count() == 0
     assert "<b id=injected>" in page.inner_text("body")
+
+
+def test_the_diff_page_has_the_views_side_by_side_wherever_it_is(page, load, published, tmp_path):
+    other = refscene.make_scene(load(*QUICK, "experiment=dataset", "seed=9"))
+    assert cli("diff", published.folder, other.folder, "--to", "diff.html", cwd=tmp_path).returncode == 1
+    page.goto((tmp_path / "diff.html").as_uri())
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [712, 712, 640, 640, 712, 640]
+    left, right = (page.locator("img").nth(index).bounding_box() for index in (0, 1))
+    assert left["y"] == right["y"]
+
+
+def test_a_sweeps_page_leads_to_its_runs(page, bench):
+    bench.ask("gate-1")
+    sweep = refscene.run_sweep([bench.config("seed=0", "batch=4")])
+    assert cli("report", sweep.folder, "--to", "a b#c", cwd=bench.folder).returncode == 0
+    page.goto((bench.folder / "a b#c/report.html").as_uri())
+    assert all(text in page.inner_text("body") for text in ("3 of 4 runs passed", "gate: seed 1", "Time by stage"))
+    assert "3/3" in page.get_by_role("row", name="F1").inner_text()
+    assert page.locator("rect.bar").count() == 20
+    page.locator("img").click()
+    assert page.title() == "faulty, seed 0"

@@ -8,7 +8,9 @@ _target_: refscene.families.kitchen_varied.VariedKitchen
 name: kitchen_varied
 
 floor: {grout: 0.0}  # the floors' joints are in their textures
-pull: {ik_starts: 3}  # another layout is cheaper than a long search
+pull:
+  ik_starts: 3  # another layout is cheaper than a long search
+  timing: {pregrasp: {dwell_s: 0.8}}  # the way from home is longer, and the drives lag in proportion
 robot: {home: [0.0, -0.7, 0.0, -2.9, 0.0, 2.2, 0.7854]}  # folded, so that low drawers clear it
 
 vary:

@@ -129,7 +129,8 @@ class MujocoSimulation:
         kind = next(k for k, code in JOINT_TYPES.items() if int(code) == model.jnt_type[self._joints[index]])
         stiffness, damping = 0.0, float(model.dof_damping[self._dofs[index]])
         if index in self._driven:
-            stiffness, damping = (-model.actuator(name).biasprm[1:3]).tolist()
+            stiffness, own_damping = (-model.actuator(name).biasprm[1:3]).tolist()
+            damping += own_damping
         friction = float(model.dof_frictionloss[self._dofs[index]])
         return JointReadback(kind, stiffness, damping, friction, friction)
 

@@ -112,11 +112,14 @@ def _add_joint(spec: Any, body: Any, name: str, source: SavedJoint, dt: float) -
         solref_limit=(-1 / dt**2, -1 / dt),
         solimp_limit=_RIGID,
     )
+    # A drive at its force limit is no longer integrated implicitly, and a light finger that grips near that limit
+    # chatters loose. So a slide's damping is the joint's own, and only its spring is limited.
+    passive = not source.stiffness or source.kind == "prismatic"
+    joint.damping[0] = source.damping * passive
     if not source.stiffness:
-        joint.damping[0] = source.damping
         return
     drive = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-    drive.set_to_position(kp=source.stiffness, kv=source.damping)
+    drive.set_to_position(kp=source.stiffness, kv=source.damping * (not passive))
     if math.isfinite(source.max_effort):
         drive.forcelimited, drive.forcerange = True, (-source.max_effort, source.max_effort)
 

@@ -46,6 +46,8 @@ class Family(Frozen):
     limits_type: ClassVar[type[Limits]] = Limits
     load_check: ClassVar[str] = "load"
     """The id of the check that fails when an engine cannot load the scene."""
+    seeds_look_alike: ClassVar[bool] = False
+    """Whether seeds differ only in θ. It serves a sweep's estimate of disk space."""
 
     @abstractmethod
     def sample(self, streams: Streams, robot: Robot, cameras: dict[str, Camera]) -> Sample:
@@ -57,7 +59,7 @@ class Family(Frozen):
 
     @abstractmethod
     def check_view(self, shot: Shot, scene: Scene, limits: Any) -> list[Check]:
-        """The gates on a view that depend on what it should show."""
+        """The gates on a view that depend on what it should show. `scene` is as `describe` gets it."""
 
     def check_state(self, shots: Sequence[Shot], scene: Scene, limits: Any) -> list[Check]:
         """Gates on all the views of one state together."""

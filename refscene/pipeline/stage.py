@@ -32,10 +32,6 @@ class Job:
     """Where to write, laid out as a run is. What is here when the stage passes or fails a gate is kept."""
     say: Callable[[str], None]
 
-    @property
-    def cache(self) -> Cache:
-        return Cache(self.config.cache_folder, code_of(self.config))
-
 
 @dataclass(frozen=True)
 class Stage:
@@ -52,6 +48,10 @@ class Stage:
 
 def code_of(config: RunConfig) -> str:
     return code_digest(type(config.family), type(config.renderer))
+
+
+def cache_of(config: RunConfig) -> Cache:
+    return Cache(config.cache_folder, code_of(config))
 
 
 def within(files: dict[str, str], entries: Iterable[str]) -> dict[str, str]:

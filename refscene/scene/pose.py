@@ -1,6 +1,7 @@
 """Rigid transforms. Quaternions are wxyz; a matrix `a_to_b` takes column vectors in frame a to frame b."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,11 +24,17 @@ class Pose(Frozen):
         return cls(position=tidy(matrix[:3, 3]), orientation=tidy(quaternion(matrix)))
 
     def matrix(self) -> Array:
-        return transform(self.position, rotation(self.orientation).as_matrix())
+        return transform(self.position, _axes(self.orientation))
 
 
 def rotation(wxyz: ArrayLike) -> Rotation:
     return Rotation.from_quat(np.array(wxyz, dtype=float), scalar_first=True)
+
+
+@lru_cache(maxsize=1024)
+def _axes(wxyz: tuple[float, ...]) -> Array:
+    """A scene's hundreds of shapes have only a few orientations."""
+    return rotation(wxyz).as_matrix()
 
 
 def quaternion(matrix: Array) -> Array:

@@ -22,7 +22,6 @@ from refscene.sweeps.supervisor import run_here
 
 MOST_RUNS = 1_000_000
 _STAGE = "sweep"
-_ESTIMATED_VARIANTS = 4
 
 
 def run_sweep(
@@ -97,9 +96,9 @@ def _announcement(sweep: Sweep, pending: list[int], variants: list[RunConfig]) -
     total = len(sweep.record.runs)
     if not pending:
         return f"{total} scenes, none of them left to make."
-    counts = Counter(sweep.record.runs[index].variant for index in pending).most_common(_ESTIMATED_VARIANTS)
-    sampled = sum(estimate_bytes(variants[number], count) for number, count in counts)
-    needed, free = sampled * len(pending) / sum(count for _, count in counts), shutil.disk_usage(sweep.folder).free
+    counts = Counter(sweep.record.runs[index].variant for index in pending)
+    needed = sum(estimate_bytes(variants[number], count) for number, count in counts.items())
+    free = shutil.disk_usage(sweep.folder).free
     warning = " That will not fit." if needed > free else ""
     return f"{total} scenes, {len(pending)} to make, needing about {_size(needed)} of {_size(free)} free.{warning}"
 

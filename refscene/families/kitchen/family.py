@@ -58,6 +58,7 @@ class Kitchen(Family):
 
     limits_type = KitchenLimits
     load_check = "K1"
+    seeds_look_alike = True
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

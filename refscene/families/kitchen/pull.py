@@ -35,7 +35,18 @@ class Stop:
     """Where the drawer is when the hand gets here."""
 
 
+_last_plan: dict[tuple[str, Robot, Pull], Plan] = {}
+
+
 def plan_pull(scene: Scene, robot: Robot, pull: Pull) -> Plan:
+    """Seeds that differ only in θ have one plan, so the last is kept."""
+    key = (scene.without_physics().model_dump_json(), robot, pull)
+    plan = _last_plan.get(key) or _search(scene, robot, pull)
+    _last_plan.clear()
+    return _last_plan.setdefault(key, plan)
+
+
+def _search(scene: Scene, robot: Robot, pull: Pull) -> Plan:
     """Solve from home, then from other starts, until a wrist branch passes every gate. Take the clearer one."""
     stops, refusals = list(_stops(scene, pull)), []
     home = robot.home(scene.robots[0])[: len(robot.arm)]

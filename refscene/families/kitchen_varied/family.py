@@ -26,6 +26,8 @@ _FRAMINGS = 10
 class VariedKitchen(Kitchen):
     vary: Variation
 
+    seeds_look_alike = False
+
     @model_validator(mode="after")
     def _sizes_exist(self) -> Self:
         for part in _PARTS:

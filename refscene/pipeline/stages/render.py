@@ -6,13 +6,15 @@ from pathlib import Path
 from refscene.checks.record import Check, equals, none_of, require
 from refscene.pipeline import run as paths
 from refscene.pipeline.config import RunConfig
-from refscene.pipeline.formats import RenderRecord, State, Verdict
+from refscene.pipeline.formats import RenderRecord, State, Verdict, all_pass
 from refscene.pipeline.provenance import versions
 from refscene.pipeline.run import Run
-from refscene.pipeline.stage import Job, Stage
+from refscene.pipeline.stage import Job, Stage, cache_of
 from refscene.render import gates
 from refscene.render.gates import REST, Shot
 from refscene.render.protocol import View
+from refscene.scene.schema import Scene
+from refscene.storage.files import scratch_folder
 from refscene.storage.hashing import changed_files, hash_tree
 
 _INPUTS = (*paths.USD_FILES, paths.STATES)
@@ -35,7 +37,7 @@ def render(job: Job) -> None:
         job.say(f"view {number} of {len(shots)}, {state}/{camera}, on {environment['backend']}")
         poses = states[state].model_dump(mode="json")["poses"]
         key = [visuals.digest(camera), camera, poses, settings, environment]
-        job.cache.provide("views", key, partial(make, states[state], camera), folder / state)
+        cache_of(config).provide("views", key, partial(make, states[state], camera), folder / state)
     record = RenderRecord(
         renderer=settings, environment=environment, inputs=inputs, views=views, files=hash_tree(folder)
     )
@@ -74,10 +76,24 @@ def check_origin(config: RunConfig, run: Run, folder: Path) -> list[Check]:
 
 
 def check_views(config: RunConfig, run: Run, folder: Path) -> dict[str, list[Check]]:
-    groups, scene = {"renders": check_origin(config, run, folder)}, run.scene
-    if any(check.failed for check in groups["renders"]):
-        return groups
-    for state, cameras in _expected_views(config, run).items():
+    origin = {"renders": check_origin(config, run, folder)}
+    if not all_pass(origin):
+        return origin
+    scene, views = run.scene.without_physics(), _expected_views(config, run)
+    files = RenderRecord.read(folder / Path(paths.RENDER_RECORD).name).files
+    key = [files, scene.model_dump_json(), config.digest(["family", "validation"]), _environment(config)]
+
+    def make(target: Path) -> None:
+        Verdict.of(_gate(config, scene, views, folder), files).write(target / "gates.json")
+
+    with scratch_folder(folder.parent) as scratch:  # seeds that look alike share the verdict, as they do the views
+        cache_of(config).provide("view_gates", key, make, scratch / "entry")
+        return origin | Verdict.read(scratch / "entry/gates.json").groups
+
+
+def _gate(config: RunConfig, scene: Scene, views: dict[str, list[str]], folder: Path) -> dict[str, list[Check]]:
+    groups = {}
+    for state, cameras in views.items():
         shots = [Shot(state, name, scene.cameras[name], View.load(folder / state, name)) for name in cameras]
         for shot in shots:
             checks = groups[f"{state}/{shot.name}"] = [gates.size(shot)]

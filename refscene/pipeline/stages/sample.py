@@ -7,7 +7,7 @@ from refscene.pipeline import run as paths
 from refscene.pipeline.formats import GroundTruth, Sampling
 from refscene.pipeline.parsing import explain
 from refscene.pipeline.provenance import versions
-from refscene.pipeline.stage import Job, Stage
+from refscene.pipeline.stage import Job, Stage, cache_of
 from refscene.robot.model import Robot
 from refscene.scene.schema import Scene
 from refscene.scene.theta import Streams
@@ -40,7 +40,7 @@ def sample(job: Job) -> None:
         plans=drawn.plans,
     ).write(job.out / paths.GROUND_TRUTH)
     job.say("writing the USD")
-    write_scene(scene, config.robot, (job.out / paths.USD).parent, job.cache)
+    write_scene(scene, config.robot, (job.out / paths.USD).parent, cache_of(config))
 
 
 def _fixed(scene: Scene, robot: Robot) -> dict[str, float]:

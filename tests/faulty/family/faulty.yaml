@@ -1,0 +1,3 @@
+_target_: faulty.Faulty
+name: faulty
+faults: ???
