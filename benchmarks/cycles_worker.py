@@ -1,4 +1,4 @@
-"""Run by path_tracer.py in bpy's own environment: render FOLDER/scene.json, without textures, to FOLDER/<samples>.npz."""
+"""Run by path_tracer.py with bpy's Python: render FOLDER/scene.json, without textures, to FOLDER/<samples>.npz."""
 
 import json
 import math

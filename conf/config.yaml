@@ -18,6 +18,13 @@ batch: 1  # how many consecutive seeds, from `seed`, one job makes
 until: publish  # sample, validate, render or publish
 demo_views: true  # render the scripted task (state B) as well as the scene at rest (state A)
 output_root: outputs  # runs and caches go under it
+secret_file: null  # a key from `refscene keygen`. Without one, anybody can find θ by trying seeds
+protocol_lock: null  # a frozen set, whose protocol new scenes must keep to
+
+observe:
+  conditions: null  # a list such as [two_views-none]; null is all nine, and two_views-none-probes
+  disclosed_digits: 3
+  gauge: {rate_hz: 120, noise_m: 0.0001, noise_rad: 0.0002}  # how the probes' motion is measured
 
 # The pipeline names each run's folder once the config is known to be sound, so Hydra writes nothing.
 hydra:
@@ -43,6 +50,9 @@ hydra:
         refscene report SWEEP     write a table and a page
         refscene validate RUN     check a copy of a stored scene again
         refscene inspect USD      list bodies, joints and materials
+        refscene keygen PATH      write the private key of a held-out set
+        refscene freeze RUNS      pin a set of runs as a split
+        refscene export RUNS      copy packages for an agent, under opaque ids
         refscene doctor           show what works on this machine
 
       Config groups (choose with group=option):

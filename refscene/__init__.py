@@ -8,46 +8,74 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from refscene.errors import ConfigError, GateError, RefsceneError, RunError, StageError, UnavailableError
+from refscene.errors import (
+    ConfigError,
+    GateError,
+    ProtocolError,
+    RefsceneError,
+    RunError,
+    SetError,
+    StageError,
+    SweepError,
+    UnavailableError,
+)
 
 if TYPE_CHECKING:
     from refscene.cli.compose import load_config
+    from refscene.observe.observation import Observation, load_observation
     from refscene.pipeline.config import RunConfig
     from refscene.pipeline.run import Run, load_run
     from refscene.pipeline.runner import make_scene
+    from refscene.sets.export import export
+    from refscene.sets.freeze import freeze
+    from refscene.sets.reference import Reference
+    from refscene.sets.store import ReferenceStore
     from refscene.sweeps.executor import run_sweep
     from refscene.sweeps.record import Sweep, load_sweep
 
 __all__ = [
     "ConfigError",
     "GateError",
+    "Observation",
+    "ProtocolError",
+    "Reference",
+    "ReferenceStore",
     "RefsceneError",
     "Run",
     "RunConfig",
     "RunError",
+    "SetError",
     "StageError",
     "Sweep",
+    "SweepError",
     "UnavailableError",
+    "export",
+    "freeze",
     "load_config",
+    "load_observation",
     "load_run",
     "load_sweep",
     "make_scene",
     "run_sweep",
 ]
 _HOMES = {
-    "load_config": "cli.compose",
-    "RunConfig": "pipeline.config",
-    "Run": "pipeline.run",
-    "load_run": "pipeline.run",
-    "make_scene": "pipeline.runner",
-    "run_sweep": "sweeps.executor",
-    "Sweep": "sweeps.record",
-    "load_sweep": "sweeps.record",
+    "cli.compose": ("load_config",),
+    "observe.observation": ("Observation", "load_observation"),
+    "pipeline.config": ("RunConfig",),
+    "pipeline.run": ("Run", "load_run"),
+    "pipeline.runner": ("make_scene",),
+    "sets.export": ("export",),
+    "sets.freeze": ("freeze",),
+    "sets.reference": ("Reference",),
+    "sets.store": ("ReferenceStore",),
+    "sweeps.executor": ("run_sweep",),
+    "sweeps.record": ("Sweep", "load_sweep"),
 }
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that the command line starts quickly."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'refscene' has no attribute '{name}'")
-    return getattr(import_module(f"refscene.{_HOMES[name]}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"refscene.{home}"), name)
+    raise AttributeError(f"module 'refscene' has no attribute '{name}'")

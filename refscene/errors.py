@@ -28,6 +28,14 @@ class RunError(RefsceneError):
     """A stored run is missing a file, or has one that cannot be read."""
 
 
+class ProtocolError(RefsceneError):
+    """Scenes were made under other rules than those that they are used with."""
+
+
+class SetError(RefsceneError):
+    """Runs cannot be frozen or exported as they were asked to be."""
+
+
 class GateError(RefsceneError):
     """A scene failed a gate: its plan, a check, a view gate or the leak scan."""
 

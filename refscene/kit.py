@@ -18,7 +18,7 @@ from refscene.checks.trial import Outcome, Trial
 from refscene.engines.protocol import Simulation
 from refscene.families.family import Family, Limits, Sample
 from refscene.families.rejection import Refusal, Tally
-from refscene.observe.public import Statement, cm, degrees, number, say
+from refscene.observe.public import Facts, Statement, cm, degrees, number, say
 from refscene.observe.words import surface_words, with_article
 from refscene.render.gates import NoiseLimits, Shot, landmarks, noise, visibility
 from refscene.robot.ik import IkSettings, solve_ik
@@ -29,7 +29,7 @@ from refscene.scene.lights import Light
 from refscene.scene.parts import Stance, anchor, around, box, solid_mass
 from refscene.scene.pose import Pose
 from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, Scene, Shape, Texture
-from refscene.scene.theta import Parameter, Streams, draw, pick, uniform
+from refscene.scene.theta import Parameter, Prior, Streams, draw, pick, uniform
 from refscene.scene.values import Frozen, NonNegative, Positive, PositiveRange, Range
 
 __all__ = [
@@ -40,6 +40,7 @@ __all__ = [
     "Check",
     "ContactMaterial",
     "DynamicsLimits",
+    "Facts",
     "Family",
     "Frozen",
     "HomeLimits",
@@ -58,6 +59,7 @@ __all__ = [
     "Pose",
     "Positive",
     "PositiveRange",
+    "Prior",
     "Range",
     "Refusal",
     "Robot",

@@ -21,7 +21,9 @@ def run(*command, **options):
 def from_wheel(folder):
     run(sys.executable, "-m", "uv", "build", "--out-dir", folder, PROJECT)
     with tarfile.open(next(folder.glob("*.tar.gz"))) as source:
-        assert not [name for name in source.getnames() if "/outputs/" in name or "/.venv" in name]
+        assert not [
+            name for name in source.getnames() if ("/outputs/" in name and "README" not in name) or "/.venv" in name
+        ]
     return next(folder.glob("*.whl"))
 
 

@@ -15,8 +15,8 @@ def test_nothing_is_random_but_by_the_seed():
     assert offenders(r"import (random|uuid)\b|default_rng\(\)|np\.random\.(?!Generator|PCG64|SeedSequence)") == []
 
 
-def test_only_the_pipeline_and_the_command_line_read_the_clock():
-    assert offenders(r"(import|from) (time|datetime)\b", allowed=("pipeline", "cli")) == []
+def test_only_what_runs_the_stages_reads_the_clock():
+    assert offenders(r"(import|from) (time|datetime)\b", allowed=("pipeline", "sweeps", "cli")) == []
 
 
 def test_nothing_is_unpickled_or_evaluated():

@@ -10,6 +10,8 @@ from helpers import ENGINES, SMALL_TABLETOP, by_id, check, edit, failures, sampl
 
 import refscene
 from refscene.checks.bodies import friction_acts, rebound
+from refscene.checks.rollout import wait
+from refscene.engines.registry import open_engine
 from refscene.render.gates import Shot
 from refscene.render.protocol import View
 from refscene.scene import sight
@@ -95,7 +97,7 @@ def test_the_room_and_the_cubes_do_not_disturb_each_other(load):
         ("family.push.max_joint_step_rad=0.001 family.gates.attempts=20", "push_joint_step"),
         ("family.objects=2 family.gates.spacing=0.6", "Object 2 of 2 .* spacing"),
         (
-            "family.objects=5",
+            "family.objects=2 family.cube.x=[-0.01,0.01] family.cube.y=[-0.06,0.06] family.gates.attempts=40",
             "in_push_path",
         ),
         ("family.room.radius=[0,0.1]", "'cabinet' found no place in 400 attempts. Rejections: near_table 400"),
@@ -213,3 +215,12 @@ def test_sight_counts_the_pixels_that_the_renderer_draws(config, run):
     others = sight.solids(body for body in scene.bodies if body.name != "table")
     _, seen = sight.coverage(config.cameras["front_right"], sight.solids([scene.body("table")]), others)
     assert seen == pytest.approx(view.mask("table/*").sum(), rel=0.05)
+
+
+def test_a_cube_bounces_on_mujoco_wherever_in_a_step_it_lands(load):
+    config = load("family=tabletop", "seed=118", "engine=mujoco", "until=sample")
+    run = refscene.make_scene(config)
+    simulation = open_engine("mujoco").load(run.folder / "hidden/scene_physics.usda")
+    rest = wait(simulation, 0.5).pose("item_0")[-1]
+    found = [rebound(simulation, "item_0", rest, height, 9.81) for height in np.linspace(0.1, 0.106, 121)]
+    assert found == pytest.approx([run.theta["item_0.restitution"]] * 121, abs=0.01)

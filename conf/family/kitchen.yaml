@@ -13,6 +13,20 @@ theta:
   handle:
     contact_friction: [0.5, 1.0]
 
+# The `partial` conditions disclose one quantity of each line.
+partial:
+  drawer_slide: [joint_damping, joint_friction]
+
+# Efforts are in N. An agent sees the motion of the `shown`; its estimate is judged on the `scored`.
+probes:
+  shown:
+    steady: {kind: joint, subject: drawer_slide, efforts: [4.0], each_s: 1.2, reach: 0.19}
+    kick: {kind: joint, subject: drawer_slide, efforts: [12.0, 0.0, 0.0, 0.0, 0.0, 0.0], each_s: 0.1, reach: 0.19}
+    ramp: {kind: joint, subject: drawer_slide, efforts: [1.0, 1.5, 2.0, 2.5, 3.0, 3.5], each_s: 0.25, reach: 0.19}
+  scored:
+    pulses: {kind: joint, subject: drawer_slide, efforts: [6.0, 0.0, 0.0, 6.0, 0.0, 0.0], each_s: 0.15, reach: 0.19}
+    easing: {kind: joint, subject: drawer_slide, efforts: [5.0, 3.3, 2.0, 1.0], each_s: 0.25, reach: 0.19}
+
 fixed:
   cabinet: {friction: 0.5, restitution: 0.0}
   floor: {friction: 0.8, restitution: 0.0}

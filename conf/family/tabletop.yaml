@@ -14,6 +14,31 @@ theta:
     joint_damping: [2.0, 8.0]  # N s/m
     joint_friction: [0.3, 1.2]  # N
 
+# The `partial` conditions disclose one quantity of each line, for each label that it matches.
+partial:
+  object_*: [mass, contact_friction, restitution]
+  drawer_slide: [joint_damping, joint_friction]
+
+# Efforts are in N. An agent sees the motion of the `shown`; its estimate is judged on the `scored`.
+probes:
+  shown:
+    steady: {kind: joint, subject: drawer_slide, efforts: [1.8], each_s: 1.2, reach: 0.19}
+    kick: {kind: joint, subject: drawer_slide, efforts: [6.0, 0.0, 0.0, 0.0, 0.0, 0.0], each_s: 0.1, reach: 0.19}
+    ramp: {kind: joint, subject: drawer_slide, efforts: [0.5, 0.7, 0.9, 1.1, 1.3, 1.5], each_s: 0.25, reach: 0.19}
+    launch: {kind: slide, subject: object_*, surface: table, start: [-0.1, 0.0], direction_deg: 0.0, speed: 0.8, efforts: [0.0], each_s: 0.45, reach: 0.2}
+    push:  # one ladder of forces for foam and for aluminum
+      {kind: slide, subject: object_*, surface: table, start: [-0.1, 0.0], direction_deg: 0.0, each_s: 0.1, reach: 0.2,
+       efforts: [0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.22, 0.33, 0.5, 0.75, 1.1, 1.7, 2.5, 3.8, 5.6, 8.4, 12.6]}
+    drop: {kind: drop, subject: object_*, surface: table, start: [0.0, 0.0], height: 0.15, duration_s: 0.45}
+  scored:
+    pulses: {kind: joint, subject: drawer_slide, efforts: [3.0, 0.0, 0.0, 3.0, 0.0, 0.0], each_s: 0.15, reach: 0.19}
+    easing: {kind: joint, subject: drawer_slide, efforts: [2.2, 1.4, 0.8, 0.4], each_s: 0.25, reach: 0.19}
+    glide: {kind: slide, subject: object_*, surface: table, start: [0.1, 0.05], direction_deg: 200.0, speed: 0.6, efforts: [0.0], each_s: 0.35, reach: 0.2}
+    shove:
+      {kind: slide, subject: object_*, surface: table, start: [0.1, 0.05], direction_deg: 200.0, each_s: 0.1, reach: 0.15,
+       efforts: [0.04, 0.08, 0.16, 0.3, 0.6, 1.2, 2.4, 4.8, 9.6]}
+    fall: {kind: drop, subject: object_*, surface: table, start: [0.1, 0.05], height: 0.08, duration_s: 0.3}
+
 cube:
   classes: [wood, abs_plastic, cardboard, aluminum, foam]  # equally likely
   edge: [0.045, 0.07]

@@ -10,7 +10,7 @@ from rich.progress import Progress as Spinner
 from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from refscene.pipeline.config import RunConfig
-from refscene.pipeline.run import REPORT, Run
+from refscene.pipeline.run import OBSERVATION, REPORT, Run
 from refscene.pipeline.stage import Progress
 
 
@@ -69,8 +69,8 @@ class Terminal(Progress):
             show(f"  {key:{max(map(len, parameters))}}  {parameter.value:g} {unit}".rstrip())
         show(f"\nRun          {short(run.folder)}")
         show(f"Report       {short(run.folder / REPORT)}")
-        for path in run.observations.values():
-            show(f"For an agent {short(path)}")
+        if run.observations:
+            show(f"For an agent {short(run.folder / OBSERVATION)}/ has {len(run.observations)} to choose from")
 
 
 def short(path: Path) -> Path:

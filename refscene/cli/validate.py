@@ -31,7 +31,9 @@ def main(arguments: list[str]) -> int:
         adopt_folder(options.config_dir)
     run, every = load_run(options.run), list(PACKAGES)
     engine = {"auto": {"names": every, "optional": every}, "both": {"names": every}}.get(options.engine)
-    groups = _check_copy(run, RunConfig.from_data(run.config_data | {"engine": engine or {"names": [options.engine]}}))
+    unneeded = dict.fromkeys(("secret_file", "secret_fingerprint", "protocol_lock"))  # nothing is drawn or observed
+    config = RunConfig.from_data(run.config_data | unneeded | {"engine": engine or {"names": [options.engine]}})
+    groups = _check_copy(run, config)
     if options.json:
         checks = {name: [check.model_dump() for check in found] for name, found in groups.items()}
         print(json.dumps({"passed": all_pass(groups), "groups": checks}, indent=1))

@@ -1,4 +1,4 @@
-"""`refscene verify PATH`: hash a run or a sweep again, and name each changed, missing or extra file."""
+"""`refscene verify PATH`: hash a run, a sweep or a frozen set again, and name each changed, missing or extra file."""
 
 import argparse
 from collections.abc import Iterator
@@ -7,14 +7,19 @@ from pathlib import Path
 from refscene.cli.console import short
 from refscene.errors import RunError
 from refscene.pipeline.run import Run, load_run
+from refscene.sets.store import ReferenceStore
+from refscene.storage.hashing import differences
 from refscene.sweeps.record import RECORD, load_sweep
 
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="refscene verify", description=__doc__)
-    parser.add_argument("path", type=Path, help="a run's folder, or a sweep's")
+    parser.add_argument("path", type=Path, help="a run's folder, a sweep's, or a frozen set's file")
     path = parser.parse_args(arguments).path
-    runs = load_sweep(path).runs if (path / RECORD).exists() else [load_run(path)]
+    if path.is_file():
+        runs = [reference.run for reference in ReferenceStore(path).values()]
+    else:
+        runs = load_sweep(path).runs if (path / RECORD).exists() else [load_run(path)]
     problems = 0
     for run in runs:
         for problem in _problems(run):
@@ -37,8 +42,6 @@ def _problems(run: Run) -> Iterator[str]:
         return
     if record.cause == "unfinished":
         yield f"unfinished  {short(run.folder)}"
-    found = run.files_now()
-    for name in sorted(found.keys() | record.files.keys()):
-        if found.get(name) != record.files.get(name):
-            kind = "missing" if name not in found else "extra" if name not in record.files else "changed"
-            yield f"{kind:12}{short(run.folder / name)}"
+    for difference in differences(record.files, run.files_now()):
+        kind, _, name = difference.partition(" ")
+        yield f"{kind:12}{short(run.folder / name)}"

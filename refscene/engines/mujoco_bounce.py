@@ -94,7 +94,8 @@ class Bounces:
             closing = float((first - second) @ contact.frame[:3])
             # A spring that began compressed would give out energy that it never took in.
             strikes = closing > self._threshold and -0.1 * closing / _FREQUENCY < contact.dist < closing * dt + fall
-            rebounds = contact.dist < 0 and abs(closing) > 0.01 * self._threshold
+            loaded = contact.dist < -0.5 * self._threshold / _FREQUENCY  # a step can end at the very turning point
+            rebounds = loaded or (contact.dist < 0 and abs(closing) > 0.01 * self._threshold)
             for geom in self._free_geoms.intersection(pair):
                 if strikes or (rebounds and geom in self._springs):
                     springs[geom] = max(restitution, springs.get(geom, 0.0))

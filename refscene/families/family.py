@@ -8,13 +8,14 @@ from typing import Any, ClassVar
 from refscene.checks.record import Check
 from refscene.checks.trial import Outcome, Trial
 from refscene.families.rejection import Tally
-from refscene.observe.public import Statement
+from refscene.observe.probes import Pattern, Probes
+from refscene.observe.public import Facts, Statement
 from refscene.render.gates import ExposureLimits, Shot
 from refscene.robot.model import Robot
 from refscene.robot.plan import Plan
 from refscene.scene.camera import Camera
 from refscene.scene.schema import Scene
-from refscene.scene.theta import Streams
+from refscene.scene.theta import Prior, Quantity, Streams
 from refscene.scene.values import Frozen, Name, Positive
 
 
@@ -43,6 +44,9 @@ class Family(Frozen):
     """The `family` config group. Its `_target_` names a subclass, whose fields are the group's other keys."""
 
     name: Name
+    partial: dict[Pattern, tuple[Quantity, ...]] | None = None
+    """For each public label, the quantities of which `partial` discloses one. By default, see `Terms.groups`."""
+    probes: Probes = Probes()
     limits_type: ClassVar[type[Limits]] = Limits
     load_check: ClassVar[str] = "load"
     """The id of the check that fails when an engine cannot load the scene."""
@@ -68,3 +72,15 @@ class Family(Frozen):
     @abstractmethod
     def describe(self, scene: Scene, robot_description: str) -> list[Statement]:
         """What an agent is told. `scene` has had its θ, masses, frictions and damping taken out."""
+
+    def labels(self, scene: Scene) -> dict[str, str]:
+        """The public label of each body, joint or material that an agent knows by another name than its own."""
+        return {}
+
+    def objects_told(self, scene: Scene) -> dict[str, Facts]:
+        """By label, what the text says that bears on θ, such as a material. It goes into the manifest."""
+        return {}
+
+    def priors(self, objects: dict[str, Facts]) -> dict[str, Prior]:
+        """By public key, given those facts. A parameter that is left out is uniform over its `Parameter.prior`."""
+        return {}

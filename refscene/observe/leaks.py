@@ -1,6 +1,6 @@
 """The leak scan: a second line of defence, behind writing packages from the public scene alone.
 
-A number that the public scene declares is excused as often as it is declared, since it may equal a withheld
+A number that the package was meant to hold is excused as often as it was meant to, since it may equal a withheld
 one by chance, and refusing such scenes would bias a set. Any other number is held against the withheld ones.
 """
 
@@ -8,63 +8,91 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-
-from PIL import Image
+from typing import Any
 
 from refscene.checks.record import Check, none_of
-from refscene.observe.package import FORMAT_VERSION, camera_entry
-from refscene.observe.public import PublicScene
+from refscene.observe.package import CAMERAS, MANIFEST, PARAMETERS, PROBES, TEXT, Manifest, Package
 from refscene.scene.values import significant
 
-_TEXT_FILES = ("base_text.md", "disclosed_parameters.json", "cameras.json", "manifest.json")
-_MARKERS = re.compile(r"seed|secret|private|hidden|held.?out|ground.?truth|validation|theta|θ|scene\.json|\.usd")
-_HASH = re.compile(r"\b[0-9a-f]{64}\b")
+_MARKERS = re.compile(
+    r"seed|secret|private|hidden|held.?out|ground.?truth|validation|fingerprint|theta|θ|scene\.json|\.usd"
+)
+_HASH = re.compile(r"(?<![0-9a-f.])(?=\d*[a-f])(?!\d+e\d\d?\b)[0-9a-f]{12,}")
 _NUMBER = re.compile(r"(?<![\d.])(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
-_IN_A_NAME = re.compile(r"(?<=[A-Za-z])\d{1,2}(?![\d.]?\d)|(?<![\d.])\d(?=-[A-Za-z])")
-"""The digits of UR5 or 7-DoF."""
+_IN_A_NAME = re.compile(r"sha256|(?<=[A-Za-z_])(?<!\d[eE])\d{1,2}(?![\d.]?\d)|(?<![\d.])\d(?=-[A-Za-z])")
+"""The digits of UR5, object_1 or 7-DoF."""
+_IN_A_CREDIT = re.compile(r"(?<=[A-Za-z][- ])\d\.0\b|\b(?:19|20)\d\d\b")
+"""A licence's version, or a year."""
 _SCALES = (1.0, 100.0, 1000.0, 0.001)
 """Metres to centimetres and millimetres, kilograms to grams, kg/m³ to g/cm³."""
+_NO_CHANCE_DIGITS = 5
+"""A number in the text that agrees with a withheld one to so many digits is not excused."""
+_PNG_CHUNKS = {b"IHDR", b"IDAT", b"IEND"}
 
 
-def scan(folder: Path, public: PublicScene, withheld: Mapping[str, float], seed: int) -> Check:
-    images = [f"views/{name}.png" for name in public.cameras]
-    files = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir()]
-    texts = {name: _HASH.sub("", (folder / name).read_text("utf-8")) for name in _TEXT_FILES if name in files}
-    numbers = [(name, token) for name, text in texts.items() for token in _numbers(text) - _declared(name, public)]
+def scan(folder: Path, package: Package, manifest: Manifest, withheld: Mapping[str, float], seed: int) -> Check:
+    """`package` and `manifest` are what the folder was meant to hold."""
+    declared, images = _declared(package), [camera.image for camera in package.cameras.values()]
+    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if not path.is_dir()}
+    files |= {f"{path.name}/": path for path in folder.rglob("*/") if not any(path.iterdir())}
+    texts = {name: files[name].read_text("utf-8", "replace") for name in declared if name in files}
+    texts["a file's name"] = " ".join(files)
+    own_hashes = {manifest.observation_sha256, manifest.protocol.sha256, *manifest.files.values()}
+    own_hashes |= set(map(str, package.public.protocol.rules.values()))
+    numbers = [
+        (name, token) for name, text in texts.items() for token in _numbers(text) - declared.get(name, Counter())
+    ]
     return Check.of(
         "leaks",
         "the package holds nothing that is withheld",
-        none_of("unexpected_files", set(files) ^ {*_TEXT_FILES, *images}),
+        none_of(
+            "unexpected_files", files.keys() ^ {*declared, *images} | {n for n, p in files.items() if p.is_symlink()}
+        ),
+        none_of("unreadable_files", (name for name, text in texts.items() if "\ufffd" in text or "\0" in text)),
         none_of(
             "withheld_values",
             (f"{key} as {token} in {name}" for name, token in numbers for key in _matches(token, withheld)),
         ),
-        none_of("seed", (name for name, token in numbers if seed and token == str(seed))),
+        none_of("seed", (name for name, token in numbers if token == str(seed))),
         none_of(
             "marker_words",
             (f"'{word}' in {name}" for name, text in texts.items() for word in _MARKERS.findall(text.lower())),
         ),
-        none_of("images_with_metadata", (name for name in images if name in files and _annotated(folder / name))),
+        none_of("foreign_hashes", (name for name, text in texts.items() if set(_HASH.findall(text)) - own_hashes)),
+        none_of("images_with_metadata", (name for name in images if name in files and _annotated(files[name]))),
     )
 
 
 def _numbers(text: str) -> Counter[str]:
-    return Counter(_NUMBER.findall(text))
+    return Counter(_NUMBER.findall(_IN_A_NAME.sub(" ", _HASH.sub(" ", text))))
 
 
-def _declared(name: str, public: PublicScene) -> Counter[str]:
-    version = _numbers(str(FORMAT_VERSION))
-    match name:
-        case "base_text.md":
-            measures = [measure.digits for statement in public.statements for measure in statement.measures()]
-            return _numbers(" ".join([*measures, *_IN_A_NAME.findall(" ".join(map(str, public.statements)))]))
-        case "cameras.json":
-            return version + _numbers(str({n: camera_entry(n, camera) for n, camera in public.cameras.items()}))
-        case "manifest.json":
-            return version + _numbers(
-                str([*public.credits, *public.cameras, *public.engines, public.renderer, "observation_sha256"])
-            )
-    return version
+def _leaves(data: Any) -> Iterator[str]:
+    """The numbers in models and plain data, but none that stands in a string."""
+    if isinstance(data, int | float):
+        yield str(data)
+    elif not isinstance(data, str) and data is not None:
+        for value in data.values() if isinstance(data, Mapping) else data:
+            yield from _leaves(value)
+
+
+def _declared(package: Package) -> dict[str, Counter[str]]:
+    """Every text file, with the numbers that it was meant to hold."""
+    public, version = package.public, Manifest.model_fields["format_version"].default
+    measures = [measure.digits for statement in public.statements for measure in statement.measures()]
+    meant = {
+        TEXT: [digits for digits in measures if len(digits.replace(".", "").strip("-0")) < _NO_CHANCE_DIGITS],
+        PARAMETERS: list(_leaves([version, package.disclosed])),
+        CAMERAS: list(_leaves([version, package.cameras])),
+        MANIFEST: [
+            *_leaves([version, public.objects, public.protocol.rules]),
+            *_IN_A_CREDIT.findall(" ".join(public.credits)),
+        ],
+    }
+    if evidence := package.evidence:
+        meant[PROBES] = list(_leaves(evidence.sheet))
+        meant |= {experiment.file: [evidence.table(name)] for name, experiment in evidence.sheet.experiments.items()}
+    return {name: _numbers(" ".join(numbers)) for name, numbers in meant.items()}
 
 
 def _matches(token: str, withheld: Mapping[str, float]) -> Iterator[str]:
@@ -82,6 +110,11 @@ def _matches(token: str, withheld: Mapping[str, float]) -> Iterator[str]:
 
 
 def _annotated(path: Path) -> bool:
-    with Image.open(path) as image:
-        image.load()  # text may follow the pixels
-        return bool(image.info or getattr(image, "private_chunks", None))
+    """Whether a PNG has any chunk but its pixels', or anything after its end."""
+    data, start, kind = path.read_bytes(), len(b"\x89PNG\r\n\x1a\n"), b""
+    while start < len(data) and kind != b"IEND":
+        length, kind = int.from_bytes(data[start : start + 4]), data[start + 4 : start + 8]
+        if kind not in _PNG_CHUNKS or (kind == b"IEND" and length):
+            return True
+        start += 12 + length
+    return kind != b"IEND" or start != len(data)

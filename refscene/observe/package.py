@@ -1,59 +1,148 @@
-"""Write an observation package from a public scene and its views, and from nothing else."""
+"""An observation package, written from a public scene and what one condition adds to it, and from nothing else."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from refscene.observe.public import PublicScene
+from refscene.observe.conditions import VIEWS, Condition
+from refscene.observe.evidence import Evidence
+from refscene.observe.protocol import Lock
+from refscene.observe.public import Facts, PublicScene
 from refscene.scene.camera import Camera
-from refscene.scene.values import tidy
-from refscene.storage.files import link_or_copy, write_json, write_text
+from refscene.scene.stored import Hashes, Stored
+from refscene.scene.values import Frozen, tidy
+from refscene.storage.files import json_text, link_or_copy
 from refscene.storage.hashing import hash_data, hash_tree
 
-FORMAT_VERSION = 1
+TEXT, PARAMETERS, CAMERAS, MANIFEST = "base_text.md", "disclosed_parameters.json", "cameras.json", "manifest.json"
+PROBES = "probes.json"
+_MEANINGS = {
+    "mass": "the mass of {}",
+    "joint_damping": "the viscous damping of the joint {}",
+    "joint_friction": "the dry friction of the joint {}",
+    "contact_friction": "the friction coefficient of the surface of {}",
+    "restitution": "the restitution coefficient of the surface of {}",
+}
 
 
-def condition(public: PublicScene) -> str:
-    views = len(public.cameras)
-    return f"{ {0: 'text', 1: 'one_view', 2: 'two_views'}.get(views, 'all_views') }-none"
+class Asked(Frozen):
+    meaning: str
+    unit: str
 
 
-def camera_entry(name: str, camera: Camera) -> dict[str, object]:
-    return {
-        "image": f"views/{name}.png",
-        "width": camera.width,
-        "height": camera.height,
-        "fovy_deg": camera.fovy_deg,
-        "fx": round(camera.focal_px, 6),
-        "fy": round(camera.focal_px, 6),
-        "cx": camera.width / 2,
-        "cy": camera.height / 2,
-        "camera_to_world": [list(tidy(row)) for row in camera.opencv_to_world()],
-    }
+class Told(Asked):
+    value: float
 
 
-def write_package(folder: Path, public: PublicScene, views: Mapping[str, Path]) -> None:
-    write_text(folder / "base_text.md", "\n\n".join(map(str, public.statements)) + "\n")
-    write_json(folder / "disclosed_parameters.json", {"format_version": FORMAT_VERSION, "parameters": {}})
-    write_json(
-        folder / "cameras.json",
-        {
-            "format_version": FORMAT_VERSION,
-            "convention": "OpenCV: x right, y down, z forwards; pixel edges at integers; the text's frame, in metres",
-            "cameras": {name: camera_entry(name, camera) for name, camera in public.cameras.items()},
-        },
-    )
-    for name in public.cameras:
-        link_or_copy(views[name], folder / "views" / f"{name}.png")
-    files = hash_tree(folder)
-    write_json(
-        folder / "manifest.json",
-        {
-            "format_version": FORMAT_VERSION,
-            "condition": condition(public),
-            "engines": public.engines,
-            "renderer": public.renderer,
-            "credits": public.credits,
-            "files": files,
-            "observation_sha256": hash_data(files),
-        },
-    )
+class ParameterSheet(Stored):
+    parameters: dict[str, Told]
+    withheld: dict[str, Asked]
+
+
+class Pinhole(Frozen):
+    image: str
+    width: int
+    height: int
+    fovy_deg: float
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    camera_to_world: tuple[tuple[float, ...], ...]
+
+    @classmethod
+    def of(cls, name: str, camera: Camera) -> "Pinhole":
+        return cls(
+            image=f"views/{name}.png",
+            width=camera.width,
+            height=camera.height,
+            fovy_deg=camera.fovy_deg,
+            fx=round(camera.focal_px, 6),
+            fy=round(camera.focal_px, 6),
+            cx=camera.width / 2,
+            cy=camera.height / 2,
+            camera_to_world=tuple(map(tidy, camera.opencv_to_world())),
+        )
+
+
+class CameraSheet(Stored):
+    convention: str = "OpenCV: x right, y down, z forwards; pixel edges at integers; the text's frame, in metres"
+    cameras: dict[str, Pinhole]
+
+
+class Manifest(Stored):
+    condition: str
+    family: str
+    labels: list[str]
+    objects: dict[str, Facts]
+    engines: tuple[str, ...]
+    renderer: str
+    credits: tuple[str, ...]
+    protocol: Lock
+    files: Hashes
+    observation_sha256: str = ""
+
+    def digest(self) -> str:
+        """What `observation_sha256` must be: the hash of all the rest, and so of the whole package."""
+        return hash_data(self.model_dump(mode="json", exclude={"observation_sha256"}))
+
+
+@dataclass(frozen=True)
+class Package:
+    public: PublicScene
+    condition: Condition
+    disclosed: Mapping[str, float]
+    """Already rounded."""
+    evidence: Evidence | None = None
+
+    @property
+    def cameras(self) -> dict[str, Pinhole]:
+        chosen = list(self.public.cameras.items())[: VIEWS[self.condition.views]]
+        return {name: Pinhole.of(name, camera) for name, camera in chosen}
+
+    def write(self, folder: Path, views: Path) -> Manifest:
+        """`views` is a folder with `<camera>.png`. The files are not yet published, so they are written plainly."""
+        public, cameras = self.public, self.cameras
+        texts = {
+            TEXT: "\n\n".join(map(str, public.statements)) + "\n",
+            PARAMETERS: _json(self._parameters()),
+            CAMERAS: _json(CameraSheet(cameras=cameras)),
+        }
+        if evidence := self.evidence:
+            texts[PROBES] = _json(evidence.sheet)
+            texts |= {experiment.file: evidence.table(name) for name, experiment in evidence.sheet.experiments.items()}
+        for name, text in texts.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(text.encode())
+        for name, camera in cameras.items():
+            link_or_copy(views / f"{name}.png", folder / camera.image)
+        manifest = Manifest(
+            condition=str(self.condition),
+            family=public.family,
+            labels=list(dict.fromkeys(key.partition(".")[0] for key in public.units)),
+            objects=public.objects,
+            engines=public.engines,
+            renderer=public.renderer,
+            credits=public.credits if cameras else (),
+            protocol=public.protocol,
+            files=hash_tree(folder),
+        )
+        manifest = manifest.model_copy(update={"observation_sha256": manifest.digest()})
+        (folder / MANIFEST).write_bytes(_json(manifest).encode())
+        return manifest
+
+    def _parameters(self) -> ParameterSheet:
+        asked = {}
+        for key, unit in self.public.units.items():
+            label, _, quantity = key.partition(".")
+            asked[key] = Asked(meaning=_MEANINGS[quantity].format(label), unit="" if unit == "1" else unit)
+        return ParameterSheet(
+            parameters={
+                key: Told(**dict(asked[key]), value=self.disclosed[key]) for key in asked if key in self.disclosed
+            },
+            withheld={key: entry for key, entry in asked.items() if key not in self.disclosed},
+        )
+
+
+def _json(sheet: Stored) -> str:
+    return json_text(sheet.model_dump(mode="json"))

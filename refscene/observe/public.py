@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from string import Formatter
 from typing import Literal
 
+from refscene.observe.protocol import Lock
 from refscene.scene.camera import Camera
 from refscene.scene.values import Frozen, Name
 
@@ -55,9 +56,19 @@ def say(template: str, **slots: Measure | str) -> Statement:
     return Statement(template=template, slots=slots)
 
 
+Facts = dict[Name, float | str]
+
+
 class PublicScene(Frozen):
+    family: Name
     statements: tuple[Statement, ...]
+    objects: dict[Name, Facts]
+    """What the text says of each labelled object that bears on its θ, for programs to read."""
+    units: dict[str, str]
+    """Of each parameter of θ, by its public key."""
     cameras: dict[Name, Camera]
     credits: tuple[str, ...]
+    """For the assets that a view can show."""
     engines: tuple[Name, ...]
     renderer: Name
+    protocol: Lock

@@ -12,20 +12,26 @@ from pydantic import Field
 from refscene.engines.registry import EngineChoice
 from refscene.errors import ConfigError
 from refscene.families.family import Family, Limits
+from refscene.observe.conditions import VIEWS, Condition
+from refscene.observe.protocol import Lock, ObserveConfig
+from refscene.observe.split import FrozenSet
 from refscene.pipeline.cluster import Local, Slurm, usable_cores
 from refscene.pipeline.parsing import parse, parse_target, target_of
 from refscene.render.protocol import RendererConfig
 from refscene.robot.model import Robot
 from refscene.robot.spec import RobotSpec
 from refscene.scene.camera import Camera
+from refscene.scene.secret import Secret
+from refscene.scene.theta import Streams
 from refscene.scene.values import Frozen, Name, NonNegative, Positive
 from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_data
 
 StageName = Literal["sample", "validate", "render", "publish"]
 SEED_LIMIT = 2**63
-MACHINE_KEYS = ("until", "output_root", "cluster", "batch")
-"""They say where and how far a run goes, and cannot change its scene."""
+MACHINE_KEYS = ("until", "output_root", "cluster", "batch", "secret_file", "protocol_lock")
+"""They say where things are and how far a run goes, and cannot change its scene."""
+_Path = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 
 class Validation(Frozen):
@@ -37,7 +43,11 @@ class Validation(Frozen):
 class _Keys(Frozen):
     seed: Annotated[int, Field(strict=True, ge=0, lt=SEED_LIMIT)]
     until: StageName
-    output_root: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+    output_root: _Path
+    secret_file: _Path | None
+    secret_fingerprint: str | None = None
+    protocol_lock: _Path | None
+    observe: ObserveConfig
     demo_views: Annotated[bool, Field(strict=True)]
     family: dict[str, Any]
     camera: dict[Name, Camera | None]
@@ -56,6 +66,9 @@ class RunConfig:
     seed: int
     until: StageName
     output_root: Path
+    secret: Secret | None
+    protocol_lock: Path | None
+    observe: ObserveConfig
     demo_views: bool
     family: Family
     cameras: dict[str, Camera]
@@ -73,10 +86,16 @@ class RunConfig:
         """From a composed config, or a run's `config.yaml`, as plain data."""
         keys = parse(_Keys, data, "")
         family = parse_target(Family, keys.family, "family")  # type: ignore[type-abstract]
-        return cls(
+        secret = Secret.read(user_path(keys.secret_file)) if keys.secret_file else None
+        if keys.secret_fingerprint and keys.secret_fingerprint != (secret and secret.fingerprint):
+            raise ConfigError(f"secret_file={keys.secret_file} is not the key {keys.secret_fingerprint}, as it was.")
+        config = cls(
             seed=keys.seed,
             until=keys.until,
             output_root=user_path(keys.output_root),
+            secret=secret,
+            protocol_lock=user_path(keys.protocol_lock) if keys.protocol_lock else None,
+            observe=keys.observe,
             demo_views=keys.demo_views,
             family=family,
             cameras={name: camera for name, camera in keys.camera.items() if camera},
@@ -88,6 +107,29 @@ class RunConfig:
             engines=keys.engine.resolve(),
             robot=Robot(keys.robot),
         )
+        config._require_protocol()
+        return config
+
+    def _require_protocol(self) -> None:
+        cameras = sum(camera.rendered for camera in self.cameras.values())
+        for condition in map(Condition.parse, self.observe.conditions or ()):
+            if VIEWS[condition.views] > cameras:
+                raise ConfigError(f"observe.conditions: {condition} needs more rendered cameras than {cameras}.")
+            if condition.probes and not self.family.probes.shown:
+                raise ConfigError(f"observe.conditions: {condition} needs some family.probes.shown.")
+        if self.protocol_lock:
+            locks = FrozenSet.read(self.protocol_lock).protocols
+            if self.family.name not in locks:
+                raise ConfigError(f"protocol_lock={self.protocol_lock} has no scene of the family {self.family.name}.")
+            locks[self.family.name].require_same(self.protocol, str(self.protocol_lock), "this config")
+
+    @property
+    def protocol(self) -> Lock:
+        return Lock.of(self.observe, self.family.partial, self.family.probes)
+
+    @property
+    def streams(self) -> Streams:
+        return Streams(self.seed, self.secret)
 
     @cached_property
     def data(self) -> dict[str, Any]:
@@ -100,6 +142,10 @@ class RunConfig:
             "seed": self.seed,
             "until": self.until,
             "output_root": str(self.output_root),
+            "secret_file": self.secret and str(self.secret.path),
+            "secret_fingerprint": self.secret and self.secret.fingerprint,
+            "protocol_lock": self.protocol_lock and str(self.protocol_lock),
+            "observe": dump(self.observe),
             "demo_views": self.demo_views,
             "family": {"_target_": target_of(self.family), **dump(self.family)},
             "camera": {name: dump(camera) for name, camera in self.cameras.items()},
@@ -135,7 +181,8 @@ class RunConfig:
 
     @property
     def scene_id(self) -> str:
-        return f"{self.family.name}-{self.sha256[:16]}"
+        digest = self.secret.derive(f"scene {self.sha256}").hex() if self.secret else self.sha256
+        return f"{self.family.name}-{digest[:16]}"
 
     @property
     def name(self) -> str:
@@ -147,7 +194,8 @@ class RunConfig:
 
     @property
     def cache_folder(self) -> Path:
-        return self.output_root / "cache"
+        """Each key has its own, which only its owner can read: views of the scripted task depend on θ."""
+        return self.output_root / "cache" / (f"key-{self.secret.fingerprint}" if self.secret else "")
 
     @property
     def threads(self) -> int:

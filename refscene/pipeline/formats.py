@@ -1,44 +1,16 @@
 """The records that a run stores. docs/runs.md describes each."""
 
-from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from refscene.checks.record import Check
-from refscene.errors import RunError
 from refscene.pipeline.config import StageName
 from refscene.robot.plan import Plan
 from refscene.scene.pose import Pose
+from refscene.scene.stored import Hashes, Stored
 from refscene.scene.theta import Parameter
 from refscene.scene.values import Frozen
-from refscene.storage.files import read_json, write_json
-
-Hashes = dict[str, str]
-"""SHA-256 by relative path."""
-
-
-class Stored(Frozen):
-    format_version: Literal[1] = 1
-
-    def write(self, path: Path) -> None:
-        write_json(path, self.model_dump(mode="json"))
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        try:
-            data = read_json(path)
-        except (FileNotFoundError, NotADirectoryError) as error:
-            raise RunError(f"{path} does not exist.") from error
-        except ValueError as error:
-            raise RunError(f"{path} is damaged: {error}.") from error
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            if error.errors()[0]["loc"] == ("format_version",):
-                message = f"{path} has format version {data['format_version']}. Upgrade refscene to read it."
-                raise RunError(message) from error
-            raise RunError(f"{path} is damaged, or was not written by refscene.") from error
 
 
 class StageRecord(Frozen):
@@ -131,6 +103,16 @@ class Verdict(Stored):
     @classmethod
     def of(cls, groups: dict[str, list[Check]], inputs: Hashes) -> Self:
         return cls(passed=all_pass(groups), inputs=inputs, groups=groups)
+
+
+class BundleManifest(Stored):
+    scene_id: str
+    family: str
+    seed: int
+    config_sha256: str
+    engines: tuple[str, ...]
+    renderer: str
+    files: Hashes
 
 
 def all_pass(groups: dict[str, list[Check]]) -> bool:

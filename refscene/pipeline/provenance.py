@@ -13,7 +13,7 @@ from pathlib import Path
 from refscene.storage.hashing import hash_data, hash_file
 
 _PACKAGE = Path(__file__).parents[1]
-_NO_EFFECT = ("cli", "report")
+_NO_EFFECT = ("cli", "report", "sets", "scoring")
 """Subpackages that cannot change what a stage writes."""
 
 
@@ -43,7 +43,8 @@ def versions(packages: Iterable[str]) -> dict[str, str]:
 
 
 def platform_versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **versions(["refscene", "hydra-core", "pydantic"])}
+    own = {**versions(["refscene"]), "refscene_source": code_digest()[:16]}
+    return {"python": platform.python_version(), **own, **versions(["hydra-core", "pydantic"])}
 
 
 @cache

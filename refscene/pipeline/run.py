@@ -19,6 +19,7 @@ REPORT = "report.html"
 SCENE = "hidden/scene.json"
 GROUND_TRUTH = "hidden/ground_truth.json"
 USD = "hidden/scene.usda"
+PHYSICS_USD = "hidden/scene_physics.usda"
 USD_FILES = (USD, "hidden/robot", "hidden/textures")
 """All that an engine or a renderer loads."""
 VALIDATION = "hidden/validation.json"
@@ -28,11 +29,14 @@ RENDERS = "hidden/renders"
 RENDER_RECORD = "hidden/renders/render.json"
 VIEW_VERDICT = "hidden/renders/verify.json"
 FINAL_VERDICT = "hidden/finalize.json"
+HARNESS_RECORD = "hidden/record.json"
 BUNDLE = "bundle"
 OBSERVATION = "observation"
 ATTEMPT = "attempt"
 """Where a published run is made again, until the new one has passed."""
 SET_ASIDE = "set_aside"
+MARKS = "marks"
+"""An empty file for each use of the run: `frozen.<split>` and `exported.<condition>`."""
 LOCK = ".lock"
 
 
@@ -60,9 +64,22 @@ class Run:
     def attempt(self) -> "Run":
         return Run(self.folder / ATTEMPT)
 
+    @property
+    def output_root(self) -> Path:
+        """Where it lies now. For a run with a folder of the user's naming, the folder above it."""
+        usual = self.folder.name.startswith("seed-") and self.folder.parent.name == self.record.family
+        return self.folder.parents[1 if usual else 0]
+
+    def marks(self, use: str) -> list[str]:
+        return sorted(path.name.removeprefix(f"{use}.") for path in (self.folder / MARKS).glob(f"{use}.*"))
+
+    def mark(self, use: str, name: str) -> None:
+        (self.folder / MARKS).mkdir(exist_ok=True)
+        (self.folder / MARKS / f"{use}.{name}").touch()
+
     def files_now(self) -> dict[str, str]:
         """The hashes of the files that its record should list, as they are on disk."""
-        names = {path.name for path in self.folder.iterdir()} - {RECORD, LOCK, ATTEMPT, SET_ASIDE}
+        names = {path.name for path in self.folder.iterdir()} - {RECORD, LOCK, ATTEMPT, SET_ASIDE, MARKS}
         return hash_tree(self.folder, names)
 
     @property

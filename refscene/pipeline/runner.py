@@ -16,8 +16,16 @@ from refscene.pipeline.provenance import git_commit, platform_versions
 from refscene.pipeline.reporting import write_report
 from refscene.pipeline.run import ATTEMPT, BUNDLE, CONFIG, LOCK, OBSERVATION, RECORD, REPORT, SET_ASIDE, Run
 from refscene.pipeline.stage import Job, Progress, Stage, code_of, within
-from refscene.pipeline.stages import STAGES
-from refscene.storage.files import SCRATCH_PREFIX, link_or_copy, remove, scratch_folder, user_path, write_text
+from refscene.pipeline.stages import STAGES, stages_until
+from refscene.storage.files import (
+    SCRATCH_PREFIX,
+    link_or_copy,
+    owner_only,
+    remove,
+    scratch_folder,
+    user_path,
+    write_text,
+)
 from refscene.storage.hashing import changed_files, hash_data, hash_tree
 from refscene.storage.swap import finish_swap, swap_in
 
@@ -30,13 +38,41 @@ def make_scene(config: RunConfig, folder: str | Path | None = None, progress: Pr
     Raises `GateError` if the scene fails a gate, with the failed run's folder as the error's `folder`.
     """
     root, progress = user_path(folder) if folder else config.folder, progress or Progress()
-    stages = STAGES[: [stage.name for stage in STAGES].index(config.until) + 1]
+    with privately(config, root):
+        return _make(config, root, stages_until(config.until), progress)
+
+
+@contextmanager
+def privately(config: RunConfig, folder: Path) -> Iterator[None]:
+    """Under a key, what is made in the folder or the cache is its owner's alone. The folders above stay as they are."""
+    if not config.secret:
+        yield
+        return
+    for private in (folder, config.cache_folder):
+        with _writing(private):
+            private.mkdir(0o700, parents=True, exist_ok=True)
+            private.chmod(0o700)
+    with owner_only():
+        yield
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ConfigError(f"{folder} cannot be written: {error.strerror}. Choose another output_root.") from error
+
+
+def _make(config: RunConfig, root: Path, stages: tuple[Stage, ...], progress: Progress) -> Run:
     for stage in stages:  # an engine or a back end that is missing should stop the run before any work
         stage.environment(config)
     if config.until in ("render", "publish"):
         config.renderer.require(config.cache_folder)
     with claimed(root, progress):
         main = _Workplace(root, config, progress)
+        if splits := Run(root).marks("frozen"):
+            return _leave_frozen(main, stages, splits)
         main.set_edits_aside()
         published = any((root / zone).exists() for zone in ZONES[1:])
         if published and within(main.found, ZONES) != within(main.record.files, ZONES):
@@ -49,12 +85,9 @@ def make_scene(config: RunConfig, folder: str | Path | None = None, progress: Pr
 @contextmanager
 def claimed(root: Path, progress: Progress) -> Iterator[None]:
     lock = FileLock(root / LOCK)
-    try:
+    with _writing(root), suppress(Timeout):
         root.mkdir(parents=True, exist_ok=True)
-        with suppress(Timeout):
-            lock.acquire(timeout=0)
-    except OSError as error:
-        raise ConfigError(f"{root} cannot be written: {error.strerror}. Choose another output_root.") from error
+        lock.acquire(timeout=0)
     if not lock.is_locked:
         progress.note(f"Waiting for another process that is working on {root}")
         lock.acquire()
@@ -62,6 +95,20 @@ def claimed(root: Path, progress: Progress) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _leave_frozen(main: "_Workplace", stages: tuple[Stage, ...], splits: list[str]) -> Run:
+    for stage in stages:
+        if not main.is_current(stage):
+            before = main.record.stages[stage.name].inputs
+            changed = [name for name, value in main.inputs(stage).items() if before.get(name) != value]
+            raise RunError(
+                f"{main.folder} is frozen in the split {', '.join(splits)}, and stays as it is. It would have been "
+                f"made again from {stage.name}, since its {', '.join(changed) or 'files'} changed. "
+                "Use another output_root."
+            )
+        main.progress.done(stage.name, None)
+    return Run(main.folder)
 
 
 def _redo_published(main: "_Workplace", stages: tuple[Stage, ...]) -> Run:

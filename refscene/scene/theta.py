@@ -3,13 +3,15 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
+from refscene.scene.secret import Secret
 from refscene.scene.values import Frozen, Range, significant
 
 Option = TypeVar("Option")
+Quantity = Literal["mass", "joint_damping", "joint_friction", "contact_friction", "restitution"]
 
 
 class Parameter(Frozen):
@@ -23,19 +25,36 @@ class Parameter(Frozen):
     """Why it acts on nothing in this scene; None if it acts."""
 
 
+class Prior(Frozen):
+    """What a parameter can be, for someone who knows the family and has read the scene's text."""
+
+    low: float
+    median: float
+    high: float
+
+    @classmethod
+    def uniform(cls, low: float, high: float) -> "Prior":
+        return cls(low=significant(low), median=significant((low + high) / 2), high=significant(high))
+
+
 @dataclass(frozen=True)
 class Streams:
     """The random streams of one seed. Nothing else in a scene is random."""
 
     seed: int
+    secret: Secret | None = None
 
     def main(self) -> np.random.Generator:
-        return np.random.Generator(np.random.PCG64(self.seed))
+        return np.random.Generator(np.random.PCG64(self._entropy("")))
 
     def named(self, name: str) -> np.random.Generator:
         """A stream that no draw from another can disturb."""
         key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:16])
-        return np.random.Generator(np.random.PCG64(np.random.SeedSequence(self.seed, spawn_key=(key,))))
+        return np.random.Generator(np.random.PCG64(np.random.SeedSequence(self._entropy(name), spawn_key=(key,))))
+
+    def _entropy(self, name: str) -> int:
+        """Under a key, each stream has its own, so that the draws which are public tell nothing of the others."""
+        return int.from_bytes(self.secret.derive(f"stream {self.seed} {name}")) if self.secret else self.seed
 
 
 def uniform(random: np.random.Generator, bounds: Range) -> float:

@@ -28,7 +28,7 @@ class Cache:
             make(made)
             files = hash_tree(made)
             for name in files:
-                (made / name).chmod(0o444)
+                (made / name).chmod((made / name).stat().st_mode & 0o444)
             # Losing a race to another job, or to someone who deletes the cache, costs only the sharing.
             with suppress(OSError):
                 _store(made, files, entry)

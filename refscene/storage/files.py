@@ -25,6 +25,16 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         yield Path(name)
 
 
+@contextmanager
+def owner_only() -> Iterator[None]:
+    """Whatever this process creates meanwhile is closed to other users."""
+    before = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(before)
+
+
 def write_text(path: Path, text: str) -> None:
     with scratch_folder(path.parent) as scratch:
         with (scratch / path.name).open("wb") as file:
@@ -35,7 +45,11 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, data: object) -> None:
-    write_text(path, json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    write_text(path, json_text(data))
+
+
+def json_text(data: object) -> str:
+    return json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def read_json(path: Path) -> Any:

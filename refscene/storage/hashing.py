@@ -25,3 +25,12 @@ def hash_tree(root: Path, entries: Iterable[str] = (".",)) -> dict[str, str]:
 def changed_files(root: Path, pinned: Mapping[str, str]) -> list[str]:
     """The pinned files that are missing from `root` or hold other bytes."""
     return [name for name, digest in pinned.items() if not (root / name).is_file() or hash_file(root / name) != digest]
+
+
+def differences(pinned: Mapping[str, str], found: Mapping[str, str]) -> list[str]:
+    """Each as `changed NAME`, `missing NAME` or `extra NAME`."""
+    return [
+        f"{'missing' if name not in found else 'extra' if name not in pinned else 'changed'} {name}"
+        for name in sorted(pinned.keys() | found.keys())
+        if pinned.get(name) != found.get(name)
+    ]

@@ -37,6 +37,8 @@ def run_sweep(
     if isinstance(cluster, Slurm):
         slurm.require_slurm()
     folder, record, variants = _lay_out(jobs, labels or [""] * len(jobs))
+    if any(variant.secret for variant in variants):  # its logs and reports show θ
+        folder.mkdir(0o700, parents=True, exist_ok=True)
     with claimed(folder, progress):
         if isinstance(cluster, Slurm):  # jobs of the same command, whose caller went away
             slurm.wait(folder, lambda text: progress.doing(_STAGE, f"waiting for earlier {text}"), patient=False)

@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 from refscene.errors import RunError
 from refscene.pipeline.config import RunConfig, StageName
-from refscene.pipeline.formats import Stored
 from refscene.pipeline.run import Run
 from refscene.pipeline.stage import code_of
 from refscene.pipeline.stages import stages_until
+from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen
 from refscene.storage.files import user_path
 

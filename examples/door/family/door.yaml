@@ -7,6 +7,15 @@ friction: [0.05, 0.3]  # N m
 size: [0.4, 0.45, 0.7]
 swing_deg: 100.0
 
+partial:
+  hinge: [joint_damping, joint_friction]
+probes:  # efforts in N m, reach in rad
+  shown:
+    steady: {kind: joint, subject: hinge, efforts: [0.5], each_s: 1.5, reach: 1.2}
+    kick: {kind: joint, subject: hinge, efforts: [2.5, 0.0, 0.0, 0.0, 0.0, 0.0], each_s: 0.15, reach: 1.2}
+  scored:
+    pulses: {kind: joint, subject: hinge, efforts: [1.0, 0.0, 1.0, 0.0], each_s: 0.3, reach: 1.2}
+
 appearances:
   paint: {color: [0.75, 0.74, 0.7]}
   wood: {color: [0.5, 0.31, 0.14], texture: {pattern: wood, size_m: 0.8, accent: [0.27, 0.14, 0.05]}}

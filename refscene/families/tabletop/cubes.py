@@ -8,7 +8,7 @@ import numpy as np
 
 from refscene.families.rejection import Refusal
 from refscene.families.tabletop.config import CubeRanges, Gates, Material, Table
-from refscene.scene.theta import uniform
+from refscene.scene.theta import Prior, uniform
 from refscene.scene.values import Array, significant
 
 _TIPPING_FRICTION = 1.0
@@ -68,3 +68,16 @@ def gate_cube(
     for gate, passes in passed.items():
         if not passes:
             raise Refusal(gate)
+
+
+def cube_priors(material: Material, edge: float, ranges: CubeRanges, gates: Gates) -> dict[str, Prior]:
+    """By quantity, for a cube of known material and size that has passed the gates on its mass and friction."""
+    lightest, heaviest = np.clip(np.multiply(material.density, edge**3), *gates.mass)
+    frictions = np.linspace(*material.friction, 2001)
+    passing = frictions[np.abs(frictions / _TIPPING_FRICTION - 1) >= gates.topple_margin]
+    low, median, high = (significant(v, 4) for v in np.quantile(passing if passing.size else frictions, [0, 0.5, 1]))
+    return {
+        "mass": Prior.uniform(lightest, heaviest),
+        "contact_friction": Prior(low=low, median=median, high=high),
+        "restitution": Prior.uniform(*restitution_range(material, ranges)),
+    }

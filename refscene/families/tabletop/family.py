@@ -9,15 +9,15 @@ from pydantic import Field, model_validator
 
 from refscene.checks.record import Check
 from refscene.checks.trial import Outcome, Trial
-from refscene.errors import unknown
+from refscene.errors import ConfigError, unknown
 from refscene.families.family import Family, Sample
 from refscene.families.rejection import Refusal, Tally, restarting
 from refscene.families.tabletop import checks, furniture, room, text, views
 from refscene.families.tabletop.config import CubeRanges, Drawer, Fixed, Gates, Material, Priors, Push, Room, Table
-from refscene.families.tabletop.cubes import Cube, draw_cube, gate_cube, restitution_range
+from refscene.families.tabletop.cubes import Cube, cube_priors, draw_cube, gate_cube, restitution_range
 from refscene.families.tabletop.limits import TabletopLimits
 from refscene.families.tabletop.push import path_gap, plan_push
-from refscene.observe.public import Statement
+from refscene.observe.public import Facts, Statement, cm
 from refscene.render.gates import Shot
 from refscene.robot.envelope import envelope
 from refscene.robot.model import Robot
@@ -26,7 +26,7 @@ from refscene.scene import sight
 from refscene.scene.camera import Camera
 from refscene.scene.parts import Stance, anchor
 from refscene.scene.schema import Appearance, ContactMaterial, Joint, Physics, RobotPlacement, Scene
-from refscene.scene.theta import Parameter, Streams, draw
+from refscene.scene.theta import Parameter, Prior, Streams, draw
 from refscene.scene.values import Name, Size, significant
 
 
@@ -55,6 +55,8 @@ class Tabletop(Family):
         for name in self.cube.classes:
             if name not in self.materials:
                 raise ValueError("cube.classes: " + unknown("material", name, self.materials).rstrip("."))
+        if len({material.words for material in self.materials.values()}) < len(self.materials):
+            raise ValueError("two materials have the same words, so an agent could not tell them apart")
         if self.drawer.center[2] + self.drawer.size[2] / 2 >= self.table.height - self.table.top[2]:
             raise ValueError("the drawer reaches into the table's top; lower drawer.center")
         if not self.physics.gravity:
@@ -200,3 +202,25 @@ class Tabletop(Family):
     def describe(self, scene: Scene, robot_description: str) -> list[Statement]:
         words = {name: self.materials[material].words for name, material in scene.facts["objects"].items()}
         return text.describe(scene, robot_description, words, self.push)
+
+    def labels(self, scene: Scene) -> dict[str, str]:
+        return {name: f"object_{number}" for number, name in enumerate(scene.facts["objects"], start=1)}
+
+    def objects_told(self, scene: Scene) -> dict[str, Facts]:
+        return {
+            label: {
+                "material": self.materials[scene.facts["objects"][name]].words,
+                "edge_cm": cm(scene.body(name).shapes[0].size[0], 1).value,
+            }
+            for name, label in self.labels(scene).items()
+        }
+
+    def priors(self, objects: dict[str, Facts]) -> dict[str, Prior]:
+        by_words = {material.words: material for material in self.materials.values()}
+        priors: dict[str, Prior] = {}
+        for label, facts in objects.items():
+            if facts["material"] not in by_words:
+                raise ConfigError(unknown("material", str(facts["material"]), by_words))
+            found = cube_priors(by_words[str(facts["material"])], float(facts["edge_cm"]) / 100, self.cube, self.gates)
+            priors |= {f"{label}.{quantity}": prior for quantity, prior in found.items()}
+        return priors

@@ -1,28 +1,22 @@
-"""Publish: the last gates, then the evaluator's bundle and the agent's observation."""
-
-from pathlib import Path
-
-import numpy as np
+"""Publish: the last gates, then the evaluator's bundle and the agent's observations."""
 
 from refscene.checks.record import Check, equals, none_of, require
-from refscene.observe import leaks
-from refscene.observe.package import condition, write_package
-from refscene.observe.public import PublicScene
+from refscene.engines.registry import PACKAGES
 from refscene.pipeline import run as paths
-from refscene.pipeline.formats import GroundTruth, ValidationRecord, Verdict, all_pass
+from refscene.pipeline.formats import BundleManifest, GroundTruth, ValidationRecord, Verdict, all_pass
 from refscene.pipeline.provenance import versions
 from refscene.pipeline.stage import Job, Stage
+from refscene.pipeline.stages.packages import write_packages
 from refscene.pipeline.stages.render import check_origin
 from refscene.render.gates import DEMO, REST
 from refscene.scene.schema import Scene
-from refscene.storage.files import link_or_copy, write_json, write_text
+from refscene.storage.files import link_or_copy, write_text
 from refscene.storage.hashing import changed_files, hash_tree
 
-_HARNESS_RECORD = "hidden/record.json"
 _READS = (
     paths.SCENE,
     paths.GROUND_TRUTH,
-    "hidden/scene_physics.usda",
+    paths.PHYSICS_USD,
     *paths.USD_FILES,
     paths.VALIDATION,
     paths.STATES,
@@ -40,38 +34,15 @@ def publish(job: Job) -> None:
         "records": [*_check_records(job, scene, truth), *check_origin(config, run, renders)],
         **check_files(run.usd.parent, scene, config.robot, config.validation.static_tolerance),
     }
-    public = PublicScene(
-        statements=tuple(config.family.describe(scene.without_physics(), config.robot.spec.description)),
-        cameras={name: camera for name, camera in scene.cameras.items() if camera.rendered},
-        credits=(config.robot.spec.credit,) if scene.robots else (),
-        engines=config.engines,
-        renderer=config.renderer.name,
-    )
-    package = draft / paths.OBSERVATION / condition(public)
-    made_with = {"engines": config.engines, "renderer": config.renderer.name}
     if all_pass(groups):
-        job.say("writing and scanning the observation")
-        write_package(package, public, {name: renders / REST / f"{name}.png" for name in public.cameras})
-        groups[package.name] = [leaks.scan(package, public, _withheld(scene, truth), config.seed)]
+        job.say("writing and scanning the observations")
+        record, scans = write_packages(config, run, scene, truth, draft)
+        groups |= scans
     Verdict.of(groups, hash_tree(run.folder, _READS)).write(job.out / paths.FINAL_VERDICT)
     require(groups)
-
-    identity = {"format_version": 1, "scene_id": config.scene_id, "family": scene.family}
-    packages = {package.name: {"disclosed": [], "files": hash_tree(package)}}
-    write_json(job.out / _HARNESS_RECORD, {**identity, "observations": packages})
-    bundle = job.out / paths.BUNDLE
-    _fill_bundle(bundle, run.folder, public)
-    write_json(
-        bundle / "manifest.json",
-        {
-            **identity,
-            "seed": config.seed,
-            "config_sha256": config.sha256,
-            **made_with,
-            "files": hash_tree(bundle),
-        },
-    )
-    package.parent.rename(job.out / paths.OBSERVATION)
+    record.write(job.out / paths.HARNESS_RECORD)
+    _write_bundle(job, scene)
+    draft.rename(job.out / paths.OBSERVATION)
 
 
 def _check_records(job: Job, scene: Scene, truth: GroundTruth) -> list[Check]:
@@ -103,32 +74,31 @@ def _check_records(job: Job, scene: Scene, truth: GroundTruth) -> list[Check]:
     ]
 
 
-def _withheld(scene: Scene, truth: GroundTruth) -> dict[str, float]:
-    vectors = {}
-    for body in (body for body in scene.bodies if body.mass):
-        assert body.mass is not None
-        vectors[f"{body.name}.inertia"] = body.mass.principal_inertia
-        vectors[f"{body.name}.center_of_mass"] = body.mass.center_of_mass
-    for robot in scene.robots:
-        vectors |= {f"{robot.name}.position": robot.base.position, f"{robot.name}.home": robot.home}  # type: ignore[dict-item]
-    entries = {f"{key}[{index}]": value for key, row in vectors.items() for index, value in enumerate(np.array(row))}
-    return truth.theta | truth.fixed | truth.derived | truth.withheld_geometry | entries
-
-
-def _fill_bundle(bundle: Path, run: Path, public: PublicScene) -> None:
+def _write_bundle(job: Job, scene: Scene) -> None:
+    config, run, bundle = job.config, job.run.folder, job.out / paths.BUNDLE
     write_text(bundle / "scene.json", (run / paths.SCENE).read_text("utf-8"))
+    write_text(bundle / "record.json", (job.out / paths.HARNESS_RECORD).read_text("utf-8"))
     for state, folder in ((REST, "views"), (DEMO, "demo")):
         for image in (run / paths.RENDERS / state).glob("*.png"):
             link_or_copy(image, bundle / folder / image.name)
-    credits = [*public.credits, "Everything else in the scene is generated by refscene."]
+    credits = [config.robot.spec.credit] * bool(scene.robots) + ["All else in the scene is generated by refscene."]
     write_text(bundle / "ATTRIBUTION.md", "# Attribution\n\n" + "".join(f"- {line}\n" for line in credits))
+    BundleManifest(
+        scene_id=config.scene_id,
+        family=scene.family,
+        seed=config.seed,
+        config_sha256=config.sha256,
+        engines=config.engines,
+        renderer=config.renderer.name,
+        files=hash_tree(bundle),
+    ).write(bundle / "manifest.json")
 
 
 STAGE = Stage(
     "publish",
     publish,
-    keys=("seed", "family", "robot", "engine", "renderer", "validation", "demo_views"),
+    keys=("seed", "secret_fingerprint", "observe", "family", "robot", "engine", "renderer", "validation", "demo_views"),
     reads=_READS,
-    writes=(paths.FINAL_VERDICT, _HARNESS_RECORD, paths.BUNDLE, paths.OBSERVATION),
-    environment=lambda config: versions(["numpy", "pillow", "usd-core"]),
+    writes=(paths.FINAL_VERDICT, paths.HARNESS_RECORD, paths.BUNDLE, paths.OBSERVATION),
+    environment=lambda config: versions(["numpy", "usd-core", *PACKAGES[config.engines[0]]]),
 )

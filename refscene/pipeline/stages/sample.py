@@ -3,6 +3,7 @@
 from pydantic import ValidationError
 
 from refscene.errors import ConfigError
+from refscene.observe.terms import Terms
 from refscene.pipeline import run as paths
 from refscene.pipeline.formats import GroundTruth, Sampling
 from refscene.pipeline.parsing import explain
@@ -10,7 +11,6 @@ from refscene.pipeline.provenance import versions
 from refscene.pipeline.stage import Job, Stage, cache_of
 from refscene.robot.model import Robot
 from refscene.scene.schema import Scene
-from refscene.scene.theta import Streams
 from refscene.storage.files import write_text
 
 
@@ -20,10 +20,14 @@ def sample(job: Job) -> None:
     config = job.config
     job.say("drawing θ and planning")
     try:
-        drawn = config.family.sample(Streams(config.seed), config.robot, config.cameras)
+        drawn = config.family.sample(config.streams, config.robot, config.cameras)
     except ValidationError as error:
         raise ConfigError(f"The family's config gives an impossible scene: {explain(error, '')}") from error
-    scene = drawn.scene
+    scene, family = drawn.scene, config.family
+    terms = Terms(scene, family.labels(scene.without_physics()))
+    terms.groups(family.partial)  # a table or a probe that does not fit the scene is refused before any rendering
+    for _, probes in family.probes:
+        terms.probes(probes)
     write_text(job.out / paths.SCENE, scene.model_dump_json() + "\n")
     GroundTruth(
         scene_id=config.scene_id,
@@ -63,8 +67,8 @@ def _fixed(scene: Scene, robot: Robot) -> dict[str, float]:
 STAGE = Stage(
     "sample",
     sample,
-    keys=("seed", "family", "camera", "robot"),
+    keys=("seed", "secret_fingerprint", "family", "camera", "robot"),
     reads=(),
-    writes=(paths.SCENE, paths.GROUND_TRUTH, "hidden/scene_physics.usda", *paths.USD_FILES),
+    writes=(paths.SCENE, paths.GROUND_TRUTH, paths.PHYSICS_USD, *paths.USD_FILES),
     environment=lambda config: versions(["numpy", "pillow", "scipy", "trimesh", "usd-core"]),
 )

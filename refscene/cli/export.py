@@ -1,0 +1,23 @@
+"""`refscene export RUNS... --condition C --to DIR`: copy packages for an agent, under opaque ids."""
+
+import argparse
+import sys
+
+from refscene.cli.console import short
+from refscene.sets.export import export
+from refscene.sets.store import ReferenceStore
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="refscene export", description=__doc__)
+    parser.add_argument("runs", nargs="+", help="a frozen set's file, or runs, sweeps or folders of runs")
+    parser.add_argument("--condition", required=True, help="such as two_views-none, or two_views-none-probes")
+    parser.add_argument("--to", required=True, metavar="DIR", help="a new or empty folder")
+    parser.add_argument("--answer-key", metavar="FILE", help="by default in <output_root>/answer_keys")
+    options = parser.parse_args(arguments)
+    done = export(ReferenceStore(*options.runs), options.condition, options.to, options.answer_key)
+    for warning in done.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    print(f"For the agent  {short(done.folder)}: {len(done.ids)} package{'s' * (len(done.ids) > 1)}, and TASK.md")
+    print(f"For you alone  {short(done.answer_key)}: the answer key")
+    return 0

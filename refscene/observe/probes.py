@@ -1,0 +1,158 @@
+"""Probes: experiments that are the same for every θ, and the motion that they give.
+
+They run in the scene without its robot. While one body is tried, the other free bodies are taken away.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from refscene.engines.protocol import Simulation
+from refscene.errors import ConfigError
+from refscene.scene.values import Array, Frozen, Name, NonNegative, Number, Positive, Vec2
+
+SETTLE_S = 0.1
+"""A body lies at its start for this long before a probe begins."""
+Pattern = Annotated[str, Field(pattern=r"^[A-Za-z_*][A-Za-z0-9_*]*$")]
+"""A public label, in which * stands for anything."""
+Seconds = Annotated[float, Field(strict=True, ge=0.01, le=10)]
+Efforts = Annotated[tuple[NonNegative, ...], Field(min_length=1, max_length=100)]
+_AWAY_M = 1000.0
+
+
+class JointProbe(Frozen):
+    """From rest at zero, each effort in turn acts along the joint. The joint's position is measured."""
+
+    kind: Literal["joint"] = "joint"
+    subject: Pattern
+    efforts: Efforts
+    each_s: Seconds
+    reach: Positive
+    """The record ends where the position passes this, so that it never shows the joint's stop."""
+
+
+class SlideProbe(Frozen):
+    """The body is set down, given its speed, and pushed level at its centre of mass by each effort in turn."""
+
+    kind: Literal["slide"] = "slide"
+    subject: Pattern
+    surface: Name
+    start: Vec2
+    direction_deg: Number
+    speed: NonNegative = 0.0
+    efforts: Efforts
+    each_s: Seconds
+    reach: Positive
+
+
+class DropProbe(Frozen):
+    """The body is let go from a height above where it would rest. Its height is measured."""
+
+    kind: Literal["drop"] = "drop"
+    subject: Pattern
+    surface: Name
+    start: Vec2
+    height: Positive
+    duration_s: Seconds
+
+
+Probe = Annotated[JointProbe | SlideProbe | DropProbe, Field(discriminator="kind")]
+
+
+class Probes(Frozen):
+    shown: dict[Name, Probe] = Field(default_factory=dict)
+    """Their motion goes into the `-probes` packages."""
+    scored: dict[Name, Probe] = Field(default_factory=dict)
+    """Never shown: the behavioural score compares their motion."""
+
+
+class Gauge(Frozen):
+    """How motion is measured for an agent. The noise is Gaussian, and given as its standard deviation."""
+
+    rate_hz: Annotated[int, Field(strict=True, ge=1, le=10_000)]
+    noise_m: NonNegative
+    noise_rad: NonNegative
+
+
+def for_each_subject(probes: Mapping[str, Probe], joints: Iterable[str], bodies: Iterable[str]) -> dict[str, Probe]:
+    """A probe for each label that a subject matches, named `<label>-<probe>`."""
+    found: dict[str, Probe] = {}
+    for name, probe in probes.items():
+        labels, what = (list(joints), "moving joint") if probe.kind == "joint" else (list(bodies), "free body")
+        if not (matched := [label for label in labels if fnmatchcase(label, probe.subject)]):
+            raise ConfigError(
+                f"family.probes: the subject '{probe.subject}' of {name} is no {what}. "
+                f"The scene has: {', '.join(labels) or 'none'}."
+            )
+        found |= {f"{label}-{name}": probe.model_copy(update={"subject": label}) for label in matched}
+    return found
+
+
+def duration_s(probe: Probe) -> float:
+    return probe.duration_s if probe.kind == "drop" else len(probe.efforts) * probe.each_s
+
+
+def effort_at(probe: Probe, times: Array) -> Array:
+    """What acts from each of these times on."""
+    if probe.kind == "drop":
+        return np.zeros(len(times))
+    return np.append(probe.efforts, 0.0)[np.minimum(times / probe.each_s + 1e-9, len(probe.efforts)).astype(int)]
+
+
+class Rig:
+    """Runs probes in a simulation that has just been loaded."""
+
+    def __init__(self, simulation: Simulation, free_bodies: Iterable[str], names: Mapping[str, str]) -> None:
+        """`free_bodies` are labels; `names` has the simulation's name for each label that differs from it."""
+        self._simulation, self._names = simulation, names
+        poses = dict(zip(simulation.body_names, simulation.body_poses(), strict=True))
+        self._rest = {name: poses[name] for name in (names.get(label, label) for label in free_bodies)}
+
+    def measure(self, probe: Probe, rate_hz: float, samples: int | None = None) -> Array:
+        """Exact positions at k / rate_hz from zero: until the probe ends or passes its reach, or else `samples`."""
+        simulation, subject = self._simulation, self._names.get(probe.subject, probe.subject)
+        reach = math.inf if samples or probe.kind == "drop" else probe.reach
+        times = np.arange(samples or int(duration_s(probe) * rate_hz + 1e-9) + 1) / rate_hz
+        steps = np.arange(math.ceil(times[-1] / simulation.dt - 1e-9))
+        push, read = self._prepare(probe, subject)
+        positions, acting = [read()], 0.0
+        for effort in effort_at(probe, (steps + 0.5) * simulation.dt).tolist():
+            if effort != acting:
+                push(acting := effort)
+            simulation.step()
+            positions.append(read())
+            if positions[-1] > reach:
+                break
+        push(0.0)
+        measured = np.interp(times, simulation.dt * np.arange(len(positions)), positions)
+        return measured[~np.logical_or.accumulate(measured > reach)]
+
+    def _prepare(self, probe: Probe, subject: str) -> tuple[Callable[[float], None], Callable[[], float]]:
+        """Put everything at the probe's start. Gives the means to push, and to read the position."""
+        simulation, still = self._simulation, np.zeros(6)
+        simulation.set_joint_state(*np.zeros((2, len(simulation.joint_names))))
+        for index, (name, pose) in enumerate(self._rest.items(), start=1):
+            simulation.set_body_state(name, np.add(pose, (_AWAY_M + 10 * index, 0, 0, 0, 0, 0, 0)), still)
+        if probe.kind == "joint":
+            column = simulation.joint_names.index(subject)
+            unit = np.eye(len(simulation.joint_names))[column]
+            return lambda effort: simulation.set_efforts(effort * unit), lambda: simulation.joint_positions()[column]
+        row = simulation.body_names.index(subject)
+        simulation.set_body_state(subject, [*probe.start, *self._rest[subject][2:]], still)
+        for _ in range(round(SETTLE_S / simulation.dt)):
+            simulation.step()
+        rest = simulation.body_poses()[row]
+        if probe.kind == "drop":
+            along = np.array([0.0, 0.0, 1.0])
+            simulation.set_body_state(subject, np.add(rest, (0, 0, probe.height, 0, 0, 0, 0)), still)
+        else:
+            along = np.array([np.cos(angle := np.radians(probe.direction_deg)), np.sin(angle), 0.0])
+            simulation.set_body_state(subject, rest, [*probe.speed * along, 0, 0, 0])
+        return (
+            lambda effort: simulation.set_force(subject, effort * along),
+            lambda: float((simulation.body_poses()[row, :3] - rest[:3]) @ along),
+        )

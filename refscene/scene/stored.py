@@ -1,0 +1,36 @@
+"""The base of every record that is stored as JSON."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ValidationError
+
+from refscene.errors import RunError
+from refscene.scene.values import Frozen
+from refscene.storage.files import read_json, write_json
+
+Hashes = dict[str, str]
+"""SHA-256 by relative path."""
+
+
+class Stored(Frozen):
+    format_version: Literal[1] = 1
+
+    def write(self, path: Path) -> None:
+        write_json(path, self.model_dump(mode="json"))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            data = read_json(path)
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise RunError(f"{path} does not exist.") from error
+        except ValueError as error:
+            raise RunError(f"{path} is damaged: {error}.") from error
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            if error.errors()[0]["loc"] == ("format_version",):
+                message = f"{path} has format version {data['format_version']}. Upgrade refscene to read it."
+                raise RunError(message) from error
+            raise RunError(f"{path} is damaged, or was not written by refscene.") from error

@@ -1,0 +1,34 @@
+"""Near-duplicates: scenes of which one, with its answer, gives the other's answer away."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from refscene.observe.split import Member
+
+CLOSE = 0.01
+"""Two θ are near when each parameter is within this fraction of the other's."""
+_TINY = 1e-12
+
+
+def near_duplicates(scenes: Mapping[str, Member], others: Mapping[str, Member]) -> dict[str, Member]:
+    """For each scene that has one, a scene of `others` with its seed and key in any family, or with nearly its θ."""
+    by_seed = {(other.secret_fingerprint, other.seed): other for other in others.values()}
+    by_keys: dict[frozenset[str], list[Member]] = defaultdict(list)
+    for other in others.values():
+        by_keys[frozenset(other.theta)].append(other)
+    trees = {keys: KDTree([_point(other) for other in alike]) for keys, alike in by_keys.items() if keys}
+    found = {}
+    for scene_id, scene in scenes.items():
+        keys = frozenset(scene.theta)
+        if twin := by_seed.get((scene.secret_fingerprint, scene.seed)):
+            found[scene_id] = twin
+        elif keys in trees and (near := trees[keys].query_ball_point(_point(scene), np.log1p(CLOSE), p=np.inf)):
+            found[scene_id] = by_keys[keys][min(near)]
+    return found
+
+
+def _point(member: Member) -> list[float]:
+    return [float(np.log(max(value, _TINY))) for _, value in sorted(member.theta.items())]

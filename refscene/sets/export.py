@@ -1,0 +1,111 @@
+"""Copy one condition's packages for an agent, with nothing in a name, an order or a date that tells their seeds."""
+
+import os
+import secrets
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from refscene.errors import SetError
+from refscene.observe.conditions import Condition
+from refscene.observe.observation import Observation
+from refscene.observe.package import MANIFEST
+from refscene.sets import task
+from refscene.sets.answer_key import ANSWER_KEYS, SHEET, Answer, AnswerKey, ExportSheet
+from refscene.sets.reference import Reference
+from refscene.sets.store import ReferenceStore
+from refscene.storage.files import json_text, owner_only, scratch_folder, user_path
+
+_DATE = 946_684_800
+"""2000-01-01, for every file. A zip archive holds no date before 1980."""
+
+
+@dataclass(frozen=True)
+class Export:
+    folder: Path
+    answer_key: Path
+    ids: list[str]
+    warnings: list[str]
+
+
+def export(store: ReferenceStore, condition: str, to: str | Path, answer_key: str | Path | None = None) -> Export:
+    """The answer key goes to `<output_root>/answer_keys/<export id>.json`, unless a path is given for it."""
+    parsed, folder, export_id = Condition.parse(condition), user_path(to).resolve(), _opaque()
+    store.require_finished()
+    references = dict(sorted((_opaque(), reference) for reference in store.values()))
+    default = store.references[0].run.output_root / ANSWER_KEYS / f"{export_id}.json"
+    key_path = user_path(answer_key).resolve() if answer_key else default
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise SetError(f"{folder} is not empty, and an agent would get what it holds. Export to a new folder.")
+    if key_path.is_relative_to(folder):
+        raise SetError(f"The answer key {key_path} would lie in the export, where the agent can read it.")
+    if key_path.exists():
+        raise SetError(f"{key_path} exists, and an answer key is never overwritten. Choose another path.")
+    observations = {id: reference.observation(condition) for id, reference in references.items()}
+    warnings = list(_warnings(store, parsed, list(observations.values())))
+    held_out = all(r.record.secret_fingerprint for r in store.references) and all(
+        frozen.held_out for frozen in store.frozen.values()
+    )
+    sheet = ExportSheet(export_id=export_id, condition=condition, held_out=held_out, packages=[*references])
+    answers = {id: _answer(reference, key_path.parent) for id, reference in references.items()}
+    with scratch_folder(folder.parent) as scratch:
+        _write(scratch / "export", sheet, observations)
+        with owner_only():  # before the export appears, so that none is ever without its key and its marks
+            AnswerKey(export_id=export_id, condition=condition, held_out=held_out, answers=answers).write(key_path)
+            for reference in store.references:
+                reference.run.mark("exported", condition)
+        (scratch / "export").replace(folder)
+    os.utime(folder, (_DATE, _DATE))
+    return Export(folder, key_path, sheet.packages, warnings)
+
+
+def _opaque() -> str:
+    """Letters alone, so that no spreadsheet takes one for a number or a date."""
+    return "".join(secrets.choice("bcdfghjkmnpqrstvwxz") for _ in range(14))
+
+
+def _answer(reference: Reference, key_folder: Path) -> Answer:
+    folder = Path(os.path.relpath(reference.run.folder, key_folder)).as_posix()
+    return Answer(folder=folder, bundle_sha256=reference.sha256, record=reference.record)
+
+
+def _write(folder: Path, sheet: ExportSheet, observations: dict[str, Observation]) -> None:
+    """In the order of the ids, and as copies: a hard link's inode leads back to its run."""
+    for id, observation in observations.items():
+        for name in (*observation.manifest.files, MANIFEST):
+            (target := folder / task.PACKAGES / id / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(observation.folder / name, target)
+    sheet.write(folder / SHEET)
+    (folder / task.TASK).write_bytes(task.statement(Condition.parse(sheet.condition)).encode())
+    (folder / task.ANSWER_SCHEMA).write_bytes(json_text(task.answer_schema(observations.values())).encode())
+    for path in list(folder.rglob("*")):
+        os.utime(path, (_DATE, _DATE))
+
+
+def _warnings(store: ReferenceStore, condition: Condition, observations: list[Observation]) -> Iterator[str]:
+    references, total = store.references, len(store)
+    if unkeyed := sum(not reference.record.secret_fingerprint for reference in references):
+        yield (
+            f"This set is for development only. {unkeyed} of its {total} scenes had no key, so an agent can find their "
+            "θ by trying seeds. For a held-out set, see refscene keygen."
+        )
+    counts = Counter(observation.manifest.observation_sha256 for observation in observations)
+    if alike := sum(count for count in counts.values() if count > 1):
+        yield (
+            f"{alike} of the {total} packages are identical to another, so no agent can tell their θ apart. "
+            "Use a -probes condition, or a family whose scenes look different."
+        )
+    told = [
+        [name for name in reference.run.marks("exported") if Condition.parse(name).tells_more_than(condition)]
+        for reference in references
+    ]
+    if any(told):
+        names = ", ".join(sorted({name for names in told for name in names}))
+        yield (
+            f"{sum(map(bool, told))} of the {total} scenes were already exported with more disclosed ({names}). "
+            "An agent that has seen that export can match the scenes, whatever their ids."
+        )
+    if store.failed:
+        yield f"Left out, since they failed: {len(store.failed)} of {total + len(store.failed)} seeds."

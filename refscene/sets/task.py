@@ -1,0 +1,63 @@
+"""What an export tells the agent to do, and the form of its answer."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from refscene.observe.conditions import VIEWS, Condition
+from refscene.observe.observation import Observation
+from refscene.observe.package import CAMERAS, PARAMETERS, PROBES, TEXT, ParameterSheet
+from refscene.observe.protocol import ERROR_SCALES
+
+TASK, ANSWER_SCHEMA, PACKAGES = "TASK.md", "answer.schema.json", "packages"
+_STATEMENT = """\
+# The task
+
+Each folder in `{packages}/` describes one simulated scene. Estimate the physical parameters that it withholds.
+
+| file | holds |
+| --- | --- |
+{files}
+
+Answer for each folder with a file `<the folder's name>.json`, all in one folder of your own. Give a number, in the
+stated unit, for every key under `withheld`. `{schema}` is the form:
+
+```json
+{{"theta": {{"<label>.<quantity>": 1.0}}}}
+```
+
+The error in a mass, a joint's damping or a joint's friction is the absolute value of ln(estimate / truth), so these
+must be above zero. The error in a contact friction or a restitution is the absolute difference. A missing answer is
+counted.
+"""
+
+
+def statement(condition: Condition) -> str:
+    files = {TEXT: "the scene, in words", PARAMETERS: "the `parameters` that you are told, and those `withheld`"}
+    if VIEWS[condition.views]:
+        files |= {"views/": "pictures of the scene at rest", CAMERAS: "the camera of each picture"}
+    if condition.probes:
+        files |= {PROBES: "experiments that were made on the scene", "probes/": "the motion that each one gave"}
+    rows = "\n".join(f"| `{name}` | {meaning} |" for name, meaning in files.items())
+    return _STATEMENT.format(packages=PACKAGES, files=rows, schema=ANSWER_SCHEMA)
+
+
+def answer_schema(observations: Iterable[Observation]) -> dict[str, Any]:
+    properties = {}
+    for observation in observations:
+        sheet = ParameterSheet.read(observation.folder / PARAMETERS)
+        for key, asked in (sheet.withheld | sheet.parameters).items():
+            quantity = key.partition(".")[2]
+            properties[key] = {
+                "description": asked.meaning + f", in {asked.unit}" * bool(asked.unit),
+                "type": "number",
+                "exclusiveMinimum" if ERROR_SCALES[quantity] == "log" else "minimum": 0,
+                **({"maximum": 1} if quantity == "restitution" else {}),
+            }
+    theta = {"type": "object", "properties": dict(sorted(properties.items())), "additionalProperties": False}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "An estimate of one scene's physical parameters",
+        "type": "object",
+        "properties": {"theta": theta},
+        "required": ["theta"],
+    }
