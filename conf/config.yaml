@@ -53,6 +53,8 @@ hydra:
         refscene keygen PATH      write the private key of a held-out set
         refscene freeze RUNS      pin a set of runs as a split
         refscene export RUNS      copy packages for an agent, under opaque ids
+        refscene score RUN FILE   score estimates or rebuilt scenes, for a run or a set
+        refscene identify PACKAGE estimate θ from measured motion, as a baseline
         refscene doctor           show what works on this machine
 
       Config groups (choose with group=option):

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from refscene.errors import (
+    AnswerError,
     ConfigError,
     GateError,
     ProtocolError,
@@ -22,18 +23,24 @@ from refscene.errors import (
 
 if TYPE_CHECKING:
     from refscene.cli.compose import load_config
+    from refscene.cli.identify import identify
     from refscene.observe.observation import Observation, load_observation
     from refscene.pipeline.config import RunConfig
     from refscene.pipeline.run import Run, load_run
     from refscene.pipeline.runner import make_scene
+    from refscene.scoring.results import Comparison, Scores
+    from refscene.scoring.summary import compare_scores
     from refscene.sets.export import export
     from refscene.sets.freeze import freeze
     from refscene.sets.reference import Reference
+    from refscene.sets.score import score
     from refscene.sets.store import ReferenceStore
     from refscene.sweeps.executor import run_sweep
     from refscene.sweeps.record import Sweep, load_sweep
 
 __all__ = [
+    "AnswerError",
+    "Comparison",
     "ConfigError",
     "GateError",
     "Observation",
@@ -44,29 +51,37 @@ __all__ = [
     "Run",
     "RunConfig",
     "RunError",
+    "Scores",
     "SetError",
     "StageError",
     "Sweep",
     "SweepError",
     "UnavailableError",
+    "compare_scores",
     "export",
     "freeze",
+    "identify",
     "load_config",
     "load_observation",
     "load_run",
     "load_sweep",
     "make_scene",
     "run_sweep",
+    "score",
 ]
 _HOMES = {
     "cli.compose": ("load_config",),
+    "cli.identify": ("identify",),
     "observe.observation": ("Observation", "load_observation"),
     "pipeline.config": ("RunConfig",),
     "pipeline.run": ("Run", "load_run"),
     "pipeline.runner": ("make_scene",),
+    "scoring.results": ("Comparison", "Scores"),
+    "scoring.summary": ("compare_scores",),
     "sets.export": ("export",),
     "sets.freeze": ("freeze",),
     "sets.reference": ("Reference",),
+    "sets.score": ("score",),
     "sets.store": ("ReferenceStore",),
     "sweeps.executor": ("run_sweep",),
     "sweeps.record": ("Sweep", "load_sweep"),

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 
 class RefsceneError(Exception):
@@ -34,6 +35,18 @@ class ProtocolError(RefsceneError):
 
 class SetError(RefsceneError):
     """Runs cannot be frozen or exported as they were asked to be."""
+
+
+class AnswerError(RefsceneError):
+    """An estimate or a rebuilt scene cannot be read, or does not fit the scene that it is for."""
+
+
+class WorkerError(RefsceneError):
+    """Another process did not answer."""
+
+    def __init__(self, cause: Literal["timeout", "crashed"], message: str) -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 class GateError(RefsceneError):

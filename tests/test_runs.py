@@ -48,6 +48,7 @@ def sabotage(monkeypatch):
         sound = next(s for s in runner.STAGES if s.name == name)
         stages = tuple(dataclasses.replace(s, work=work) if s is sound else s for s in runner.STAGES)
         monkeypatch.setattr(runner, "STAGES", stages)
+        monkeypatch.setattr("refscene.pipeline.stages.STAGES", stages)
 
     return install
 
@@ -63,8 +64,11 @@ def test_a_run_is_laid_out_as_documented(quick, published):
             *("demo", "finalize.json", "ground_truth.json", "record.json", "renders", "robot", "scene.json"),
             *("scene.usda", "scene_physics.usda", "validation.json"),
         ],
-        "bundle": ["ATTRIBUTION.md", "demo", "manifest.json", "scene.json", "views"],
-        "observation": ["two_views-none"],
+        "bundle": ["ATTRIBUTION.md", "demo", "manifest.json", "record.json", "scene.json", "views"],
+        "observation": sorted(
+            [f"{views}-{told}" for views in ("text", "one_view", "two_views") for told in ("none", "partial", "all")]
+            + ["two_views-none-probes"]
+        ),
     }
     assert all("format_version" in json.loads(path.read_text()) for path in folder.rglob("*.json"))
     assert not any(path.is_symlink() for path in folder.rglob("*"))

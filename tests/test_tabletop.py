@@ -97,7 +97,7 @@ def test_the_room_and_the_cubes_do_not_disturb_each_other(load):
         ("family.push.max_joint_step_rad=0.001 family.gates.attempts=20", "push_joint_step"),
         ("family.objects=2 family.gates.spacing=0.6", "Object 2 of 2 .* spacing"),
         (
-            "family.objects=2 family.cube.x=[-0.01,0.01] family.cube.y=[-0.06,0.06] family.gates.attempts=40",
+            "family.objects=2 family.cube.x=[0,0.001] family.cube.y=[-0.03,0.03] family.gates.spacing=0.02",
             "in_push_path",
         ),
         ("family.room.radius=[0,0.1]", "'cabinet' found no place in 400 attempts. Rejections: near_table 400"),

@@ -101,7 +101,7 @@ def test_diff_of_runs_has_theta_margins_and_files(verb, published, other):
     assert found["theta"]["drawer.mass"] == {"a": 2.1217, "b": other.theta["drawer.mass"]}
     assert found["checks"]["K8 (mujoco)"]["a"]["status"] == "passed"
     assert "hidden/scene.usda" in found["files"]
-    assert not [name for name in found["files"] if name.startswith("observation")]
+    assert not [name for name in found["files"] if name.startswith("observation/two_views-none/")]
 
 
 def test_a_users_text_stays_text_in_markdown_and_csv(verb, tmp_path):

@@ -13,8 +13,8 @@ from refscene.cli.compose import load_config
 from refscene.cli.console import plain_console
 from refscene.engines import registry
 from refscene.errors import RefsceneError
-from refscene.pipeline.cluster import usable_cores
 from refscene.render import backend
+from refscene.workers import usable_cores
 
 _START_ENGINE = "import sys; from refscene.engines.registry import open_engine; open_engine(sys.argv[1])"
 

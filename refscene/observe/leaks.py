@@ -81,7 +81,8 @@ def _declared(package: Package) -> dict[str, Counter[str]]:
     public, version = package.public, Manifest.model_fields["format_version"].default
     measures = [measure.digits for statement in public.statements for measure in statement.measures()]
     meant = {
-        TEXT: [digits for digits in measures if len(digits.replace(".", "").strip("-0")) < _NO_CHANCE_DIGITS],
+        TEXT: [digits for digits in measures if len(digits.replace(".", "").strip("-0")) < _NO_CHANCE_DIGITS]
+        + ["0"] * sum(_numbers(statement.template)["0"] for statement in public.statements),  # as in "z = 0"
         PARAMETERS: list(_leaves([version, package.disclosed])),
         CAMERAS: list(_leaves([version, package.cameras])),
         MANIFEST: [

@@ -7,7 +7,7 @@ from pathlib import Path
 from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.evidence import Evidence
 from refscene.observe.protocol import Lock
-from refscene.observe.public import Facts, PublicScene
+from refscene.observe.public import Facts, JointLabel, PublicScene
 from refscene.scene.camera import Camera
 from refscene.scene.stored import Hashes, Stored
 from refscene.scene.values import Frozen, tidy
@@ -73,7 +73,8 @@ class CameraSheet(Stored):
 class Manifest(Stored):
     condition: str
     family: str
-    labels: list[str]
+    bodies: tuple[str, ...]
+    joints: dict[str, JointLabel]
     objects: dict[str, Facts]
     engines: tuple[str, ...]
     renderer: str
@@ -119,7 +120,8 @@ class Package:
         manifest = Manifest(
             condition=str(self.condition),
             family=public.family,
-            labels=list(dict.fromkeys(key.partition(".")[0] for key in public.units)),
+            bodies=public.bodies,
+            joints=public.joints,
             objects=public.objects,
             engines=public.engines,
             renderer=public.renderer,

@@ -59,9 +59,17 @@ def say(template: str, **slots: Measure | str) -> Statement:
 Facts = dict[Name, float | str]
 
 
+class JointLabel(Frozen):
+    kind: Literal["prismatic", "revolute"]
+    moves: Name
+
+
 class PublicScene(Frozen):
     family: Name
     statements: tuple[Statement, ...]
+    bodies: tuple[Name, ...]
+    """The labels of those that a rebuilt scene is judged on."""
+    joints: dict[Name, JointLabel]
     objects: dict[Name, Facts]
     """What the text says of each labelled object that bears on its θ, for programs to read."""
     units: dict[str, str]

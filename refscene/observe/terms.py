@@ -9,8 +9,9 @@ import numpy as np
 
 from refscene.errors import ConfigError
 from refscene.observe.probes import Probe, for_each_subject
+from refscene.scene.parts import is_ground
 from refscene.scene.schema import Joint, Scene
-from refscene.scene.theta import Parameter
+from refscene.scene.theta import Parameter, Prior
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,15 @@ class Terms:
         """By label."""
         held = {joint.child for joint in self.scene.joints}
         return [self.label(body.name) for body in self.scene.bodies if body.mass and body.name not in held]
+
+    @cached_property
+    def solids(self) -> list[str]:
+        """The labels of the bodies that collide, but for the ground."""
+        return [self.label(body.name) for body in self.scene.bodies if body.colliders and not is_ground(body)]
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        return {key: Prior.uniform(*parameter.prior) for key, parameter in self.theta.items()}
 
     def groups(self, table: Mapping[str, tuple[str, ...]] | None) -> list[list[str]]:
         """`partial` discloses one key of each. With no table, each joint and each free body is a group."""

@@ -1,6 +1,5 @@
 """The `cluster` config group: where runs are made. It cannot change a scene."""
 
-import os
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -32,7 +31,3 @@ class Slurm(Frozen):
     setup: tuple[str, ...]
     options: dict[Word, bool | Word]
     threads: Annotated[Several, Field(le=1024)] | None
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

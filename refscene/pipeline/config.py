@@ -14,18 +14,21 @@ from refscene.errors import ConfigError
 from refscene.families.family import Family, Limits
 from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.protocol import Lock, ObserveConfig
+from refscene.observe.public import Facts
 from refscene.observe.split import FrozenSet
-from refscene.pipeline.cluster import Local, Slurm, usable_cores
+from refscene.observe.terms import Terms
+from refscene.pipeline.cluster import Local, Slurm
 from refscene.pipeline.parsing import parse, parse_target, target_of
 from refscene.render.protocol import RendererConfig
 from refscene.robot.model import Robot
 from refscene.robot.spec import RobotSpec
 from refscene.scene.camera import Camera
 from refscene.scene.secret import Secret
-from refscene.scene.theta import Streams
+from refscene.scene.theta import Prior, Streams
 from refscene.scene.values import Frozen, Name, NonNegative, Positive
 from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_data
+from refscene.workers import usable_cores
 
 StageName = Literal["sample", "validate", "render", "publish"]
 SEED_LIMIT = 2**63
@@ -130,6 +133,11 @@ class RunConfig:
     @property
     def streams(self) -> Streams:
         return Streams(self.seed, self.secret)
+
+    def priors(self, objects: dict[str, Facts]) -> dict[str, Prior]:
+        """By public key, for any seed whose text tells these facts."""
+        scene = self.family.sample(self.streams, self.robot, self.cameras).scene
+        return Terms(scene, self.family.labels(scene.without_physics())).priors | self.family.priors(objects)
 
     @cached_property
     def data(self) -> dict[str, Any]:

@@ -1,26 +1,16 @@
 """Plain data to typed models, with messages in the config's own keys."""
 
 import pkgutil
-import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from refscene.errors import ConfigError
+from refscene.scene.problems import explain
 from refscene.scene.values import Frozen
 
 Model = TypeVar("Model", bound=Frozen)
-_LISTED = 8
-_WORDING = {
-    "missing": "it is missing",
-    "extra_forbidden": "there is no such key",
-    "int_type": "it must be a whole number",
-    "float_type": "it must be a number",
-    "finite_number": "it must be a finite number",
-    "tuple_type": "it must be a list in [brackets]",
-    "string_pattern_mismatch": "a name takes only letters, digits and _, and no digit first",
-}
 
 
 def parse(model: type[Model], data: Any, key: str) -> Model:
@@ -29,20 +19,6 @@ def parse(model: type[Model], data: Any, key: str) -> Model:
         return model.model_validate(data)
     except ValidationError as error:
         raise ConfigError(explain(error, key)) from error
-
-
-def explain(error: ValidationError, key: str) -> str:
-    lines = []
-    for problem in error.errors():
-        where = key + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-        message = _WORDING.get(problem["type"], problem["msg"])
-        message = message.removeprefix("Value error, ").replace("Input should", "it must")
-        value = "" if isinstance(problem["input"], Mapping) else f"={reprlib.repr(problem['input'])}"
-        where = where.lstrip(".") + value * (problem["type"] != "missing")
-        lines.append(f"{where}: {message}." if where else f"{message}.")
-    if len(lines) > _LISTED:
-        lines[_LISTED:] = [f"And {len(lines) - _LISTED} more."]
-    return "\n".join(lines)
 
 
 def parse_target(base: type[Model], data: Mapping[str, Any], key: str) -> Model:

@@ -61,15 +61,15 @@ def _plot(title: str, time: Array, phases: Array, series: Mapping[str, Array]) -
         count = len(list(run))
         spans.append((name, round(start / len(time) * WIDTH, 1), round(count / len(time) * WIDTH, 1)))
         start += count
-    x_ticks, y_ticks = _ticks(0, time[-1]), _ticks(low, high)
+    x_ticks, y_ticks = ticks(0, time[-1]), ticks(low, high)
     return Plot(title, lines, _labelled(x_ticks, x(x_ticks)), _labelled(y_ticks, y(y_ticks)), spans)
 
 
-def _ticks(low: float, high: float) -> Array:
-    power = 10 ** math.floor(math.log10((high - low) / 7))
-    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 7)
+def ticks(low: float, high: float, most: int = 7) -> Array:
+    power = 10 ** math.floor(math.log10((high - low) / most))
+    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= most)
     return step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
 
 
-def _labelled(ticks: Array, places: Array) -> dict[str, float]:
-    return {f"{tick:.6g}": float(place) for tick, place in zip(ticks, places, strict=True)}
+def _labelled(marks: Array, places: Array) -> dict[str, float]:
+    return {f"{tick:.6g}": float(place) for tick, place in zip(marks, places, strict=True)}

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from refscene.scene.pose import Pose, quaternion
-from refscene.scene.schema import Body, Joint, MassProperties, RobotPlacement, Shape
+from refscene.scene.pose import Pose, apply, quaternion
+from refscene.scene.schema import Body, Hull, Joint, MassProperties, RobotPlacement, Shape
 from refscene.scene.values import Array, Frozen, NonNegative, Number, Vec2, significant, tidy
 
 Span = tuple[float, float]
+ROUND_AXES = {"box": 0, "cylinder": 2, "sphere": 3}
+"""How many of a primitive's axes, from x, it is round in."""
+_GROUND_TOP_M = 1e-3
 
 
 def box(
@@ -23,11 +26,11 @@ def box(
     bevel_m: float = 0.0,
 ) -> Shape:
     """The box between the two ends of each span, in either order."""
-    bounds = np.array([x, y, z], dtype=float)
+    spans = np.array([x, y, z], dtype=float)
     return Shape(
         name=name,
-        size=tidy(np.abs(bounds[:, 1] - bounds[:, 0])),
-        pose=Pose.at(bounds.mean(axis=1)),
+        size=tidy(np.abs(spans[:, 1] - spans[:, 0])),
+        pose=Pose.at(spans.mean(axis=1)),
         material=material,
         appearance=appearance,
         bevel_m=bevel_m,
@@ -40,6 +43,25 @@ def around(center: float, size: float) -> Span:
 
 def volume(shape: Shape) -> float:
     return math.prod(shape.size) * {"box": 1.0, "cylinder": math.pi / 4, "sphere": math.pi / 6}[shape.kind]
+
+
+def bounds(body: Body) -> Array:
+    """The least and the greatest corner of a box round its colliders, along the world's axes."""
+    ends = []
+    for shape in body.colliders:
+        frame = body.pose.matrix() @ shape.pose.matrix()
+        if isinstance(shape, Hull):
+            ends += list(apply(frame, shape.points))
+            continue
+        axes, count = frame[:3, :3] * np.divide(shape.size, 2), ROUND_AXES[shape.kind]
+        reach = np.linalg.norm(axes[:, :count], axis=1) + np.abs(axes[:, count:]).sum(axis=1)
+        ends += [frame[:3, 3] - reach, frame[:3, 3] + reach]
+    return np.array([np.min(ends, axis=0), np.max(ends, axis=0)])
+
+
+def is_ground(body: Body) -> bool:
+    """Whether it is fixed, and lies wholly below z = 0."""
+    return body.mass is None and bool(body.colliders) and bool(bounds(body)[1, 2] <= _GROUND_TOP_M)
 
 
 def _second_moments(shape: Shape) -> Array:

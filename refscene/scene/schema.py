@@ -1,7 +1,7 @@
 """One schema for every family's scenes. SI units, radians, wxyz, z up."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -58,6 +58,12 @@ class Shape(Frozen):
     """Softens a box's edges in pictures; the collider keeps them sharp."""
 
 
+class Hull(Shape):
+    """The convex hull of some points, which only a rebuilt scene has. As a `Shape`, it is their bounding box."""
+
+    points: tuple[Vec3, ...]
+
+
 class MassProperties(Frozen):
     mass: Positive
     center_of_mass: Vec3 = (0.0, 0.0, 0.0)
@@ -74,8 +80,12 @@ class Body(Frozen):
     mass: MassProperties | None = None
 
     @property
+    def colliders(self) -> tuple[Shape, ...]:
+        return tuple(shape for shape in self.shapes if shape.material)
+
+    @property
     def has_physics(self) -> bool:
-        return self.mass is not None or any(shape.material for shape in self.shapes)
+        return self.mass is not None or bool(self.colliders)
 
     def shape(self, name: str) -> Shape:
         return _named("shape", self.shapes, name)
@@ -151,6 +161,28 @@ class Scene(Frozen):
             case "restitution" if owner in self.materials:
                 return self.materials[owner].restitution
         raise ValueError(f"the θ key '{key}' names no quantity of this scene")
+
+    def with_values(self, values: Mapping[str, float]) -> "Scene":
+        """With other values for some θ keys, and no θ of its own. A body's inertia is scaled with its mass."""
+
+        def changed(item: Any, owner: str, **fields: str) -> Any:
+            keys = {field: f"{owner}.{quantity}" for field, quantity in fields.items()}
+            return item.model_copy(update={field: values[key] for field, key in keys.items() if key in values})
+
+        def weighed(body: Body) -> Body:
+            if not body.mass or (mass := values.get(f"{body.name}.mass")) is None:
+                return body
+            inertia = tuple(moment * (mass / body.mass.mass) for moment in body.mass.principal_inertia)
+            properties = body.mass.model_copy(update={"mass": mass, "principal_inertia": inertia})
+            return body.model_copy(update={"mass": properties})
+
+        joints = tuple(changed(j, j.name, damping="joint_damping", friction="joint_friction") for j in self.joints)
+        materials = {
+            name: changed(material, name, friction="contact_friction", restitution="restitution")
+            for name, material in self.materials.items()
+        }
+        bodies = tuple(map(weighed, self.bodies))
+        return self.model_copy(update={"theta": {}, "bodies": bodies, "joints": joints, "materials": materials})
 
     def without_physics(self) -> "Scene":
         """The same geometry with no θ, mass, friction or damping: all that a family's description is given."""

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refscene.scene.camera import Camera
+from refscene.scene.parts import ROUND_AXES
 from refscene.scene.pose import apply
 from refscene.scene.schema import Body
 from refscene.scene.values import Array
 
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 _COARSE_ROWS = 60
-_ROUND_AXES = {"box": 0, "cylinder": 2, "sphere": 3}
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Solid:
 
     def entry(self, origin: ArrayLike, rays: Array) -> Array:
         """How far along each ray it begins, in lengths of that ray; infinite where the ray misses."""
-        to_unit, count = np.linalg.inv(self.to_world), _ROUND_AXES[self.kind]
+        to_unit, count = np.linalg.inv(self.to_world), ROUND_AXES[self.kind]
         start, step = apply(to_unit, origin)[:, None], to_unit[:3, :3] @ rays.T
         with np.errstate(divide="ignore", invalid="ignore"):
             ends = (-1 - start) / step, (1 - start) / step

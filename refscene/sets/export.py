@@ -12,6 +12,7 @@ from refscene.errors import SetError
 from refscene.observe.conditions import Condition
 from refscene.observe.observation import Observation
 from refscene.observe.package import MANIFEST
+from refscene.scoring.rebuilt import scene_schema
 from refscene.sets import task
 from refscene.sets.answer_key import ANSWER_KEYS, SHEET, Answer, AnswerKey, ExportSheet
 from refscene.sets.reference import Reference
@@ -45,9 +46,7 @@ def export(store: ReferenceStore, condition: str, to: str | Path, answer_key: st
         raise SetError(f"{key_path} exists, and an answer key is never overwritten. Choose another path.")
     observations = {id: reference.observation(condition) for id, reference in references.items()}
     warnings = list(_warnings(store, parsed, list(observations.values())))
-    held_out = all(r.record.secret_fingerprint for r in store.references) and all(
-        frozen.held_out for frozen in store.frozen.values()
-    )
+    held_out = store.held_out
     sheet = ExportSheet(export_id=export_id, condition=condition, held_out=held_out, packages=[*references])
     answers = {id: _answer(reference, key_path.parent) for id, reference in references.items()}
     with scratch_folder(folder.parent) as scratch:
@@ -80,6 +79,7 @@ def _write(folder: Path, sheet: ExportSheet, observations: dict[str, Observation
     sheet.write(folder / SHEET)
     (folder / task.TASK).write_bytes(task.statement(Condition.parse(sheet.condition)).encode())
     (folder / task.ANSWER_SCHEMA).write_bytes(json_text(task.answer_schema(observations.values())).encode())
+    (folder / task.SCENE_SCHEMA).write_bytes(json_text(scene_schema()).encode())
     for path in list(folder.rglob("*")):
         os.utime(path, (_DATE, _DATE))
 

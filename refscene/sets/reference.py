@@ -12,8 +12,8 @@ from refscene.observe.observation import Observation, hash_without_litter, load_
 from refscene.observe.record import Disclosed, HarnessRecord
 from refscene.observe.terms import Terms
 from refscene.pipeline.formats import BundleManifest
-from refscene.pipeline.parsing import explain
 from refscene.pipeline.run import BUNDLE, RECORD, Run
+from refscene.scene.problems import explain
 from refscene.scene.schema import Scene
 from refscene.storage.hashing import differences
 

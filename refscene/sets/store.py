@@ -44,6 +44,11 @@ class ReferenceStore(Mapping[str, Reference]):
     def failed(self) -> list[Failure]:
         return sorted(self._failed.values(), key=lambda failure: (failure.family, failure.seed))
 
+    @property
+    def held_out(self) -> bool:
+        keyed = all(reference.record.secret_fingerprint for reference in self.references)
+        return keyed and all(frozen.held_out for frozen in self.frozen.values())
+
     def require_finished(self) -> None:
         if self.unfinished:
             folder, state = next(iter(self.unfinished.items()))

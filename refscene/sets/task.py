@@ -5,10 +5,10 @@ from typing import Any
 
 from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.observation import Observation
-from refscene.observe.package import CAMERAS, PARAMETERS, PROBES, TEXT, ParameterSheet
+from refscene.observe.package import CAMERAS, MANIFEST, PARAMETERS, PROBES, TEXT, ParameterSheet
 from refscene.observe.protocol import ERROR_SCALES
 
-TASK, ANSWER_SCHEMA, PACKAGES = "TASK.md", "answer.schema.json", "packages"
+TASK, ANSWER_SCHEMA, SCENE_SCHEMA, PACKAGES = "TASK.md", "answer.schema.json", "scene.schema.json", "packages"
 _STATEMENT = """\
 # The task
 
@@ -28,6 +28,18 @@ stated unit, for every key under `withheld`. `{schema}` is the form:
 The error in a mass, a joint's damping or a joint's friction is the absolute value of ln(estimate / truth), so these
 must be above zero. The error in a contact friction or a restitution is the absolute difference. A missing answer is
 counted.
+
+## Or rebuild the scene
+
+In place of an estimate, you may answer with the whole scene: a `.json` of the form `{scene_schema}`, a `.usda`, or a
+folder `<the folder's name>/` with a `scene.usda` that refers to nothing outside that folder. It is simulated, and
+judged on its geometry, its joints, its outline from the scene's cameras, its parameters and its motion.
+
+- Use the text's frame, in metres and kilograms, with z up. A USD must say so: `upAxis = "Z"` and `metersPerUnit = 1`.
+- Name bodies and joints as `bodies` and `joints` in `{manifest}` do. A surface's parameters are read from the material
+  that has its label as its name, or else from the largest shape of the body that has it.
+- Only colliders count: boxes, cylinders, spheres and convex meshes. Leave out the robot. The floor is supplied.
+- Put each joint at zero, and let it open towards positive values.
 """
 
 
@@ -38,7 +50,9 @@ def statement(condition: Condition) -> str:
     if condition.probes:
         files |= {PROBES: "experiments that were made on the scene", "probes/": "the motion that each one gave"}
     rows = "\n".join(f"| `{name}` | {meaning} |" for name, meaning in files.items())
-    return _STATEMENT.format(packages=PACKAGES, files=rows, schema=ANSWER_SCHEMA)
+    return _STATEMENT.format(
+        packages=PACKAGES, files=rows, schema=ANSWER_SCHEMA, scene_schema=SCENE_SCHEMA, manifest=MANIFEST
+    )
 
 
 def answer_schema(observations: Iterable[Observation]) -> dict[str, Any]:
@@ -58,6 +72,7 @@ def answer_schema(observations: Iterable[Observation]) -> dict[str, Any]:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "An estimate of one scene's physical parameters",
         "type": "object",
-        "properties": {"theta": theta},
+        "properties": {"theta": theta, "notes": {"description": "Anything; it is not read."}, "$schema": {}},
         "required": ["theta"],
+        "additionalProperties": False,
     }

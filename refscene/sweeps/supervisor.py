@@ -3,17 +3,16 @@
 import os
 import signal
 import subprocess
-import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from refscene.pipeline.cluster import Local, usable_cores
+from refscene.pipeline.cluster import Local
 from refscene.sweeps.record import Note, Outcome, Sweep
+from refscene.workers import how_it_ended, own_python, usable_cores
 
 _WORKER_BYTES = 2.5e9
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class Supervisor:
@@ -47,17 +46,13 @@ class Supervisor:
             return
         status = self._retire()
         if not self._stopped and status != -signal.SIGTERM:  # which is how Slurm ends a job
-            how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
-            outcome = Outcome(status="failed", cause="unfinished", ended="crashed", message=f"Its process {how}.")
+            message = f"Its process {how_it_ended(status)}."
+            outcome = Outcome(status="failed", cause="unfinished", ended="crashed", message=message)
             with suppress(OSError):
                 Note(outcome=outcome).write(self._sweep.note_path(index))
 
     def _start(self) -> subprocess.Popen[str]:
-        command = [sys.executable, "-P", "-m", "refscene.sweeps.worker", str(self._sweep.folder), str(self._threads)]
-        home = str(Path(__file__).parents[2])  # the worker must run this very copy of refscene
-        paths = [home] if Path(home).name != "site-packages" else []
-        variables = os.environ | _ONE_THREAD
-        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [*paths, os.environ.get("PYTHONPATH")]))
+        command, variables = own_python("refscene.sweeps.worker", str(self._sweep.folder), str(self._threads))
         with self._log.open("ab") if self._log else os.fdopen(os.dup(2), "ab") as log:
             pipe, cwd = subprocess.PIPE, self._sweep.record.working_folder
             return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, text=True, cwd=cwd, env=variables)

@@ -6,8 +6,8 @@ import numpy as np
 from pxr import Gf, UsdGeom, UsdPhysics
 
 from refscene.scene.pose import Pose
-from refscene.scene.schema import Joint, Physics, Scene, Shape
-from refscene.usd import author
+from refscene.scene.schema import Hull, Joint, Physics, Scene, Shape
+from refscene.usd import author, primitives
 from refscene.usd.author import WORLD
 
 
@@ -19,11 +19,11 @@ def add_physics(stage: Any, scene: Scene) -> None:
         author.set_pose(prim, body.pose)
         if body.mass:
             author.make_rigid(prim, body.mass)
-        for shape in body.shapes:
-            if shape.material:
-                collider = define_primitive(stage, f"{prim.GetPath()}/{shape.name}", shape)
-                UsdPhysics.CollisionAPI.Apply(collider)
-                author.bind(collider, materials[shape.material], "physics")
+        for shape in body.colliders:
+            define = _define_hull if isinstance(shape, Hull) else define_primitive
+            collider = define(stage, f"{prim.GetPath()}/{shape.name}", shape)
+            UsdPhysics.CollisionAPI.Apply(collider)
+            author.bind(collider, materials[str(shape.material)], "physics")
     for joint in scene.joints:
         _add_joint(stage, scene, joint)
 
@@ -42,6 +42,14 @@ def define_primitive(stage: Any, path: str, shape: Shape) -> Any:
     primitive.CreateExtentAttr([-half, half])
     author.set_pose(primitive.GetPrim(), shape.pose, shape.size if shape.kind == "box" else None)
     return primitive.GetPrim()
+
+
+def _define_hull(stage: Any, path: str, shape: Any) -> Any:
+    points, _, triangles, _ = primitives.hull(shape.points)
+    prim = author.define_mesh(stage, path, points, triangles).GetPrim()
+    UsdPhysics.MeshCollisionAPI.Apply(prim).CreateApproximationAttr(UsdPhysics.Tokens.convexHull)
+    author.set_pose(prim, shape.pose)
+    return prim
 
 
 def _add_settings(stage: Any, physics: Physics) -> None:

@@ -1,4 +1,4 @@
-"""Triangles for boxes, cylinders and spheres, centred on the origin."""
+"""Triangles for boxes, cylinders and spheres, centred on the origin, and for convex hulls."""
 
 from functools import cache
 from itertools import product
@@ -26,6 +26,12 @@ def _hull(points: Array) -> Array:
     inward = np.linalg.det(points[triangles]) < 0
     triangles[inward] = triangles[inward, ::-1]
     return np.unique(triangles, axis=0)
+
+
+def hull(points: ArrayLike) -> Triangles:
+    corners = np.array(points, dtype=float)
+    outwards = corners - corners.mean(axis=0)
+    return Triangles(corners, outwards / np.linalg.norm(outwards, axis=1, keepdims=True), _hull(outwards))
 
 
 @cache

@@ -104,7 +104,7 @@ def read_physics(path: Path) -> SavedPhysics:
         bounce_threshold_m_s=_value(settings[0], "PhysxSceneAPI", "physxScene:bounceThreshold", 0.0),
         bodies={name_of(prim): _body(prim, transforms) for prim in rigid},
         colliders={name_of(prim): _collider(prim, transforms) for prim in colliders},
-        joints={name_of(prim): _joint(prim, transforms) for prim in joints},
+        joints={name_of(prim): read_joint(prim, transforms) for prim in joints},
         articulation_roots=tuple(name_of(p) for p in prims if p.HasAPI(UsdPhysics.ArticulationRootAPI)),
     )
 
@@ -117,7 +117,7 @@ def _value(prim: Any, schema: str, attribute: str, default: Any) -> Any:
     return default if value is None else value
 
 
-def _wxyz(quaternion: Any) -> tuple[float, float, float, float]:
+def wxyz(quaternion: Any) -> tuple[float, float, float, float]:
     return (quaternion.GetReal(), *quaternion.GetImaginary())
 
 
@@ -125,7 +125,7 @@ def _body(prim: Any, transforms: Any) -> SavedBody:
     api, physx = UsdPhysics.MassAPI(prim), "PhysxRigidBodyAPI"
     if not prim.HasAPI(UsdPhysics.MassAPI):
         raise StageError(f"The body {name_of(prim)} has no mass properties.")
-    axes = _wxyz(api.GetPrincipalAxesAttr().Get())
+    axes = wxyz(api.GetPrincipalAxesAttr().Get())
     try:
         mass = MassProperties(
             mass=api.GetMassAttr().Get(),
@@ -189,7 +189,7 @@ def _joint_side(joint: Any, index: int, transforms: Any) -> tuple[str | None, Ar
     """The body on one side of a joint, and the joint's frame in that body's or the world's."""
     frame = Pose(
         position=tuple(joint.GetAttribute(f"physics:localPos{index}").Get()),
-        orientation=_wxyz(joint.GetAttribute(f"physics:localRot{index}").Get()),
+        orientation=wxyz(joint.GetAttribute(f"physics:localRot{index}").Get()),
     ).matrix()
     targets = joint.GetRelationship(f"physics:body{index}").GetTargets()
     if not targets:
@@ -203,7 +203,7 @@ def _joint_side(joint: Any, index: int, transforms: Any) -> tuple[str | None, Ar
     return None, frame
 
 
-def _joint(prim: Any, transforms: Any) -> SavedJoint:
+def read_joint(prim: Any, transforms: Any) -> SavedJoint:
     kind = _JOINT_KINDS.get(prim.GetTypeName())
     (parent, to_parent), (child, to_child) = (_joint_side(prim, index, transforms) for index in (0, 1))
     if kind is None or child is None:

@@ -28,3 +28,10 @@ def write_scene(scene: Scene, robot: Robot, folder: Path, cache: Cache) -> None:
     write_images(scene.appearances.values(), folder, cache)
     add_visuals(stage, scene)
     author.export(stage, folder / "scene.usda")
+
+
+def write_physics(scene: Scene, path: Path) -> None:
+    """What an engine needs of a scene, without its robots."""
+    stage = author.new_stage(author.WORLD)
+    add_physics(stage, scene)
+    author.export(stage, path)

@@ -13,7 +13,7 @@ from refscene.observe.conditions import Condition, default_conditions
 from refscene.observe.evidence import Evidence, gather
 from refscene.observe.package import Package
 from refscene.observe.probes import Rig
-from refscene.observe.public import PublicScene
+from refscene.observe.public import JointLabel, PublicScene
 from refscene.observe.record import Disclosed, HarnessRecord
 from refscene.observe.terms import Terms
 from refscene.pipeline import run as paths
@@ -22,7 +22,6 @@ from refscene.pipeline.formats import GroundTruth
 from refscene.pipeline.run import Run
 from refscene.render.gates import REST
 from refscene.scene.schema import Scene
-from refscene.scene.theta import Prior
 from refscene.scene.values import significant
 
 
@@ -31,6 +30,11 @@ def public_scene(config: RunConfig, terms: Terms) -> PublicScene:
     return PublicScene(
         family=seen.family,
         statements=tuple(family.describe(seen, config.robot.spec.description)),
+        bodies=tuple(terms.solids),
+        joints={
+            label: JointLabel.model_validate({"kind": joint.kind, "moves": terms.label(joint.child)})
+            for label, joint in terms.joints.items()
+        },
         objects=family.objects_told(seen),
         units={key: parameter.unit for key, parameter in terms.theta.items()},
         cameras={name: camera for name, camera in seen.cameras.items() if camera.rendered},
@@ -71,7 +75,6 @@ def write_packages(
         if package.evidence:
             finite = all(np.isfinite(positions).all() for positions in package.evidence.positions.values())
             checks["probes"] = [Check.of("probes", "the probes measured motion", equals("is_finite", finite, True))]
-    priors = {key: Prior.uniform(*parameter.prior) for key, parameter in terms.theta.items()}
     record = HarnessRecord(
         scene_id=config.scene_id,
         family=scene.family,
@@ -79,7 +82,7 @@ def write_packages(
         secret_fingerprint=config.secret.fingerprint if config.secret else None,
         labels=dict(terms.labels),
         theta={key: parameter.value for key, parameter in terms.theta.items()},
-        priors=priors | family.priors(package.public.objects),
+        priors=terms.priors | family.priors(package.public.objects),
         inert=[key for key, parameter in terms.theta.items() if parameter.inert],
         observations=observations,
         scored_probes=terms.probes(family.probes.scored),

@@ -6,10 +6,10 @@ from refscene.errors import ConfigError
 from refscene.observe.terms import Terms
 from refscene.pipeline import run as paths
 from refscene.pipeline.formats import GroundTruth, Sampling
-from refscene.pipeline.parsing import explain
 from refscene.pipeline.provenance import versions
 from refscene.pipeline.stage import Job, Stage, cache_of
 from refscene.robot.model import Robot
+from refscene.scene.problems import explain
 from refscene.scene.schema import Scene
 from refscene.storage.files import write_text
 

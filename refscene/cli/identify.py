@@ -1,0 +1,84 @@
+"""`refscene identify PACKAGE --to ESTIMATE`: estimate θ from a package's measured motion, by least squares."""
+
+import argparse
+import shlex
+import sys
+from functools import lru_cache
+from pathlib import Path
+
+from refscene.cli.compose import load_config
+from refscene.cli.console import short
+from refscene.engines.registry import PACKAGES, EngineChoice, installed, open_engine
+from refscene.errors import ConfigError, RunError
+from refscene.observe.observation import Observation, load_observation
+from refscene.report.tables import Table
+from refscene.scoring.identify import Identified, identify_with
+from refscene.sets import task
+from refscene.sets.answer_key import SHEET, ExportSheet
+from refscene.storage.files import user_path, write_json
+
+_config = lru_cache(maxsize=8)(load_config)
+
+
+def identify(
+    package: str | Path | Observation, *overrides: str, engine: str | None = None, config_dir: str | Path | None = None
+) -> Identified:
+    """The priors are those of the family's config, with `overrides`. By default the engine is the package's own."""
+    observation = package if isinstance(package, Observation) else load_observation(package)
+    if not (evidence := observation.evidence):
+        raise RunError(
+            f"{observation.folder} is a package of {observation.condition}, which has no measured motion. "
+            "Use a condition that ends in -probes."
+        )
+    engine = engine or (evidence.sheet.engine if installed(evidence.sheet.engine) else "mujoco")
+    EngineChoice.model_construct(names=(engine,)).resolve()
+    family = f"family={observation.manifest.family}"
+    try:
+        config = _config(family, "engine=mujoco", *overrides, config_dir=config_dir)
+    except ConfigError as error:
+        raise ConfigError(
+            f"The priors come from the config of {family}; one of your own needs --config-dir. {error}"
+        ) from error
+    return identify_with(observation, evidence, config.priors(observation.manifest.objects), open_engine(engine))
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="refscene identify", description=__doc__)
+    parser.add_argument("package", type=user_path, help="a -probes package, or a whole export")
+    parser.add_argument("--to", required=True, type=user_path, help="a .json file; for an export, a folder")
+    parser.add_argument("--engine", choices=list(PACKAGES), help="by default the package's, or else mujoco")
+    parser.add_argument("--priors", default="", metavar="OVERRIDES", help="quoted overrides of the family's ranges")
+    parser.add_argument("--config-dir", help="where a family of your own is")
+    options = parser.parse_args(arguments)
+    jobs = {options.package: options.to}
+    if whole := (options.package / SHEET).is_file():
+        ids = ExportSheet.read(options.package / SHEET).packages
+        jobs = {options.package / task.PACKAGES / id: options.to / f"{id}.json" for id in ids}
+    elif options.to.suffix != ".json":
+        raise ConfigError(f"--to {options.to} must end in .json.")
+    if options.to.resolve().is_relative_to(options.package.resolve()):
+        raise ConfigError(f"--to {options.to} lies in {options.package}, which must stay as it was published.")
+    try:
+        overrides = shlex.split(options.priors)
+    except ValueError as error:
+        raise ConfigError(f"--priors cannot be read: {error}.") from error
+    for number, (package, target) in enumerate(jobs.items(), start=1):
+        found = identify(package, *overrides, engine=options.engine, config_dir=options.config_dir)
+        write_json(target, found.document())
+        print(f"{number} of {len(jobs)}: {short(target)}" if whole else _table(found, target), flush=True)
+        for name in found.poor_fits:
+            print(
+                f"Warning: the fit to {name} is off by {found.misfits[name]:g} times the noise, so its values may be "
+                "further from the truth than their standard errors say.",
+                file=sys.stderr,
+            )
+    return 0
+
+
+def _table(found: Identified, target: Path) -> str:
+    rows = [
+        (key, f"{value:.4g}", found.unrevealed.get(key) or f"± {found.standard_errors[key]:g}")
+        for key, value in found.theta.items()
+    ]
+    title = f"{short(target)}: the evidence reveals {len(rows) - len(found.unrevealed)} of {len(rows)} parameters"
+    return Table(title, ("parameter", "estimate", "standard error, or why it is not revealed"), rows).text()

@@ -1,0 +1,1 @@
+"""Estimates and rebuilt scenes against the truth, and a baseline that solves the task."""

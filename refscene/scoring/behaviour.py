@@ -1,0 +1,74 @@
+"""Simulate a model: its motion under probes, and whether it stays at rest."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from refscene.engines.protocol import Engine, Simulation
+from refscene.observe.probes import Probe, Rig
+from refscene.observe.terms import Terms
+from refscene.scene.pose import turn_deg
+from refscene.scene.schema import Scene
+from refscene.scene.values import Array
+from refscene.scoring.results import WORST
+from refscene.usd.write import write_physics
+
+RATE_HZ = 120
+_SETTLE_S = 1.0
+_MOVED_M, _TURNED_DEG, _SPEED_M_S = 0.005, 2.0, 0.01
+
+
+@contextmanager
+def _loaded(engine: Engine, model: Scene) -> Iterator[Simulation]:
+    with tempfile.TemporaryDirectory() as folder, np.errstate(all="ignore"):
+        write_physics(model, usd := Path(folder, "model.usda"))
+        with closing(engine.load(usd)) as simulation:
+            yield simulation
+
+
+def motion(
+    engine: Engine,
+    model: Scene,
+    probes: Mapping[str, Probe],
+    like: Mapping[str, Array] | None = None,
+    rate_hz: float = RATE_HZ,
+) -> dict[str, Array]:
+    """For each probe whose subject the model has. With `like`, each record is as long as that one."""
+    loose = Terms(model, {}).free_bodies
+    with _loaded(engine, model) as simulation:
+        rig = Rig(simulation, loose, {})
+        return {
+            name: rig.measure(probe, rate_hz, len(like[name]) if like else None)
+            for name, probe in probes.items()
+            if probe.subject in (simulation.joint_names if probe.kind == "joint" else loose)
+        }
+
+
+def motion_errors(
+    probes: Mapping[str, Probe], truth: Mapping[str, Array], found: Mapping[str, Array]
+) -> dict[str, float]:
+    """The root mean square of the gap, in units of the probe's reach or height. No gap counts for more than one."""
+    errors = dict.fromkeys(probes, WORST)
+    for name, positions in found.items():
+        probe = probes[name]
+        gap = np.abs(positions - truth[name]) / (probe.height if probe.kind == "drop" else probe.reach)
+        errors[name] = round(float(np.sqrt(np.mean(np.fmin(gap, WORST) ** 2))), 6)
+    return errors
+
+
+def settle(engine: Engine, model: Scene) -> tuple[bool, float | None]:
+    """Whether it stays as it was authored, and how far its bodies move at most; None if that is not finite."""
+    if not any(body.mass for body in model.bodies):
+        return True, 0.0
+    with _loaded(engine, model) as simulation:
+        before = simulation.body_poses()
+        for _ in range(round(_SETTLE_S / simulation.dt)):
+            simulation.step()
+        after, speeds = simulation.body_poses(), np.linalg.norm(simulation.body_velocities()[:, :3], axis=1)
+        moved = float(np.linalg.norm(after[:, :3] - before[:, :3], axis=1).max())
+        turned = turn_deg(before[:, 3:], after[:, 3:]).max()
+    settles = moved <= _MOVED_M and turned <= _TURNED_DEG and speeds.max() <= _SPEED_M_S
+    return bool(settles), round(moved, 6) if np.isfinite(moved) else None

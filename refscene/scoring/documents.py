@@ -1,0 +1,108 @@
+"""Read the JSON, YAML and CSV of answers as people and programs save them, and lose no key on the way."""
+
+import csv
+import io
+import json
+import re
+import reprlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from refscene.errors import AnswerError
+
+MOST_BYTES = 16 << 20
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
+_NOTHING = (None, "", "null", "~")
+
+
+def read_text(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise AnswerError(f"it is larger than {MOST_BYTES >> 20} MB.")
+    return data.decode(json.detect_encoding(data), "replace")
+
+
+def unique(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    listed = list(pairs)
+    for key, count in Counter(key for key, _ in listed).items():
+        if count > 1:
+            raise AnswerError(f"the key {reprlib.repr(key)} is given {count} times. Keep one.")
+    return dict(listed)
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path), object_pairs_hook=unique)
+    except (ValueError, RecursionError) as error:
+        raise AnswerError(f"it is not valid JSON: {error}.") from error
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Builds only lists, mappings and text. YAML's own numbers would make text of 1e-3, and 8 of 010."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        return unique((str(self.construct_scalar(key)), self.construct_object(value)) for key, value in node.value)
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return _TextLoader(read_text(path)).get_single_data()
+    except (yaml.YAMLError, RecursionError) as error:
+        raise AnswerError(f"it is not valid YAML: {' '.join(str(error).split())}.") from error
+
+
+def number(key: str, value: Any) -> float | None:
+    """None where the value is left empty."""
+    if value in _NOTHING:
+        return None
+    text = str(value).strip().replace("−", "-") if isinstance(value, str | int | float) else ""
+    if not _NUMBER.fullmatch(text) or abs(found := float(text)) == float("inf"):
+        raise AnswerError(f"{key} is {reprlib.repr(value)}. Give a finite number such as 1.5, with no unit.")
+    return found
+
+
+def read_rows(path: Path, keys: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line, and its cells by heading. The header is the first row with one of `keys`, which hold numbers."""
+    text = read_text(path)
+    try:
+        (_, headings), *rows = _table(text, keys)
+    except csv.Error as error:
+        raise AnswerError(f"it is not valid CSV: {error}.") from error
+    unique((heading, None) for heading in headings if heading)
+    decimal_comma = _has_decimal_commas(rows, [heading in keys for heading in headings], ";" in text)
+    for line, cells in rows:
+        if len(cells) < len(headings) - headings.count("") or any(cells[len(headings) :]):
+            raise AnswerError(f"line {line} has {len(cells)} cells, and the header has {len(headings)}.")
+        row = zip(headings, cells, strict=False)
+        yield line, {name: cell.replace(",", ".") if decimal_comma else cell for name, cell in row if name}
+
+
+def _table(text: str, keys: Collection[str]) -> list[tuple[int, list[str]]]:
+    """From the header on, without empty rows."""
+    known = {key.lower(): key for key in keys}
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        rows = [(reader.line_num, cells) for row in reader if any(cells := [cell.strip() for cell in row])]
+        for index, (line, cells) in enumerate(rows):
+            if any(cell.lower() in known for cell in cells):
+                return [(line, [known.get(cell.lower(), cell.lower()) for cell in cells]), *rows[index + 1 :]]
+    raise AnswerError(f"it has no header. That is a row with `id`, and a column for each key: {', '.join(keys)}.")
+
+
+def _has_decimal_commas(rows: list[tuple[int, list[str]]], numeric: list[bool], semicolons: bool) -> bool:
+    cells = [(line, cell) for line, row in rows for cell, counts in zip(row, numeric, strict=False) if counts]
+    if not (commas := [(line, cell) for line, cell in cells if "," in cell]):
+        return False
+    if any("." in cell for _, cell in cells) or (not semicolons and all(_GROUPED.fullmatch(c) for _, c in commas)):
+        line, cell = commas[0]
+        raise AnswerError(
+            f"line {line} has {reprlib.repr(cell)}, whose comma could mark decimals or thousands. "
+            "Use one decimal mark throughout, and no thousands separator."
+        )
+    return True

@@ -1,0 +1,134 @@
+"""Least squares on measured motion. Each trial simulates a stand-in: the one part that the experiments move."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from refscene.engines.protocol import Engine
+from refscene.observe.evidence import Evidence
+from refscene.scene.parts import anchor, box, solid_mass
+from refscene.scene.pose import Pose
+from refscene.scene.schema import Body, ContactMaterial, Joint, MassProperties, Physics, Scene, Shape
+from refscene.scene.theta import Prior
+from refscene.scene.values import Array
+from refscene.scoring.behaviour import motion
+
+Values = Mapping[str, float]
+"""By quantity."""
+_SCAN = 5
+_STEP = 2e-3
+"""Of the finite differences, in a value's log."""
+_LEAST = 1e-4
+_GOOD_FIT = 2.0
+_EDGE_M = 0.06
+
+
+@dataclass(frozen=True)
+class Fit:
+    values: dict[str, float]
+    standard_errors: dict[str, float]
+    misfit: float
+    """The root mean square of the residuals, in units of the noise: about one, if the stand-in is right."""
+
+
+def joint_stand_in(label: str, values: Values, physics: Physics) -> Scene:
+    """A slider. A hinge obeys the same equation, with its moment of inertia for the mass."""
+    base, weld = anchor("_base", Pose())
+    slider = Body(name="_slider", mass=MassProperties(mass=values["mass"], principal_inertia=(1.0, 1.0, 1.0)))
+    damping, friction = values["joint_damping"], values["joint_friction"]
+    slide = Joint(
+        name=label,
+        kind="prismatic",
+        parent=base.name,
+        child=slider.name,
+        limits=(-1e3, 1e3),
+        damping=damping,
+        friction=friction,
+    )
+    return _scene(physics, (base, slider), (weld, slide), {})
+
+
+def body_stand_in(label: str, values: Values, physics: Physics) -> Scene:
+    """A cube on a surface that has no friction or restitution, so that the cube's are those that act."""
+    cube = Shape(name="cube", size=(_EDGE_M, _EDGE_M, _EDGE_M), material="own")
+    bodies = (
+        Body(name="_surface", shapes=(box("slab", (-20, 20), (-20, 20), (-1, 0), material="none"),)),
+        Body(
+            name=label,
+            pose=Pose.at((0, 0, _EDGE_M / 2)),
+            shapes=(cube,),
+            mass=solid_mass([cube], values.get("mass", 1.0)),
+        ),
+    )
+    own = ContactMaterial(
+        friction=values.get("contact_friction", 0.5), restitution=min(values.get("restitution", 0.0), 1.0)
+    )
+    return _scene(physics, bodies, (), {"own": own, "none": ContactMaterial(friction=0.0)})
+
+
+def _scene(
+    physics: Physics, bodies: tuple[Body, ...], joints: tuple[Joint, ...], materials: dict[str, ContactMaterial]
+) -> Scene:
+    return Scene(
+        family="stand_in",
+        theta={},
+        physics=physics,
+        materials=materials,
+        appearances={},
+        bodies=bodies,
+        joints=joints,
+        cameras={},
+        lights={},
+    )
+
+
+def fit(engine: Engine, evidence: Evidence, kind: str, subject: str, priors: Mapping[str, Prior]) -> Fit:
+    """To the experiments of one kind on one subject. `priors` only say where to start."""
+    sheet, stand_in = evidence.sheet, joint_stand_in if kind == "joint" else body_stand_in
+    physics = Physics(gravity=sheet.gravity, steps_per_second=sheet.steps_per_second)
+    experiments = {n: e for n, e in sheet.experiments.items() if (e.probe.kind, e.probe.subject) == (kind, subject)}
+    probes = {name: experiment.probe for name, experiment in experiments.items()}
+
+    def residuals(logs: Array) -> Array:
+        model = stand_in(subject, dict(zip(priors, np.exp(logs).tolist(), strict=True)), physics)
+        found = motion(engine, model, probes, evidence.positions, sheet.rate_hz)
+        gaps = [(found[name] - evidence.positions[name]) / max(e.noise, 1e-6) for name, e in experiments.items()]
+        return np.nan_to_num(np.concatenate(gaps), nan=1e6).clip(-1e6, 1e6)
+
+    low, median, high = np.log(np.array([[p.low, p.median, p.high] for p in priors.values()]).clip(_LEAST)).T
+    result = _descend(residuals, median)
+    if np.sqrt(np.mean(result[1] ** 2)) > _GOOD_FIT:  # a body that never starts to move gives no gradient
+        second = _descend(residuals, _scan(residuals, median, low, high))
+        result = min(result, second, key=lambda found: found[1] @ found[1])
+    logs, gaps, jacobian = result
+    misfit = float(np.sqrt(np.mean(gaps**2)))
+    spread = max(misfit, 1.0) * np.sqrt(np.diag(np.linalg.inv(jacobian.T @ jacobian + 1e-6 * np.eye(len(logs)))))
+    values, errors = (dict(zip(priors, (np.exp(logs) * by).tolist(), strict=True)) for by in (1.0, spread))
+    return Fit(values, errors, misfit)
+
+
+def _scan(residuals: Callable[[Array], Array], start: Array, low: Array, high: Array) -> Array:
+    """The best of a few values across each prior, one quantity after another."""
+    best = start
+    for index in range(len(start)):
+        trials = [np.where(np.arange(len(best)) == index, v, best) for v in np.linspace(low[index], high[index], _SCAN)]
+        best = min(trials, key=lambda trial: np.abs(residuals(trial)).sum())
+    return best
+
+
+def _descend(residuals: Callable[[Array], Array], start: Array) -> tuple[Array, Array, Array]:
+    """The logs, their residuals, and the Jacobian there."""
+    origin = start - 10  # so that the solver's relative steps are alike for every value, and its first is modest
+    found = least_squares(
+        lambda x: residuals(origin + x),
+        start - origin,
+        bounds=(3, 17),
+        x_scale=0.03,
+        diff_step=_STEP / 10,
+        ftol=1e-4,
+        xtol=1e-5,
+        max_nfev=30,
+    )
+    return origin + found.x, found.fun, found.jac

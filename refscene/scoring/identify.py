@@ -1,0 +1,149 @@
+"""A baseline that estimates θ from a `-probes` package, and says what its evidence cannot reveal."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from refscene.engines.protocol import Engine
+from refscene.observe.evidence import Evidence
+from refscene.observe.observation import Observation
+from refscene.scene.theta import Prior
+from refscene.scene.values import significant
+from refscene.scoring.fit import Fit, fit
+
+_VAGUE = {
+    "mass": Prior(low=0.01, median=0.5, high=20.0),
+    "joint_damping": Prior(low=0.05, median=2.0, high=50.0),
+    "joint_friction": Prior(low=0.01, median=0.5, high=10.0),
+    "contact_friction": Prior(low=0.1, median=0.5, high=1.0),
+    "restitution": Prior(low=0.05, median=0.4, high=0.9),
+}
+"""For what the motion depends on, but is not in θ."""
+_NO_EFFECT = "No experiment's motion depends on it."
+_SAME = 0.01
+"""Two fitted values that differ by less than this fraction are taken for one."""
+_POOR_FIT = 3.0
+
+
+@dataclass
+class Identified:
+    theta: dict[str, float]
+    """Every withheld parameter. One that is not revealed has the median of what it can still be."""
+    unrevealed: dict[str, str]
+    """Each with the reason."""
+    standard_errors: dict[str, float] = field(default_factory=dict)
+    misfits: dict[str, float] = field(default_factory=dict)
+    """By subject and kind of experiment, in units of the noise."""
+
+    @property
+    def poor_fits(self) -> list[str]:
+        return [name for name, misfit in self.misfits.items() if misfit > _POOR_FIT]
+
+    def document(self) -> dict[str, Any]:
+        """An estimate, as any agent writes one."""
+        return {"theta": self.theta, "notes": {name: found for name, found in vars(self).items() if name != "theta"}}
+
+
+def identify_with(
+    observation: Observation, evidence: Evidence, priors: Mapping[str, Prior], engine: Engine
+) -> Identified:
+    solver = _Solver(observation, priors)
+    tried = {(e.probe.kind, e.probe.subject): e.probe for e in evidence.sheet.experiments.values()}
+    contacts: dict[tuple[str, str], dict[str, Fit]] = defaultdict(dict)
+    for (kind, subject), probe in tried.items():
+        if probe.kind == "joint":
+            joint = observation.manifest.joints[subject]
+            keys = {"mass": f"{joint.moves}.mass", **{q: f"{subject}.{q}" for q in ("joint_damping", "joint_friction")}}
+            starts = {quantity: solver.prior(key) for quantity, key in keys.items()}
+            found = fit(
+                engine, evidence, kind, subject, starts | ({"mass": _VAGUE["mass"]} if joint.kind == "revolute" else {})
+            )
+            if joint.kind == "revolute":
+                inertia = f"{found.values['mass']:.3g} kg m²"
+                solver.withhold(
+                    keys.pop("mass"), f"The motion gives only its moment of inertia about {subject}: {inertia}."
+                )
+        else:
+            shared = "contact_friction" if kind == "slide" else "restitution"
+            keys = {"mass": f"{subject}.mass"} if kind == "slide" else {}
+            starts = {q: solver.prior(f"{subject}.{q}") for q in (*keys, shared)}
+            if other := solver.priors.get(f"{probe.surface}.{shared}"):
+                starts[shared] = Prior(**{end: max(value, getattr(other, end)) for end, value in starts[shared]})
+            found = contacts[probe.surface, shared][subject] = fit(engine, evidence, kind, subject, starts)
+        solver.result.misfits[f"{subject}-{kind}"] = significant(found.misfit, 3)
+        for quantity, key in keys.items():
+            solver.accept(key, found, quantity)
+    for (surface, quantity), fits in contacts.items():
+        solver.share_out(surface, quantity, fits)
+    return solver.result
+
+
+class _Solver:
+    """It starts from the prior with nothing revealed, and takes in what each fit shows."""
+
+    def __init__(self, observation: Observation, priors: Mapping[str, Prior]) -> None:
+        told = {key: Prior(low=value, median=value, high=value) for key, value in observation.disclosed.items()}
+        self.priors = {key: priors.get(key, _VAGUE[key.partition(".")[2]]) for key in observation.withheld} | told
+        medians = {key: self.priors[key].median for key in observation.withheld}
+        self.result = Identified(medians, dict.fromkeys(medians, _NO_EFFECT))
+
+    def prior(self, key: str) -> Prior:
+        return self.priors.get(key, _VAGUE[key.partition(".")[2]])
+
+    def withhold(self, key: str, reason: str, value: float | None = None) -> None:
+        if key in self.result.theta:
+            self.result.unrevealed[key] = reason
+            self.result.theta[key] = significant(self.result.theta[key] if value is None else value)
+
+    def accept(self, key: str, found: Fit, quantity: str) -> None:
+        if key not in self.result.theta:
+            return
+        value, error, prior = found.values[quantity], found.standard_errors[quantity], self.priors[key]
+        if error > max((prior.high - prior.low) / math.sqrt(12), _SAME * value):
+            self.withhold(key, "The experiments narrow it down less than its prior does.")
+            return
+        self.result.theta[key] = significant(min(value, 1.0) if quantity == "restitution" else value)
+        self.result.standard_errors[key] = significant(error, 2)
+        del self.result.unrevealed[key]
+
+    def share_out(self, surface: str, quantity: str, fits: dict[str, Fit]) -> None:
+        """Each fit has the larger of a body's value and the surface's. Whose it is follows from the priors."""
+        key, least = f"{surface}.{quantity}", min(fits.values(), key=lambda found: found.values[quantity])
+        acting = least.values[quantity]
+        tied = [f"{body}.{quantity}" for body, found in fits.items() if found.values[quantity] <= acting * (1 + _SAME)]
+        for body, found in fits.items():
+            self.accept(f"{body}.{quantity}", found, quantity)
+        if key not in self.priors:
+            return
+        chance = _chance_of_surface(self.priors[key], [self.prior(own) for own in tied], acting)
+        larger, smaller = ([key], tied) if chance > 0.5 else (tied, [key])
+        if chance > 0.5:
+            self.accept(key, least, quantity)
+        for name in smaller:
+            low, high = self.prior(name).low, self.prior(name).high
+            self.result.standard_errors.pop(name, None)
+            reason = (
+                f"Only the larger of it and {larger[0]} acts, so all that shows is that it is at most {acting:.3g}."
+            )
+            self.withhold(name, reason, (min(low, acting) + min(high, acting)) / 2)
+        if (sure := max(chance, 1 - chance)) < 0.99:
+            for name in larger:
+                whose = f"By the priors, it is this one with a chance of {sure:.0%}."
+                self.withhold(name, f"The larger of it and {smaller[0]} is {acting:.3g}. {whose}")
+
+
+def _chance_of_surface(surface: Prior, bodies: list[Prior], value: float) -> float:
+    """That the surface has this value and every body less, against each body having it and the surface less."""
+
+    def below(prior: Prior, limit: float) -> float:
+        return min(max((limit - prior.low) / (prior.high - prior.low or 1e-12), 0.0), 1.0)
+
+    def near(prior: Prior) -> float:
+        return below(prior, value * (1 + _SAME)) - below(prior, value * (1 - _SAME))
+
+    most = value * (1 + _SAME)
+    of_surface = near(surface) * math.prod(below(body, most) for body in bodies)
+    of_bodies = below(surface, most) * math.prod(map(near, bodies))
+    return of_surface / (of_surface + of_bodies) if of_surface else 0.0

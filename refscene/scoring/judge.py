@@ -1,0 +1,97 @@
+"""Score each scene's answer. What needs an engine is done in other processes, which may hang or crash."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+from refscene.errors import AnswerError, RunError, WorkerError
+from refscene.scoring.answers import Answers, Submission
+from refscene.scoring.question import Question, scale_of
+from refscene.scoring.results import WORST, Behaviour, RebuiltScore, SceneScore, Scores, Status
+from refscene.scoring.summary import summarise
+from refscene.workers import Worker, in_workers
+
+_TRUE_SCENE_S = 600.0
+_LEAST = 1e-6
+"""Stands for a rebuilt joint's damping or friction of zero, which has no log."""
+
+
+def judge(
+    questions: Mapping[str, Question],
+    answers: Answers,
+    *,
+    held_out: bool,
+    engine: str | None,
+    timeout_s: float,
+    workers: int | None,
+) -> Scores:
+    """With no engine, only θ is scored."""
+    tasks = [(question, answers.by_id.get(id)) for id, question in questions.items()]
+    if engine:
+        scenes = in_workers(["refscene.scoring.worker", engine], tasks, partial(_simulated, timeout_s), workers)
+    else:
+        scenes = [_plain(*task) for task in tasks]
+    return Scores(
+        condition=tasks[0][0].condition,
+        held_out=held_out,
+        engine=engine,
+        protocols={question.record.family: question.record.protocol.sha256 for question in questions.values()},
+        counts=Counter(scene.status for scene in scenes),
+        strays=answers.strays,
+        summary=summarise(scenes),
+        scenes=dict(zip(questions, scenes, strict=True)),
+    )
+
+
+def _plain(question: Question, answer: Submission | None) -> SceneScore:
+    status: Status = "scored"
+    if answer and answer.problem:
+        status = "invalid"
+    elif not answer or not (answer.scene or answer.estimate.keys() & question.withheld or not question.withheld):
+        status = "missing"
+    return SceneScore(
+        scene_id=question.record.scene_id,
+        family=question.record.family,
+        status=status,
+        message=answer.problem if answer else None,
+        is_rebuilt=bool(answer and answer.scene),
+        theta=question.score(answer.estimate if answer else {}),
+    )
+
+
+def _simulated(timeout_s: float, worker: Worker, task: tuple[Question, Submission | None]) -> SceneScore:
+    question, answer = task
+    score, probes = _plain(question, answer), dict.fromkeys(question.record.scored_probes, WORST)
+    try:
+        _ask(worker, "open", str(question.bundle), _TRUE_SCENE_S)
+        baseline = _ask(worker, "estimate", question.baseline, _TRUE_SCENE_S)["probes"]
+    except (AnswerError, WorkerError) as error:
+        raise RunError(f"The true scene {question.bundle} could not be simulated: {error}") from error
+    changes: dict[str, Any] = {}
+    try:
+        if answer and answer.scene:
+            reply = _ask(worker, "rebuilt", str(answer.scene.resolve()), timeout_s)
+            theta = {k: max(v, _LEAST) if scale_of(k) == "log" else v for k, v in reply["theta"].items()}
+            changes = {"rebuilt": RebuiltScore(**reply["rebuilt"]), "theta": question.score(theta)}
+            probes = reply["probes"]
+        elif answer and score.status == "scored":
+            probes = _ask(worker, "estimate", question.completed(answer.estimate), timeout_s)["probes"]
+    except (AnswerError, WorkerError) as error:
+        name = answer.scene.name if answer and answer.scene else "The scene with this estimate"
+        changes = {
+            "status": error.cause if isinstance(error, WorkerError) else "invalid",
+            "message": f"{name}: {error}",
+        }
+    if probes:
+        errors = {"error": fmean(probes.values()), "baseline_error": fmean(baseline.values())}
+        changes["behaviour"] = Behaviour(**errors, probes=probes)
+    return score.model_copy(update=changes)
+
+
+def _ask(worker: Worker, name: str, argument: Any, timeout_s: float) -> Any:
+    reply = worker.ask([name, argument], timeout_s)
+    if "problem" in reply:
+        raise AnswerError(reply["problem"][:2000])
+    return reply

@@ -1,0 +1,188 @@
+"""A rebuilt scene, or the true one, made into a scene that the engines take, with public labels for names."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from scipy.spatial import ConvexHull, QhullError
+
+from refscene.errors import AnswerError, unknown
+from refscene.scene.parts import anchor, bounds, is_ground, solid_mass, volume
+from refscene.scene.pose import Pose, apply, transform
+from refscene.scene.schema import Body, Hull, Joint, MassProperties, Physics, Scene, Shape
+from refscene.scene.values import tidy
+from refscene.scoring.rebuilt import MOST_PARTS, RebuiltBody, RebuiltScene, RebuiltShape
+
+_FURTHEST_M = 100.0
+_ROBOT = "robot"
+
+
+def true_model(scene: Scene, labels: Mapping[str, str]) -> Scene:
+    model = _build(RebuiltScene.model_validate(scene.model_dump()), labels, scene.physics)
+    return model.model_copy(update={"cameras": {name: c for name, c in scene.cameras.items() if c.rendered}})
+
+
+def rebuilt_model(rebuilt: RebuiltScene, labels: Mapping[str, str], truth: Scene) -> Scene:
+    """It stands on the true ground, under the true gravity. Raises `ValueError` where its parts do not fit."""
+    if (count := sum(bool(shape.material) for body in rebuilt.bodies for shape in body.shapes)) > MOST_PARTS:
+        raise AnswerError(f"it has {count} colliders, and {MOST_PARTS} is the most.")
+    own = _build(rebuilt, labels, truth.physics)
+    bodies = [body for body in own.bodies if not is_ground(body)]
+    for body in bodies:
+        if body.colliders and np.abs(bounds(body)).max() > _FURTHEST_M:
+            raise AnswerError(f"{body.name} reaches further than {_FURTHEST_M:g} m. Lengths are in metres.")
+    ground = [
+        body.model_copy(
+            update={
+                "name": f"_ground_{index}",
+                "shapes": tuple(s.model_copy(update={"material": f"_ground_{s.material}"}) for s in body.shapes),
+            }
+        )
+        for index, body in enumerate(filter(is_ground, truth.bodies))
+    ]
+    materials = own.materials | {f"_ground_{name}": material for name, material in truth.materials.items()}
+    return Scene(**dict(own) | {"bodies": (*ground, *bodies), "materials": materials})
+
+
+def _build(rebuilt: RebuiltScene, labels: Mapping[str, str], physics: Physics) -> Scene:
+    """A part with its name in the true scene gets its label, so that the true scene can be scored as it is."""
+
+    def label(name: str) -> str:
+        return labels.get(name, name)
+
+    for kind, items in (("body", rebuilt.bodies), ("joint", rebuilt.joints)):
+        for name, count in Counter(label(item.name) for item in items).items():
+            if count > 1:
+                raise AnswerError(f"the {kind} {name} is given {count} times.")
+    bodies = {label(body.name): _body(body, labels) for body in rebuilt.bodies if body.name != _ROBOT}
+    joints = []
+    for given in rebuilt.joints:
+        parent, child = given.parent and label(given.parent), label(given.child)
+        for name in filter(None, (parent, child)):
+            if name not in bodies:
+                raise AnswerError(f"the joint {given.name}: " + unknown("body", name, bodies))
+        parent = parent if parent and bodies[parent].mass else None
+        joints.append(Joint(**dict(given) | {"name": label(given.name), "parent": parent, "child": child}))
+    _require_tree(joints)
+    joints = _anchored(_welded(joints, bodies), bodies)
+    held = {name for joint in joints for name in (joint.parent, joint.child)}
+    return Scene(
+        family="rebuilt",
+        theta={},
+        physics=physics,
+        materials={label(name): material for name, material in rebuilt.materials.items()},
+        appearances={},
+        bodies=tuple(b if b.name in held or not b.mass else _centred(b) for b in bodies.values() if b.has_physics),
+        joints=tuple(joints),
+        cameras={},
+        lights={},
+    )
+
+
+def _body(given: RebuiltBody, labels: Mapping[str, str]) -> Body:
+    solids = [(shape, labels.get(shape.material, shape.material)) for shape in given.shapes if shape.material]
+    shapes = tuple(_shape(shape, f"shape_{index}", material) for index, (shape, material) in enumerate(solids))
+    mass = given.mass
+    if isinstance(mass, float):
+        if not shapes:
+            raise AnswerError(f"the body {given.name} has a mass, and no collider to spread it over.")
+        mass = solid_mass(shapes, mass)
+    return Body(name=labels.get(given.name, given.name), pose=given.pose, shapes=shapes, mass=mass)
+
+
+def _shape(given: RebuiltShape, name: str, material: str) -> Shape:
+    if given.kind != "mesh" and given.size:
+        return Shape(name=name, kind=given.kind, size=given.size, pose=given.pose, material=material)
+    points = np.array(given.points)
+    try:
+        points = points[np.sort(ConvexHull(points).vertices)]
+    except QhullError as error:
+        raise AnswerError(f"the mesh {given.name} is flat, so it has no volume to collide with.") from error
+    center = (points.min(axis=0) + points.max(axis=0)) / 2
+    pose = Pose.from_matrix(given.pose.matrix() @ transform(center))
+    size, corners = tidy(np.ptp(points, axis=0)), tuple(map(tidy, points - center))
+    return Hull(name=name, size=size, pose=pose, material=material, points=corners)
+
+
+def _require_tree(joints: list[Joint]) -> None:
+    parents = {joint.child: joint.parent for joint in joints}
+    if len(parents) < len(joints):
+        raise AnswerError("a body is the child of two joints.")
+    for start in parents:
+        name: str | None = start
+        for _ in parents:
+            name = parents.get(name or "")
+        if name in parents:
+            raise AnswerError(f"the joints above {start} form a loop.")
+
+
+def _welded(joints: list[Joint], bodies: dict[str, Body]) -> list[Joint]:
+    """The joints that move. A body welded to the world becomes fixed; one welded to another becomes its part."""
+    while weld := next((joint for joint in joints if joint.kind == "fixed"), None):
+        child = bodies[weld.child]
+        if weld.parent:
+            bodies[weld.parent] = _merged(bodies[weld.parent], bodies.pop(weld.child))
+        else:
+            bodies[weld.child] = child.model_copy(update={"mass": None})
+        joints = [
+            joint.model_copy(update={"parent": weld.parent}) if joint.parent == weld.child else joint
+            for joint in joints
+            if joint is not weld
+        ]
+    return joints
+
+
+def _merged(body: Body, part: Body) -> Body:
+    moved = _reframed(part, body.pose)
+    shapes = tuple(s.model_copy(update={"name": f"shape_{i}"}) for i, s in enumerate(body.shapes + moved.shapes))
+    mass = sum(each.mass.mass for each in (body, part) if each.mass)
+    return body.model_copy(update={"shapes": shapes, "mass": solid_mass(shapes, mass) if shapes else body.mass})
+
+
+def _anchored(joints: Iterable[Joint], bodies: dict[str, Body]) -> list[Joint]:
+    found = []
+    for joint in joints:
+        if joint.parent is None:
+            base, weld = anchor(f"_base_of_{joint.name}", bodies[joint.child].pose)
+            bodies[base.name], joint = base, joint.model_copy(update={"parent": base.name})
+            found.append(weld)
+        found.append(joint)
+    return found
+
+
+def _centred(body: Body) -> Body:
+    """A probe sets a loose body down by its origin, which each author puts somewhere else."""
+    if not body.shapes:
+        raise AnswerError(f"the body {body.name} has a mass, and neither a collider nor a joint.")
+    return _reframed(body, Pose(position=tidy(bounds(body).mean(axis=0)), orientation=body.pose.orientation))
+
+
+def _reframed(body: Body, pose: Pose) -> Body:
+    """The same body in the same place, with another frame."""
+    shift = np.linalg.inv(pose.matrix()) @ body.pose.matrix()
+    shapes = tuple(s.model_copy(update={"pose": Pose.from_matrix(shift @ s.pose.matrix())}) for s in body.shapes)
+    mass: MassProperties | None = body.mass
+    if mass:
+        axes = Pose.from_matrix(shift @ Pose(orientation=mass.principal_axes).matrix()).orientation
+        center = tidy(apply(shift, mass.center_of_mass))
+        mass = mass.model_copy(update={"center_of_mass": center, "principal_axes": axes})
+    return Body(name=body.name, pose=pose, shapes=shapes, mass=mass)
+
+
+def theta_of(model: Scene, keys: Iterable[str]) -> dict[str, float]:
+    """Those that it has."""
+    used = {shape.material for body in model.bodies for shape in body.shapes}
+    bodies, found = {body.name: body for body in model.bodies}, {}
+    for key in keys:
+        owner, _, quantity = key.partition(".")
+        if quantity in ("contact_friction", "restitution"):
+            shapes = bodies[owner].shapes if owner in bodies else ()
+            if shapes and owner not in {shape.material for shape in shapes}:
+                owner = str(max(shapes, key=volume).material)
+            if owner not in used:
+                continue
+        try:
+            found[key] = model.value_of(f"{owner}.{quantity}")
+        except ValueError:
+            continue
+    return found

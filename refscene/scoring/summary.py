@@ -1,0 +1,137 @@
+"""Means over scenes, and two scorings paired scene by scene."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from refscene.errors import ProtocolError, SetError
+from refscene.scoring.results import WORST, Comparison, Line, Mean, Pair, SceneScore, Scores
+
+
+class Measure(NamedTuple):
+    unit: str
+    error: float
+    baseline: float | None = None
+    answered: bool = True
+
+
+def mean_of(values: Sequence[float], least: float = -math.inf) -> Mean:
+    """With Student's interval."""
+    count, mean = len(values), fmean(values)
+    if count < 2:
+        return Mean(mean=mean, low=None, high=None)
+    half = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count))
+    return Mean(mean=mean, low=max(mean - half, least), high=mean + half)
+
+
+def measures(scene: SceneScore, keys: Collection[str], *, rebuilding: bool) -> dict[str, Measure]:
+    """Of the parameters among `keys`. With `rebuilding`, a scene that was not rebuilt counts as one that failed."""
+    each = {
+        key: Measure(score.scale, score.error, score.baseline_error, score.estimate is not None)
+        for key, score in scene.theta.items()
+        if key in keys
+    }
+    found = {}
+    for scale in ("log", "absolute"):
+        if alike := [measure for measure in each.values() if measure.unit == scale]:
+            error, baseline = fmean(m.error for m in alike), fmean(m.baseline or 0 for m in alike)
+            found[f"theta_{scale}"] = Measure(scale, error, baseline, all(m.answered for m in alike))
+    if behaviour := scene.behaviour:
+        found["behaviour"] = Measure("0 to 1", behaviour.error, behaviour.baseline_error, scene.status == "scored")
+    return found | each | (_rebuilding(scene) if rebuilding else {})
+
+
+def _rebuilding(scene: SceneScore) -> dict[str, Measure]:
+    rebuilt = scene.rebuilt
+    if not rebuilt:
+        names = ("not_loaded", "not_settled", "parts_missing", "masks")
+        return dict.fromkeys(names, Measure("0 to 1", WORST, answered=False))
+    parts = [*rebuilt.bodies.values(), *rebuilt.joints.values()]
+    bodies = [errors for errors in rebuilt.bodies.values() if errors]
+    values = {
+        ("not_loaded", "0 to 1"): [0.0],
+        ("not_settled", "0 to 1"): [float(not rebuilt.settles)],
+        ("parts_missing", "0 to 1"): [float(part is None) for part in parts],
+        ("masks", "0 to 1"): list(rebuilt.masks.values()),
+        **{(f"body_{name}", "m"): [getattr(b, f"{name}_m") for b in bodies] for name in ("center", "size", "surface")},
+        ("joint_axis", "degrees"): [errors.axis_deg for errors in rebuilt.joints.values() if errors],
+        ("joint_travel", "relative"): [errors.travel for errors in rebuilt.joints.values() if errors],
+        ("joint_offset", "m"): [e.offset_m for e in rebuilt.joints.values() if e and e.offset_m is not None],
+    }
+    return {name: Measure(unit, fmean(found)) for (name, unit), found in values.items() if found}
+
+
+def summarise(scenes: Collection[SceneScore]) -> dict[str, Line]:
+    columns, rebuilding = defaultdict(list), _any_rebuilt(scenes)
+    for scene in scenes:
+        for name, measure in measures(scene, scene.theta, rebuilding=rebuilding).items():
+            columns[name].append(measure)
+    return {name: _line(columns[name]) for name in _ordered(columns)}
+
+
+def _any_rebuilt(scenes: Iterable[SceneScore]) -> bool:
+    return any(scene.is_rebuilt for scene in scenes)
+
+
+def _ordered(names: Iterable[str]) -> list[str]:
+    """The overall measures, and then each parameter's."""
+    return sorted(names, key=lambda name: (1, name) if "." in name else (0, ""))
+
+
+def _line(column: list[Measure]) -> Line:
+    answered = [measure.error for measure in column if measure.answered]
+    pairs = [(measure.error, measure.baseline) for measure in column if measure.baseline is not None]
+    return Line(
+        unit=column[0].unit,
+        scenes=len(column),
+        answered=len(answered),
+        error=mean_of([measure.error for measure in column], 0),
+        answered_error=mean_of(answered, 0) if answered else None,
+        baseline=mean_of([baseline for _, baseline in pairs], 0) if pairs else None,
+        difference=mean_of([error - baseline for error, baseline in pairs]) if pairs else None,
+    )
+
+
+def paired(first: Scores, second: Scores) -> dict[str, list[tuple[Measure, Measure]]]:
+    """By measure, for each scene that both have, on the parameters that both withhold."""
+    others, columns = {scene.scene_id: scene for scene in second.scenes.values()}, defaultdict(list)
+    rebuilding = _any_rebuilt(first.scenes.values()) and _any_rebuilt(second.scenes.values())
+    both = [(scene, others[scene.scene_id]) for scene in first.scenes.values() if scene.scene_id in others]
+    # Behaviour is simulated with the disclosed values put in, so it compares only where those are the same.
+    same_task = first.engine == second.engine and all(one.theta.keys() == other.theta.keys() for one, other in both)
+    for one, other in both:
+        keys = one.theta.keys() & other.theta.keys()
+        own, theirs = (measures(scene, keys, rebuilding=rebuilding) for scene in (one, other))
+        for name in own:
+            if name in theirs and (same_task or name != "behaviour"):
+                columns[name].append((own[name], theirs[name]))
+    return {name: columns[name] for name in _ordered(columns)}
+
+
+def compare_scores(first: Scores, second: Scores) -> Comparison:
+    """Two agents, or one agent under two conditions."""
+    own, theirs = ({scene.scene_id for scene in scores.scenes.values()} for scores in (first, second))
+    if not own & theirs:
+        raise SetError("The two sets have no scene in common, so they cannot be paired.")
+    if any(second.protocols.get(family, lock) != lock for family, lock in first.protocols.items()):
+        raise ProtocolError("The two sets were made under different protocols, so their scores do not compare.")
+    if not (columns := paired(first, second)):
+        raise SetError(f"No parameter is withheld by both {first.condition} and {second.condition}.")
+    pairs = {}
+    for name, column in columns.items():
+        differences = [one.error - other.error for one, other in column]
+        pairs[name] = Pair(
+            unit=column[0][0].unit,
+            scenes=len(column),
+            first=mean_of([one.error for one, _ in column], 0),
+            second=mean_of([other.error for _, other in column], 0),
+            difference=mean_of(differences),
+            first_better=sum(difference < 0 for difference in differences),
+            second_better=sum(difference > 0 for difference in differences),
+        )
+    return Comparison(paired=len(own & theirs), unpaired=len(own ^ theirs), measures=pairs, first=first, second=second)

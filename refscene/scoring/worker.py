@@ -1,0 +1,93 @@
+"""The process in which answers meet an engine: `python -m refscene.scoring.worker ENGINE`.
+
+It is first given a scene, and then the answers to it. Each reply is plain data, or has a `problem`.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from refscene.engines.registry import open_engine
+from refscene.errors import AnswerError, StageError
+from refscene.observe.record import HarnessRecord
+from refscene.observe.terms import Terms
+from refscene.scene.problems import explain
+from refscene.scene.schema import Scene
+from refscene.scoring import documents, geometry
+from refscene.scoring.answers import USD
+from refscene.scoring.behaviour import motion, motion_errors, settle
+from refscene.scoring.model import rebuilt_model, theta_of, true_model
+from refscene.scoring.rebuilt import RebuiltScene
+from refscene.scoring.rebuilt_usd import read_usd
+from refscene.scoring.results import RebuiltScore
+from refscene.workers import serve
+
+
+class Bench:
+    def __init__(self, engine: str) -> None:
+        self._engine = open_engine(engine)
+
+    def open(self, bundle: str) -> dict[str, Any]:
+        record = HarnessRecord.read(Path(bundle, "record.json"))
+        self._labels, self._probes, self._keys = record.labels, record.scored_probes, list(record.theta)
+        self._truth = true_model(Scene.model_validate_json(Path(bundle, "scene.json").read_bytes()), record.labels)
+        self._motion = motion(self._engine, self._truth, self._probes) if self._probes else {}
+        return {}
+
+    def _behaviour(self, model: Scene) -> dict[str, float]:
+        movable = self._probes and any(body.mass for body in model.bodies)
+        found = motion(self._engine, model, self._probes, self._motion) if movable else {}
+        return motion_errors(self._probes, self._motion, found)
+
+    def estimate(self, values: dict[str, float]) -> dict[str, Any]:
+        return {"probes": self._behaviour(self._truth.with_values(values))}
+
+    def rebuilt(self, file: str) -> dict[str, Any]:
+        path, truth, terms = Path(file), self._truth, Terms(self._truth, {})
+        if path.suffix.lower() in USD:
+            given, notes = read_usd(path, {*terms.solids, *self._labels})
+        else:
+            given, notes = RebuiltScene.model_validate(documents.read_json(path)), []
+        model = rebuilt_model(given, self._labels, truth)
+        own = Terms(model, {})
+        if extra := [label for label in (*own.solids, *own.joints) if label not in (*terms.solids, *terms.joints)]:
+            notes.append(f"These have no label, so they are only simulated: {', '.join(extra[:20])}.")
+        settles, moved_m = settle(self._engine, model)
+        score = RebuiltScore(
+            settles=settles,
+            moved_m=moved_m,
+            bodies={
+                label: geometry.body_errors(truth.body(label), model.body(label)) if label in own.solids else None
+                for label in terms.solids
+            },
+            joints={
+                label: geometry.joint_errors(truth, joint, model, own.joints[label])
+                if label in own.joints and own.joints[label].kind == joint.kind
+                else None
+                for label, joint in terms.joints.items()
+            },
+            masks=geometry.mask_errors(truth, model, terms.solids),
+            notes=notes[:20],
+        )
+        return {"rebuilt": score.model_dump(), "theta": theta_of(model, self._keys), "probes": self._behaviour(model)}
+
+    def __call__(self, request: Any) -> dict[str, Any]:
+        name, argument = request
+        methods: dict[str, Callable[[Any], Any]] = {
+            "open": self.open,
+            "estimate": self.estimate,
+            "rebuilt": self.rebuilt,
+        }
+        try:
+            return methods[name](argument)
+        except ValidationError as error:
+            return {"problem": explain(error, "")}
+        except (AnswerError, StageError, ValueError, OSError) as error:
+            return {"problem": str(error)}
+
+
+if __name__ == "__main__":
+    serve(lambda: Bench(sys.argv[1]))

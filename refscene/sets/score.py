@@ -1,0 +1,127 @@
+"""Score answers against a run, a set of runs, or an export's answer key."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from refscene.engines.registry import EngineChoice
+from refscene.errors import AnswerError, ConfigError, RunError, SetError
+from refscene.observe.protocol import Lock
+from refscene.pipeline.run import BUNDLE
+from refscene.scoring.answers import read_answers
+from refscene.scoring.judge import judge
+from refscene.scoring.question import Question
+from refscene.scoring.results import Scores
+from refscene.sets.answer_key import ANSWER_KEYS, SHEET, AnswerKey, ExportSheet
+from refscene.sets.reference import Reference
+from refscene.sets.store import ReferenceStore
+from refscene.storage.files import read_json, user_path
+
+TIMEOUT_S = 60.0
+
+
+def score(
+    truth: str | Path | ReferenceStore,
+    answers: str | Path,
+    *,
+    condition: str | None = None,
+    behaviour: bool | None = None,
+    engine: str = "mujoco",
+    timeout_s: float = TIMEOUT_S,
+    workers: int | None = None,
+) -> Scores:
+    """`truth` is an export, its answer key, or what a `ReferenceStore` takes.
+
+    By default, behaviour is scored for a single scene and where any answer is a rebuilt scene.
+    """
+    if not 0 < timeout_s <= 86_400 or (workers is not None and workers < 1):
+        raise ConfigError("The timeout must be above 0 s and at most a day, and there must be at least one worker.")
+    aliases: dict[str, str] = {}
+    if not isinstance(truth, ReferenceStore) and (path := _answer_key(user_path(truth))):
+        key = AnswerKey.read(path)
+        questions, held_out = _exported(key, path, condition), key.held_out
+    else:
+        store = truth if isinstance(truth, ReferenceStore) else ReferenceStore(truth)
+        questions, held_out, aliases = _stored(store, condition), store.held_out, _aliases(store)
+    _require_one_protocol(questions)
+    found = read_answers(user_path(answers), questions, aliases)
+    rebuilding = any(answer.scene for answer in found.by_id.values())
+    if not rebuilding and not any(question.withheld for question in questions.values()):
+        told = next(iter(questions.values())).condition
+        raise AnswerError(f"{told} discloses all of θ, so there is no estimate to score: only a rebuilt scene.")
+    if rebuilding and behaviour is False:
+        raise ConfigError("Rebuilt scenes are always simulated, so their behaviour cannot be left out.")
+    simulated = rebuilding or (len(questions) == 1 if behaviour is None else behaviour)
+    if simulated:
+        EngineChoice.model_construct(names=(engine,)).resolve()
+        for question in questions.values():
+            _require_bundle(question)
+    chosen = engine if simulated else None
+    return judge(questions, found, held_out=held_out, engine=chosen, timeout_s=timeout_s, workers=workers)
+
+
+def _answer_key(path: Path) -> Path | None:
+    """The one that `path` is, or that belongs to the export at `path`."""
+    folder = path.parent if path.name == SHEET else path
+    if (folder / SHEET).is_file():
+        name = f"{ANSWER_KEYS}/{ExportSheet.read(folder / SHEET).export_id}.json"
+        places = (
+            key for root in (Path.cwd(), folder.parent) for depth in ("", "*/") for key in root.glob(depth + name)
+        )
+        if key := next(places, None):
+            return key
+        raise SetError(f"The answer key of {folder} is not near it. Give its path in place of the export's: .../{name}")
+    try:
+        return path if "export_id" in read_json(path) else None
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def _exported(key: AnswerKey, path: Path, condition: str | None) -> dict[str, Question]:
+    if condition not in (None, key.condition):
+        raise SetError(f"This export is of {key.condition}, not of {condition}.")
+    return {
+        id: Question(
+            answer.record,
+            key.condition,
+            Path(os.path.normpath(path.resolve().parent / answer.folder / BUNDLE)),
+            answer.bundle_sha256,
+        )
+        for id, answer in key.answers.items()
+    }
+
+
+def _stored(store: ReferenceStore, condition: str | None) -> dict[str, Question]:
+    store.require_finished()
+    if condition is None:
+        published = list(store.references[0].record.observations)
+        condition = next(
+            (name for name in ("two_views-none", *published) if name in published and "-none" in name), None
+        )
+    for reference in store.references:
+        reference.disclosure(condition := condition or next(iter(reference.record.observations)))
+    return {r.record.scene_id: Question(r.record, str(condition), r.bundle, r.sha256) for r in store.references}
+
+
+def _aliases(store: ReferenceStore) -> dict[str, str]:
+    """A run also answers to its folder's name, unless another has that name."""
+    names = Counter(reference.bundle.parent.name for reference in store.references)
+    return {r.bundle.parent.name: r.record.scene_id for r in store.references if names[r.bundle.parent.name] == 1}
+
+
+def _require_one_protocol(questions: dict[str, Question]) -> None:
+    first: dict[str, tuple[str, Lock]] = {}
+    for id, question in questions.items():
+        question.record.protocol.require_current(f"the scene {id}")
+        other, lock = first.setdefault(question.record.family, (id, question.record.protocol))
+        lock.require_same(question.record.protocol, f"the scene {other}", id)
+
+
+def _require_bundle(question: Question) -> None:
+    if not question.bundle.is_dir():
+        raise RunError(
+            f"{question.bundle} is gone, and simulation needs it. Keep the answer key where it was among the runs, "
+            "or score estimates with --no-behaviour."
+        )
+    if Reference.open(question.bundle, question.bundle_sha256).record != question.record:
+        raise RunError(f"The answer key was changed: it differs from {question.bundle}.")
