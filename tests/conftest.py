@@ -1,10 +1,11 @@
 import shutil
 
 import pytest
-from helpers import QUICK, Bench
+from helpers import PROJECT, QUICK, SMALL_TABLETOP, Bench
 from hypothesis import settings
 
 import refscene
+from refscene.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -45,3 +46,27 @@ def bench(tmp_path):
     bench = Bench(tmp_path)
     yield bench
     bench.ask()  # lets go of any seed that still stalls
+
+
+@pytest.fixture
+def verb(monkeypatch, capsys):
+    def call(*arguments):
+        monkeypatch.setattr("sys.argv", ["refscene", *map(str, arguments)])
+        with pytest.raises(SystemExit) as end:
+            main()
+        code, output = end.value.code, capsys.readouterr()
+        return (1, output.out + code) if isinstance(code, str) else (code, output.out + output.err)
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def tabletop(load):
+    """Shared, as `published` is."""
+    return refscene.make_scene(load(*SMALL_TABLETOP, "seed=848", "demo_views=false"))
+
+
+@pytest.fixture(scope="session")
+def door(root):
+    overrides = ("family=door", *QUICK[:2], "demo_views=false", f"output_root='{root}'")
+    return refscene.make_scene(refscene.load_config(*overrides, config_dir=PROJECT / "examples/door"))

@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -72,6 +74,17 @@ def edit(usd, changes):
         assert target, path
         value(target) if callable(value) else target.Set(value)
     stage.GetRootLayer().Save()
+
+
+def copies(run, folder, count):
+    """An answer key that has one run under the ids 0, 1, ..., and an empty folder for answers."""
+    shutil.copytree(run.folder, folder / "run", copy_function=shutil.copyfile)
+    path = refscene.export(refscene.ReferenceStore(folder / "run"), "text-none", folder / "export").answer_key
+    key = json.loads(path.read_text())
+    key["answers"] = dict.fromkeys(map(str, range(count)), *key["answers"].values())
+    path.write_text(json.dumps(key))
+    (folder / "answers").mkdir()
+    return path, folder / "answers"
 
 
 class Bench:

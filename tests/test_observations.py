@@ -20,11 +20,6 @@ NINE = [f"{views}-{told}" for views in ("text", "one_view", "two_views") for tol
 PROBES = "two_views-none-probes"
 
 
-@pytest.fixture(scope="module")
-def tabletop(load):
-    return refscene.make_scene(load(*SMALL_TABLETOP, "seed=848", "demo_views=false"))
-
-
 def test_ten_packages_are_written_with_their_images_stored_once(tabletop):
     assert sorted(tabletop.observations) == sorted([*NINE, PROBES])
     record = json.loads((tabletop.folder / "hidden/record.json").read_text())

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from helpers import QUICK, cli
+from helpers import QUICK, cli, copies
 from playwright.sync_api import sync_playwright
 
 import refscene
@@ -54,3 +54,16 @@ def test_a_sweeps_page_leads_to_its_runs(page, bench):
     assert page.locator("rect.bar").count() == 20
     page.locator("img").click()
     assert page.title() == "faulty, seed 0"
+
+
+def test_the_page_of_scores_has_tables_and_plots_and_keeps_text_as_text(page, published, verb, tmp_path):
+    key, answers = copies(published, tmp_path, 3)
+    (answers / "0.json").write_text('{"theta": {"drawer.mass": 2}}')
+    (answers / "1.json").write_text('{"theta": {"<b id=injected>": 2}}')
+    assert verb("score", key, answers, "--html", tmp_path / "scores.html")[0] == 0
+    page.goto((tmp_path / "scores.html").as_uri())
+    assert "1/3" in page.get_by_role("row", name="drawer.mass log").inner_text()
+    assert (page.locator("circle.estimate").count(), page.locator("circle.baseline").count()) == (1, 15)
+    assert (page.locator("#injected").count(), "<b id=injected>" in page.inner_text("body")) == (0, True)
+    page.set_viewport_size({"width": 380, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380

@@ -38,7 +38,7 @@ def test_the_page_from_keygen_to_held_out_packages_works(tmp_path):
         result = cli(*words, cwd=tmp_path)
         assert (result.returncode, result.stderr) == (0, "")
     packages = sorted(tmp_path.glob("for_agent/packages/*"))
-    assert [len(refscene.load_observation(package).evidence.positions) for package in packages] == [6, 6]
+    assert [len(refscene.load_observation(package).evidence.positions) for package in packages] == [8, 8]
     assert json.loads((tmp_path / "for_agent/export.json").read_text())["held_out"] is True
     assert "every file is as recorded" in cli("verify", "held_out/splits/test.json", cwd=tmp_path).stdout
 

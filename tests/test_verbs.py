@@ -5,21 +5,8 @@ import pytest
 from helpers import ENGINES, QUICK, edit
 
 import refscene
-from refscene.cli.main import main
 from refscene.report.sweep_page import SweepPage
 from refscene.storage.hashing import hash_tree
-
-
-@pytest.fixture
-def verb(monkeypatch, capsys):
-    def call(*arguments):
-        monkeypatch.setattr("sys.argv", ["refscene", *map(str, arguments)])
-        with pytest.raises(SystemExit) as end:
-            main()
-        code, output = end.value.code, capsys.readouterr()
-        return (1, output.out + code) if isinstance(code, str) else (code, output.out + output.err)
-
-    return call
 
 
 @pytest.fixture(scope="module")

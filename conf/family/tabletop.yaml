@@ -26,6 +26,8 @@ probes:
     kick: {kind: joint, subject: drawer_slide, efforts: [6.0, 0.0, 0.0, 0.0, 0.0, 0.0], each_s: 0.1, reach: 0.19}
     ramp: {kind: joint, subject: drawer_slide, efforts: [0.5, 0.7, 0.9, 1.1, 1.3, 1.5], each_s: 0.25, reach: 0.19}
     launch: {kind: slide, subject: object_*, surface: table, start: [-0.1, 0.0], direction_deg: 0.0, speed: 0.8, efforts: [0.0], each_s: 0.45, reach: 0.2}
+    nudge: {kind: slide, subject: object_*, surface: table, start: [0.0, -0.1], direction_deg: 90.0, speed: 0.7, efforts: [0.0], each_s: 0.4, reach: 0.2}
+    fling: {kind: slide, subject: object_*, surface: table, start: [0.1, 0.1], direction_deg: 225.0, speed: 1.0, efforts: [0.0], each_s: 0.4, reach: 0.2}
     push:  # one ladder of forces for foam and for aluminum
       {kind: slide, subject: object_*, surface: table, start: [-0.1, 0.0], direction_deg: 0.0, each_s: 0.1, reach: 0.2,
        efforts: [0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.22, 0.33, 0.5, 0.75, 1.1, 1.7, 2.5, 3.8, 5.6, 8.4, 12.6]}

@@ -18,8 +18,8 @@ from refscene.scoring.behaviour import motion
 Values = Mapping[str, float]
 """By quantity."""
 _SCAN = 5
-_STEP = 2e-3
-"""Of the finite differences, in a value's log."""
+_STEP = 0.03
+"""Of the finite differences, in a value's log. A sliding body rattles, and a smaller step would follow that."""
 _LEAST = 1e-4
 _GOOD_FIT = 2.0
 _EDGE_M = 0.06
@@ -92,7 +92,7 @@ def fit(engine: Engine, evidence: Evidence, kind: str, subject: str, priors: Map
     probes = {name: experiment.probe for name, experiment in experiments.items()}
 
     def residuals(logs: Array) -> Array:
-        model = stand_in(subject, dict(zip(priors, np.exp(logs).tolist(), strict=True)), physics)
+        model = stand_in(subject, dict(zip(priors, np.exp(logs.clip(-15, 15)).tolist(), strict=True)), physics)
         found = motion(engine, model, probes, evidence.positions, sheet.rate_hz)
         gaps = [(found[name] - evidence.positions[name]) / max(e.noise, 1e-6) for name, e in experiments.items()]
         return np.nan_to_num(np.concatenate(gaps), nan=1e6).clip(-1e6, 1e6)
@@ -120,15 +120,19 @@ def _scan(residuals: Callable[[Array], Array], start: Array, low: Array, high: A
 
 def _descend(residuals: Callable[[Array], Array], start: Array) -> tuple[Array, Array, Array]:
     """The logs, their residuals, and the Jacobian there."""
-    origin = start - 10  # so that the solver's relative steps are alike for every value, and its first is modest
+
+    def jacobian(shift: Array) -> Array:
+        here, steps = start + shift, _STEP * np.eye(len(start))
+        return np.column_stack([residuals(here + step) - residuals(here - step) for step in steps]) / (2 * _STEP)
+
     found = least_squares(
-        lambda x: residuals(origin + x),
-        start - origin,
-        bounds=(3, 17),
-        x_scale=0.03,
-        diff_step=_STEP / 10,
-        ftol=1e-4,
-        xtol=1e-5,
+        lambda shift: residuals(start + shift),
+        0 * start,
+        jacobian,
+        loss="soft_l1",
+        x_scale=0.3,
+        ftol=1e-3,
+        xtol=1e-4,
         max_nfev=30,
     )
-    return origin + found.x, found.fun, found.jac
+    return start + found.x, found.fun, found.jac

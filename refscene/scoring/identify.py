@@ -24,7 +24,7 @@ _VAGUE = {
 _NO_EFFECT = "No experiment's motion depends on it."
 _SAME = 0.01
 """Two fitted values that differ by less than this fraction are taken for one."""
-_POOR_FIT = 3.0
+_POOR_FIT = 10.0
 
 
 @dataclass

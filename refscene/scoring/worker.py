@@ -3,8 +3,10 @@
 It is first given a scene, and then the answers to it. Each reply is plain data, or has a `problem`.
 """
 
+import resource
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,8 @@ from refscene.scoring.rebuilt import RebuiltScene
 from refscene.scoring.rebuilt_usd import read_usd
 from refscene.scoring.results import RebuiltScore
 from refscene.workers import serve
+
+_MOST_BYTES = 4 << 30
 
 
 class Bench:
@@ -90,4 +94,6 @@ class Bench:
 
 
 if __name__ == "__main__":
+    with suppress(ValueError, OSError):  # a limit that is lower already, or a system that has none
+        resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
     serve(lambda: Bench(sys.argv[1]))
