@@ -21,6 +21,11 @@ output_root: outputs  # runs and caches go under it
 secret_file: null  # a key from `refscene keygen`. Without one, anybody can find θ by trying seeds
 protocol_lock: null  # a frozen set, whose protocol new scenes must keep to
 
+assets: {}  # background furniture by name, each like {source: FOLDER_OR_ADDRESS}
+photo: null  # {path: ..., sha256: ...}: the photograph that the scene is matched to
+isaac:
+  python: ${oc.env:REFSCENE_ISAAC_PYTHON,null}  # for engine=isaac and renderer=isaac_rtx
+
 observe:
   conditions: null  # a list such as [two_views-none]; null is all nine, and two_views-none-probes
   disclosed_digits: 3
@@ -45,17 +50,20 @@ hydra:
         refscene --cfg job                              print the config
 
       Verbs (each has its own --help):
-        refscene verify PATH      hash a run or a sweep again
-        refscene diff A B         compare two runs, or two quoted lists of overrides
-        refscene report SWEEP     write a table and a page
-        refscene validate RUN     check a copy of a stored scene again
-        refscene inspect USD      list bodies, joints and materials
-        refscene keygen PATH      write the private key of a held-out set
-        refscene freeze RUNS      pin a set of runs as a split
-        refscene export RUNS      copy packages for an agent, under opaque ids
-        refscene score RUN FILE   score estimates or rebuilt scenes, for a run or a set
-        refscene identify PACKAGE estimate θ from measured motion, as a baseline
-        refscene doctor           show what works on this machine
+        refscene verify PATH           hash a run or a sweep again
+        refscene diff A B              compare two runs, or two quoted lists of overrides
+        refscene report SWEEP          write a table and a page
+        refscene validate RUN          check a copy of a stored scene again
+        refscene inspect USD           list bodies, joints and materials
+        refscene view RUN              live physics in the browser
+        refscene keygen PATH           write the private key of a held-out set
+        refscene freeze RUNS           pin a set of runs as a split
+        refscene export RUNS           copy packages for an agent, under opaque ids
+        refscene score TRUTH ANSWERS   score estimates or rebuilt scenes, for a run or a set
+        refscene identify PACKAGE      estimate θ from measured motion, as a baseline
+        refscene fit-camera LANDMARKS  find a photograph's camera, and write its config
+        refscene compare RUN PHOTO     hold a view against a photograph
+        refscene doctor                show what works on this machine
 
       Config groups (choose with group=option):
 

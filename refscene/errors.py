@@ -37,7 +37,11 @@ class SetError(RefsceneError):
     """Runs cannot be frozen or exported as they were asked to be."""
 
 
-class AnswerError(RefsceneError):
+class InputError(RefsceneError):
+    """A file that a person or a program wrote cannot be used."""
+
+
+class AnswerError(InputError):
     """An estimate or a rebuilt scene cannot be read, or does not fit the scene that it is for."""
 
 

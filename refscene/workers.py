@@ -40,8 +40,9 @@ def how_it_ended(status: int) -> str:
 class Worker:
     """A process that calls `serve`. It starts when it is first asked, and again after a request has ended it."""
 
-    def __init__(self, command: Sequence[str], variables: Mapping[str, str]) -> None:
-        self._command, self._variables = command, variables
+    def __init__(self, command: Sequence[str], variables: Mapping[str, str], last_lines: int = 1) -> None:
+        """If it crashes, the error quotes its `last_lines`."""
+        self._command, self._variables, self._last_lines = command, variables, last_lines
         self._process: subprocess.Popen[bytes] | None = None
         self._folder = tempfile.TemporaryDirectory(prefix="refscene-")
         self._log, self._closed = Path(self._folder.name, "log"), False
@@ -53,6 +54,7 @@ class Worker:
         assert process.stdin
         with suppress(BrokenPipeError):
             process.stdin.write(json.dumps(request).encode() + b"\n")
+            process.stdin.flush()
         return self._reply(process, timeout_s)
 
     def stop(self) -> None:
@@ -61,18 +63,25 @@ class Worker:
         if process := self._process:
             process.kill()
 
-    def close(self) -> None:
+    def close(self, patience_s: float = 0.0) -> int | None:
+        """It is killed unless it ends by itself in that time. Gives its exit status, if it was running."""
+        process = self._process
+        if process:
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=patience_s)
         self.stop()
-        if self._process:
-            self._process.communicate()
+        self._process = None
+        if process:
+            process.communicate()
         self._folder.cleanup()
+        return process.returncode if process else None
 
     def _start(self) -> subprocess.Popen[bytes]:
         pipe, folder = subprocess.PIPE, self._folder.name
         variables = {**self._variables, "TMPDIR": folder}  # so that a killed process leaves nothing behind
         with self._log.open("wb") as log:
             process = self._process = subprocess.Popen(
-                self._command, bufsize=0, stdin=pipe, stdout=pipe, stderr=log, cwd=folder, env=variables
+                self._command, stdin=pipe, stdout=pipe, stderr=log, cwd=folder, env=variables
             )
         try:
             self._reply(process, _START_S)
@@ -92,6 +101,9 @@ class Worker:
         timer.start()
         try:
             line = process.stdout.readline()
+        except BaseException:  # its reply would be taken for that of the next request
+            process.kill()
+            raise
         finally:
             timer.cancel()
             timer.join()
@@ -101,8 +113,9 @@ class Worker:
         self._process = None
         if late.is_set():
             raise WorkerError("timeout", f"It took longer than {timeout_s:g} s.")
-        last = self._log.read_text(errors="replace").strip().rpartition("\n")[2][:300]
-        raise WorkerError("crashed", f"Its process {how_it_ended(process.returncode)}. {last}".strip())
+        last = self._log.read_text(errors="replace").strip().splitlines()[-self._last_lines :]
+        said = "\n".join(line[:300] for line in last)
+        raise WorkerError("crashed", f"Its process {how_it_ended(process.returncode)}. {said}".strip())
 
 
 def serve(start: Callable[[], Callable[[Any], Any]]) -> None:

@@ -3,6 +3,7 @@ import shutil
 import pytest
 from helpers import PROJECT, QUICK, SMALL_TABLETOP, Bench
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import refscene
 from refscene.cli.main import main
@@ -70,3 +71,12 @@ def tabletop(load):
 def door(root):
     overrides = ("family=door", *QUICK[:2], "demo_views=false", f"output_root='{root}'")
     return refscene.make_scene(refscene.load_config(*overrides, config_dir=PROJECT / "examples/door"))
+
+
+@pytest.fixture
+def page():
+    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not browser:
+        pytest.skip("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=browser, args=["--enable-unsafe-swiftshader"]).new_page()

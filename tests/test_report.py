@@ -1,21 +1,8 @@
 """report.html, in a real browser."""
 
-import shutil
-
-import pytest
 from helpers import QUICK, cli, copies
-from playwright.sync_api import sync_playwright
 
 import refscene
-
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not BROWSER, reason="no Chromium on PATH")
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER).new_page()
 
 
 def test_the_report_shows_views_theta_checks_and_plots(page, copied):

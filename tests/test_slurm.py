@@ -1,11 +1,15 @@
 """On a real Slurm: launchers/local_slurm.sh, which .ci/run starts."""
 
 import os
+import re
 import signal
 import subprocess
+import sys
+import urllib.request
+from pathlib import Path
 
 import pytest
-from helpers import eventually
+from helpers import PROJECT, eventually
 
 import refscene
 from refscene.storage.hashing import hash_tree
@@ -87,3 +91,16 @@ def test_the_local_slurm_listens_on_loopback_only():
     sockets = [line.split()[3] for line in subprocess.getoutput("ss -Hltnp").splitlines() if '"slurm' in line]
     assert sockets or os.geteuid()  # only root is told whose a socket is
     assert all(address.startswith("127.0.0.1:") for address in sockets)
+
+
+def test_the_viewers_job_prints_a_tunnel_to_the_port_that_it_serves(published, tmp_path):
+    variables = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    line = ["sbatch", "--parsable", PROJECT / "launchers/view.sbatch", published.folder]
+    job = subprocess.check_output(line, cwd=tmp_path, env=variables, text=True).strip()
+    log = tmp_path / f"refscene-view-{job}.log"
+    try:
+        tunnel = eventually(lambda: log.exists() and re.search(r"ssh -N .* -L (\d+):127\.0\.0\.1:\1 ", log.read_text()))
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{tunnel[1]}") as page:
+            assert b"<html" in page.read()
+    finally:
+        subprocess.run(["scancel", job], check=True)

@@ -51,9 +51,10 @@ class Rollout:
         """Zero if nothing overlapped."""
         return min([0.0, *(contact.separation_m for contacts in self.contacts for contact in contacts)])
 
-    def save(self, path: Path, tracks: dict[str, Array]) -> None:
+    def save(self, path: Path, tracks: dict[str, Array], free_bodies: list[str]) -> None:
         """`tracks` are further arrays with a row a step, such as the TCP's path."""
-        series = {"q": self.positions, "targets": self.targets, **tracks}
+        free_poses = self.poses[:, [self.body_names.index(name) for name in free_bodies]]
+        series = {"q": self.positions, "free_poses": free_poses, "targets": self.targets, **tracks}
         np.savez_compressed(
             path,
             allow_pickle=False,
@@ -61,6 +62,7 @@ class Rollout:
             time=self.dt * np.arange(1, len(self.phases) + 1),
             phase=self.phases,
             joint_names=np.array(self.joint_names, dtype=str),
+            free_bodies=np.array(free_bodies, dtype=str),
             track_names=np.array(list(tracks), dtype=str),
             **{name: values.astype(np.float32) for name, values in series.items()},
         )

@@ -1,4 +1,4 @@
-"""S1 to S9: the saved USD holds what the ground truth says. No engine is involved."""
+"""S1 to S10: the saved USD holds what the ground truth says. No engine is involved."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,8 +13,10 @@ from refscene.scene.lights import DistantLight, RectLight
 from refscene.scene.parts import inertia_tensor
 from refscene.scene.pose import apply, look_along, transform
 from refscene.scene.schema import Appearance, Body, ContactMaterial, MassProperties, Scene, Shape
+from refscene.usd.assets import live_physics
+from refscene.usd.read_looks import SavedLook
 from refscene.usd.read_physics import SavedJoint, SavedMaterial, SavedPhysics, read_physics
-from refscene.usd.read_visuals import SavedLook, SavedVisuals, read_visuals
+from refscene.usd.read_visuals import SavedVisuals, read_visuals
 
 Facts = Iterator[tuple[str, Mapping[str, Any]]]
 """Things by name, each with its properties: numbers, arrays or words."""
@@ -26,6 +28,10 @@ def check_files(folder: Path, scene: Scene, robot: Robot, tolerance: float) -> d
     groups = {}
     for name, whole in (("scene.usda", True), ("scene_physics.usda", False)):
         try:
+            inert = [_assets_are_inert(folder / name, scene)] if whole and scene.assets else []
+            if any(check.failed for check in inert):
+                groups[name] = inert
+                continue
             saved = read_physics(folder / name)
             comparisons = _physics(saved, scene, {p.name for p in scene.robots} if whole else set())
             if whole:
@@ -36,8 +42,13 @@ def check_files(folder: Path, scene: Scene, robot: Robot, tolerance: float) -> d
         except StageError as error:
             groups[name] = [Check.broken("S1", "the file opens whole", str(error))]
         else:
-            groups[name] = [_compare(*comparison, tolerance) for comparison in comparisons]
+            groups[name] = [_compare(*comparison, tolerance) for comparison in comparisons] + inert
     return groups
+
+
+def _assets_are_inert(usd: Path, scene: Scene) -> Check:
+    found = live_physics(usd, list(scene.assets))
+    return Check.of("S10", "the background assets have no physics", none_of("live_physics", found[:_LISTED]))
 
 
 def _compare(id: str, subject: str, meant: Facts, saved: Facts, tolerance: float) -> Check:
@@ -272,6 +283,7 @@ def _visible_shapes(scene: Scene) -> dict[str, tuple[Body, Shape]]:
 
 
 def _meant_surfaces(scene: Scene) -> Facts:
+    yield from ((name, {"height": pose.position[2]}) for name, pose in scene.assets.items())
     for name, (body, shape) in _visible_shapes(scene).items():
         place = {"body": body.name if body.mass else None, "bounds": np.outer((-0.5, 0.5), shape.size)}
         yield name, {**place, **_meant_look(scene.appearances[str(shape.appearance)])}
@@ -279,8 +291,11 @@ def _meant_surfaces(scene: Scene) -> Facts:
 
 def _saved_surfaces(saved: SavedVisuals, scene: Scene) -> Facts:
     """With bounds in the frame that each shape should have."""
-    shapes, robots = _visible_shapes(scene), tuple(f"{placement.name}/" for placement in scene.robots)
-    for surface in (surface for surface in saved.surfaces if not surface.name.startswith(robots)):
+    shapes, others = _visible_shapes(scene), tuple(f"{n}/" for n in (*(p.name for p in scene.robots), *scene.assets))
+    for name in scene.assets:
+        if lows := [s.triangles.points[:, 2].min() for s in saved.surfaces if s.name.startswith(f"{name}/")]:
+            yield name, {"height": min(lows)}
+    for surface in (surface for surface in saved.surfaces if not surface.name.startswith(others)):
         points = surface.triangles.points
         if surface.name in shapes:
             body, shape = shapes[surface.name]

@@ -1,6 +1,7 @@
 """`refscene doctor`: what works on this machine, and the command that adds what does not."""
 
 import argparse
+import os
 import platform
 import shutil
 import subprocess
@@ -11,8 +12,10 @@ from typing import NamedTuple
 
 from refscene.cli.compose import load_config
 from refscene.cli.console import plain_console
+from refscene.cli.view import MEND as VIEWER_MEND
 from refscene.engines import registry
 from refscene.errors import RefsceneError
+from refscene.isaac import link
 from refscene.render import backend
 from refscene.workers import usable_cores
 
@@ -52,6 +55,12 @@ def _findings() -> Iterator[Finding]:
         works = registry.installed(name) and not subprocess.run(command, capture_output=True).returncode
         detail = f"{packages[0]} {metadata.version(packages[0])}" if works else registry.mend(name)
         yield Finding(f"engine {name}", works, name == "mujoco", detail)
+    try:
+        yield Finding("Isaac Sim", True, False, link.find_python(os.environ.get("REFSCENE_ISAAC_PYTHON")))
+    except RefsceneError:
+        yield Finding("Isaac Sim", False, False, f"REFSCENE_ISAAC_PYTHON does not lead to it. {link.MEND}")
+    viser = any(metadata.distributions(name="viser"))
+    yield Finding("viewer", viser, False, f"viser {metadata.version('viser')}" if viser else VIEWER_MEND)
     sbatch = shutil.which("sbatch")
     yield Finding("slurm", bool(sbatch), False, sbatch or "To try cluster=slurm here: launchers/local_slurm.sh")
     chosen = False

@@ -5,7 +5,22 @@ from importlib import import_module
 
 from refscene.errors import RefsceneError
 
-VERBS = ("verify", "diff", "report", "validate", "inspect", "keygen", "freeze", "export", "score", "identify", "doctor")
+VERBS = (
+    "verify",
+    "diff",
+    "report",
+    "validate",
+    "inspect",
+    "keygen",
+    "freeze",
+    "export",
+    "score",
+    "identify",
+    "view",
+    "fit-camera",
+    "compare",
+    "doctor",
+)
 """Each is a module of this package with a `main(arguments)` that returns the exit status."""
 _INTERRUPTED = 130
 

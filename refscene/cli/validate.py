@@ -10,7 +10,7 @@ from pathlib import Path
 from refscene.checks.record import Check, require
 from refscene.checks.static import check_files
 from refscene.cli.compose import adopt_folder
-from refscene.engines.registry import PACKAGES
+from refscene.engines.registry import ISAAC, PACKAGES
 from refscene.errors import GateError
 from refscene.pipeline.config import RunConfig
 from refscene.pipeline.formats import ValidationRecord, all_pass
@@ -23,7 +23,8 @@ from refscene.report.tables import Table
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="refscene validate", description=__doc__)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--engine", choices=[*PACKAGES, "both", "auto"], default="auto")
+    parser.add_argument("--engine", choices=[*PACKAGES, ISAAC, "both", "auto"], default="auto")
+    parser.add_argument("--isaac-python", metavar="PATH", help="for --engine isaac")
     parser.add_argument("--config-dir", help="where the code of a family of your own is")
     parser.add_argument("--json", action="store_true", help="print every check as JSON")
     options = parser.parse_args(arguments)
@@ -31,8 +32,7 @@ def main(arguments: list[str]) -> int:
         adopt_folder(options.config_dir)
     run, every = load_run(options.run), list(PACKAGES)
     engine = {"auto": {"names": every, "optional": every}, "both": {"names": every}}.get(options.engine)
-    unneeded = dict.fromkeys(("secret_file", "secret_fingerprint", "protocol_lock"))  # nothing is drawn or observed
-    config = RunConfig.from_data(run.config_data | unneeded | {"engine": engine or {"names": [options.engine]}})
+    config = RunConfig.for_simulating(run.config_data, engine or {"names": [options.engine]}, options.isaac_python)
     groups = _check_copy(run, config)
     if options.json:
         checks = {name: [check.model_dump() for check in found] for name, found in groups.items()}

@@ -1,9 +1,11 @@
 """Which engines exist, which work here, and how to get one. Importing this loads none of them."""
 
+from functools import cache
 from importlib import import_module, metadata
 
 from refscene.engines.protocol import Engine
 from refscene.errors import UnavailableError
+from refscene.isaac import link
 from refscene.scene.values import Frozen, Name
 
 PHYSX_MEND = (
@@ -14,6 +16,9 @@ PACKAGES = {
     "physx": ("ovphysx", "ovstage", "physx-usd-schemas", "newton-usd-schemas"),
     "mujoco": ("mujoco",),
 }
+"""Of the engines that run in this process."""
+ISAAC = "isaac"
+_version = cache(metadata.version)
 
 
 class EngineChoice(Frozen):
@@ -24,14 +29,16 @@ class EngineChoice(Frozen):
     optional: tuple[Name, ...] = ()
     """Those that are left out where they are not installed."""
 
-    def resolve(self) -> tuple[str, ...]:
+    def resolve(self, isaac_python: str | None = None) -> tuple[str, ...]:
         names = tuple(dict.fromkeys(name for name in self.names if name not in self.optional or installed(name)))
         if not names:
             raise UnavailableError("No engine is chosen. Use engine=auto.")
         for name in names:
-            if name not in PACKAGES:
-                raise UnavailableError(f"There is no engine '{name}'. Choose from: {', '.join(PACKAGES)}.")
-            if not installed(name):
+            if name == ISAAC:
+                link.find_python(isaac_python)
+            elif name not in PACKAGES:
+                raise UnavailableError(f"There is no engine '{name}'. Choose from: {', '.join(PACKAGES)}, {ISAAC}.")
+            elif not installed(name):
                 raise UnavailableError(f"The engine '{name}' is not installed. {mend(name)}")
         return names
 
@@ -44,7 +51,15 @@ def mend(name: str) -> str:
     return f"{PHYSX_MEND} Or use engine=mujoco." if name == "physx" else f"Run: pip install {name}"
 
 
-def open_engine(name: str) -> Engine:
+def engine_versions(name: str) -> dict[str, str]:
+    if name == ISAAC:
+        return {"isaacsim": link.VERSION}
+    return {package: _version(package) for package in PACKAGES[name]}
+
+
+def open_engine(name: str, isaac_python: str | None = None) -> Engine:
+    if name == ISAAC:
+        return import_module("refscene.engines.remote").Remote(name, link.open_link(isaac_python, "physics"))
     try:
         return import_module(f"refscene.engines.{name}").ENGINE
     except (ImportError, OSError) as error:

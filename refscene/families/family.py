@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from refscene.checks.record import Check
+from refscene.checks.rollout import Rollout
 from refscene.checks.trial import Outcome, Trial
+from refscene.errors import ConfigError
 from refscene.families.rejection import Tally
 from refscene.observe.probes import Pattern, Probes
 from refscene.observe.public import Facts, Statement
+from refscene.photo.landmarks import Match
 from refscene.render.gates import ExposureLimits, Shot
 from refscene.robot.model import Robot
 from refscene.robot.plan import Plan
@@ -60,6 +63,14 @@ class Family(Frozen):
     @abstractmethod
     def check(self, trial: Trial, limits: Any) -> Outcome:
         """Prove on one engine that the saved scene behaves as θ says. `limits` is a `limits_type`."""
+
+    def task_verdict(self, trial: Trial, start: Rollout, end: Rollout, limits: Any) -> Check | None:
+        """For the viewer: whether the scripted task got from the last step of `start` to its goal, by that of `end`."""
+        return None
+
+    def matched_to(self, match: Match) -> dict[str, Any]:
+        """The family's config keys that give it the cabinet and the floor that were fitted to a photograph."""
+        raise ConfigError(f"The family {self.name} cannot be matched to a photograph.")
 
     @abstractmethod
     def check_view(self, shot: Shot, scene: Scene, limits: Any) -> list[Check]:

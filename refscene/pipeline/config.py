@@ -9,9 +9,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from refscene.engines.registry import EngineChoice
+from refscene.assets.config import Asset
+from refscene.assets.package import Package, open_package
+from refscene.engines.registry import ISAAC, EngineChoice
 from refscene.errors import ConfigError
 from refscene.families.family import Family, Limits
+from refscene.isaac.link import find_python
 from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.protocol import Lock, ObserveConfig
 from refscene.observe.public import Facts
@@ -19,20 +22,21 @@ from refscene.observe.split import FrozenSet
 from refscene.observe.terms import Terms
 from refscene.pipeline.cluster import Local, Slurm
 from refscene.pipeline.parsing import parse, parse_target, target_of
+from refscene.render.isaac_rtx import IsaacRtx
 from refscene.render.protocol import RendererConfig
 from refscene.robot.model import Robot
 from refscene.robot.spec import RobotSpec
 from refscene.scene.camera import Camera
 from refscene.scene.secret import Secret
 from refscene.scene.theta import Prior, Streams
-from refscene.scene.values import Frozen, Name, NonNegative, Positive
+from refscene.scene.values import Frozen, Name, NonNegative, Positive, Sha256
 from refscene.storage.files import user_path
-from refscene.storage.hashing import hash_data
+from refscene.storage.hashing import hash_data, hash_file
 from refscene.workers import usable_cores
 
 StageName = Literal["sample", "validate", "render", "publish"]
 SEED_LIMIT = 2**63
-MACHINE_KEYS = ("until", "output_root", "cluster", "batch", "secret_file", "protocol_lock")
+MACHINE_KEYS = ("until", "output_root", "cluster", "batch", "secret_file", "protocol_lock", "isaac")
 """They say where things are and how far a run goes, and cannot change its scene."""
 _Path = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
@@ -43,6 +47,23 @@ class Validation(Frozen):
     limits: dict[str, Any]
 
 
+class Isaac(Frozen):
+    python: _Path | None
+
+
+class Photo(Frozen):
+    path: _Path
+    sha256: Sha256
+
+    def checked(self) -> "Photo":
+        path = user_path(self.path)
+        if not path.is_file():
+            raise ConfigError(f"photo.path={self.path} does not exist.")
+        if (found := hash_file(path)) != self.sha256:
+            raise ConfigError(f"{path} is not the photograph that photo.sha256 pins: its hash is {found}.")
+        return Photo(path=str(path), sha256=found)
+
+
 class _Keys(Frozen):
     seed: Annotated[int, Field(strict=True, ge=0, lt=SEED_LIMIT)]
     until: StageName
@@ -50,6 +71,9 @@ class _Keys(Frozen):
     secret_file: _Path | None
     secret_fingerprint: str | None = None
     protocol_lock: _Path | None
+    assets: dict[Name, Asset | None]
+    photo: Photo | None
+    isaac: Isaac
     observe: ObserveConfig
     demo_views: Annotated[bool, Field(strict=True)]
     family: dict[str, Any]
@@ -71,6 +95,9 @@ class RunConfig:
     output_root: Path
     secret: Secret | None
     protocol_lock: Path | None
+    assets: dict[str, Package]
+    photo: Photo | None
+    isaac: Isaac
     observe: ObserveConfig
     demo_views: bool
     family: Family
@@ -92,7 +119,16 @@ class RunConfig:
         secret = Secret.read(user_path(keys.secret_file)) if keys.secret_file else None
         if keys.secret_fingerprint and keys.secret_fingerprint != (secret and secret.fingerprint):
             raise ConfigError(f"secret_file={keys.secret_file} is not the key {keys.secret_fingerprint}, as it was.")
+        renderer = parse_target(RendererConfig, keys.renderer, "renderer")  # type: ignore[type-abstract]
+        uses_isaac = ISAAC in keys.engine.names or (
+            isinstance(renderer, IsaacRtx) and keys.until in ("render", "publish")
+        )
+        isaac = Isaac(python=find_python(keys.isaac.python)) if uses_isaac else keys.isaac
+        cache = user_path(keys.output_root) / "cache"
         config = cls(
+            assets={name: open_package(name, asset, cache) for name, asset in keys.assets.items() if asset},
+            photo=keys.photo and keys.photo.checked(),
+            isaac=isaac,
             seed=keys.seed,
             until=keys.until,
             output_root=user_path(keys.output_root),
@@ -102,16 +138,25 @@ class RunConfig:
             demo_views=keys.demo_views,
             family=family,
             cameras={name: camera for name, camera in keys.camera.items() if camera},
-            renderer=parse_target(RendererConfig, keys.renderer, "renderer"),  # type: ignore[type-abstract]
+            renderer=renderer.model_copy(update=dict(isaac)) if isinstance(renderer, IsaacRtx) else renderer,
             validation=keys.validation,
             limits=parse(family.limits_type, keys.validation.limits, "validation.limits"),
             cluster=keys.cluster,
             batch=keys.batch,
-            engines=keys.engine.resolve(),
+            engines=keys.engine.resolve(isaac.python),
             robot=Robot(keys.robot),
         )
         config._require_protocol()
         return config
+
+    @classmethod
+    def for_simulating(
+        cls, data: Mapping[str, Any], engine: Mapping[str, Any], isaac_python: str | None = None
+    ) -> "RunConfig":
+        """From a run's `config.yaml`, without the files and programs that only making the run needed."""
+        unneeded = dict.fromkeys(("secret_file", "secret_fingerprint", "protocol_lock", "photo"))
+        isaac = {"python": isaac_python or data["isaac"]["python"]}
+        return cls.from_data({**data, **unneeded, "assets": {}, "engine": engine, "isaac": isaac, "until": "validate"})
 
     def _require_protocol(self) -> None:
         cameras = sum(camera.rendered for camera in self.cameras.values())
@@ -153,6 +198,9 @@ class RunConfig:
             "secret_file": self.secret and str(self.secret.path),
             "secret_fingerprint": self.secret and self.secret.fingerprint,
             "protocol_lock": self.protocol_lock and str(self.protocol_lock),
+            "assets": {name: dump(package.asset) for name, package in self.assets.items()},
+            "photo": self.photo and dump(self.photo),
+            "isaac": dump(self.isaac),
             "observe": dump(self.observe),
             "demo_views": self.demo_views,
             "family": {"_target_": target_of(self.family), **dump(self.family)},
@@ -167,8 +215,12 @@ class RunConfig:
 
     @cached_property
     def _digests(self) -> dict[str, str]:
-        """Of each top-level key, with the robot's files by their contents. The order of cameras and lights counts."""
-        data = self.data | {"robot": self.data["robot"] | {"urdf": self.robot.digest}}
+        """Of each top-level key, with files by their contents. The order of cameras and lights counts."""
+        data = self.data | {
+            "robot": self.data["robot"] | {"urdf": self.robot.digest},
+            "assets": {name: asset | {"source": None} for name, asset in self.data["assets"].items()},
+            "photo": self.photo and self.photo.sha256,
+        }
         return {key: hash_data(json.dumps(value)) for key, value in data.items()}
 
     def digest(self, keys: Iterable[str]) -> str:

@@ -20,7 +20,7 @@ SCENE = "hidden/scene.json"
 GROUND_TRUTH = "hidden/ground_truth.json"
 USD = "hidden/scene.usda"
 PHYSICS_USD = "hidden/scene_physics.usda"
-USD_FILES = (USD, "hidden/robot", "hidden/textures")
+USD_FILES = (USD, "hidden/robot", "hidden/textures", "hidden/assets")
 """All that an engine or a renderer loads."""
 VALIDATION = "hidden/validation.json"
 DEMO = "hidden/demo"

@@ -8,7 +8,7 @@ import numpy as np
 
 from refscene.render.first_hits import FirstHits
 from refscene.scene.values import Array
-from refscene.usd.read_visuals import SavedLook
+from refscene.usd.read_looks import SavedLook
 
 _EDGE_OFFSETS = [((i + 0.5) / 8, ((3 * i + 1) % 8 + 0.5) / 8) for i in range(8)]
 """Places inside a pixel, no two in one row or column."""

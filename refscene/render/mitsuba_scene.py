@@ -11,7 +11,8 @@ from refscene.render.first_hits import NEAR_M
 from refscene.scene.pose import transform
 from refscene.scene.values import Array
 from refscene.usd.primitives import Triangles
-from refscene.usd.read_visuals import SavedCamera, SavedLight, SavedLook
+from refscene.usd.read_looks import SavedLook
+from refscene.usd.read_visuals import SavedCamera, SavedLight
 
 _DISTANT_M = 200.0
 """Where a distant light's disc hangs."""

@@ -19,7 +19,8 @@ from refscene.render.protocol import View
 from refscene.scene.pose import Pose
 from refscene.scene.values import Array
 from refscene.usd.primitives import Triangles
-from refscene.usd.read_visuals import SavedCamera, SavedLook, moved, read_visuals
+from refscene.usd.read_looks import SavedLook
+from refscene.usd.read_visuals import SavedCamera, moved, read_visuals
 
 _RENDER_SEED = 0
 """Fixed, so that the noise in a public view tells nothing of the scene's seed."""

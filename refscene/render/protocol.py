@@ -2,16 +2,17 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image
 
 from refscene.scene.pose import Pose
 from refscene.scene.values import Array, Frozen, Name
+from refscene.storage.files import write_json
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class View:
     """The first is empty, for nothing. The others are surfaces, such as `drawer/handle_bar`."""
     depth_m: Array
     """Along the camera's axis, to where that ray ends; 0 where it meets nothing."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """What a renderer found out as it ran, such as whether its denoiser did."""
 
     def mask(self, *patterns: str) -> Array:
         """The pixels of the surfaces whose names match any of these shell patterns."""
@@ -37,6 +40,8 @@ class View:
             folder / f"{camera}_instances.npz", format_version=1, instances=self.instances, names=self.names
         )
         np.savez_compressed(folder / f"{camera}_depth.npz", format_version=1, depth_m=self.depth_m)
+        if self.facts:
+            write_json(folder / f"{camera}.json", {"format_version": 1, **self.facts})
 
     @classmethod
     def load(cls, folder: Path, camera: str) -> "View":

@@ -135,6 +135,8 @@ class Scene(Frozen):
     bodies: tuple[Body, ...]
     joints: tuple[Joint, ...] = ()
     robots: tuple[RobotPlacement, ...] = ()
+    assets: dict[Name, Pose] = Field(default_factory=dict)
+    """Where each of the config's background assets stands."""
     cameras: dict[Name, Camera]
     lights: dict[Name, Light]
     facts: dict[str, Any] = Field(default_factory=dict)

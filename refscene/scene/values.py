@@ -29,6 +29,7 @@ Duration = Annotated[float, Field(strict=True, gt=0, le=600)]
 Count = Annotated[int, Field(strict=True, ge=0)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 """Safe as a USD prim's name and as a file's."""
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 Vec2 = tuple[Number, Number]
 Vec3 = tuple[Number, Number, Number]

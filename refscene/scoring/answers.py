@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from refscene.errors import AnswerError, unknown
-from refscene.scoring import documents
+from refscene.errors import AnswerError, InputError, unknown
 from refscene.scoring.question import Question
+from refscene.storage import documents
+from refscene.usd.confinement import LAYERS as USD
 
-USD = (".usd", ".usda", ".usdc")
 _YAML, _TABLES = (".yaml", ".yml"), (".csv", ".tsv", ".txt")
 _ONE_SCENE = (".json", *_YAML, *USD)
 _UNREAD = ("notes", "$schema")
@@ -57,7 +57,7 @@ def read_answers(path: Path, questions: Mapping[str, Question], aliases: Mapping
 def _naming(place: object) -> Iterator[None]:
     try:
         yield
-    except (AnswerError, OSError) as error:
+    except (InputError, OSError) as error:
         raise AnswerError(f"{place}: {error}") from error
 
 

@@ -76,6 +76,7 @@ class RebuiltScene(Frozen):
     physics: Unread = None
     appearances: Unread = None
     robots: Unread = None
+    assets: Unread = None
     cameras: Unread = None
     lights: Unread = None
     facts: Unread = None

@@ -11,11 +11,12 @@ from scipy.spatial import ConvexHull
 from refscene.errors import AnswerError
 from refscene.scene.pose import Pose, apply, transform, turn_deg
 from refscene.scene.values import Array, significant, tidy
-from refscene.scoring.confinement import require_confined
 from refscene.scoring.rebuilt import MOST_PARTS, RebuiltScene
+from refscene.usd.confinement import confined_files
 from refscene.usd.read_physics import read_joint, wxyz
 from refscene.usd.stage import name_of, open_stage, rigid_body_of, split_scale, to_world
 
+_MOST_BYTES = 256 << 20
 _UNBOUND = "_unbound"
 _DEFAULT_MATERIAL = {"friction": 0.5, "restitution": 0.0}
 _DEFAULT_DENSITY = 1000.0
@@ -27,7 +28,7 @@ _TO_AXIS = {"X": [1, 2, 0], "Y": [2, 0, 1], "Z": [0, 1, 2]}
 def read_usd(path: Path, labels: set[str]) -> tuple[RebuiltScene, list[str]]:
     """With notes on what was read otherwise than it was written. `labels` are the names that make a prim a body."""
     try:
-        require_confined(path)
+        confined_files(path, path.parent, _MOST_BYTES)
         reader = _Reader(open_stage(path), labels)
     except Tf.ErrorException as error:
         raise AnswerError(f"it is not readable USD: {str(error).strip()[:400]}") from error

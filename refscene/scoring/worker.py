@@ -13,18 +13,19 @@ from typing import Any
 from pydantic import ValidationError
 
 from refscene.engines.registry import open_engine
-from refscene.errors import AnswerError, StageError
+from refscene.errors import InputError, StageError
 from refscene.observe.record import HarnessRecord
 from refscene.observe.terms import Terms
 from refscene.scene.problems import explain
 from refscene.scene.schema import Scene
-from refscene.scoring import documents, geometry
-from refscene.scoring.answers import USD
+from refscene.scoring import geometry
 from refscene.scoring.behaviour import motion, motion_errors, settle
 from refscene.scoring.model import rebuilt_model, theta_of, true_model
 from refscene.scoring.rebuilt import RebuiltScene
 from refscene.scoring.rebuilt_usd import read_usd
 from refscene.scoring.results import RebuiltScore
+from refscene.storage import documents
+from refscene.usd.confinement import LAYERS
 from refscene.workers import serve
 
 _MOST_BYTES = 4 << 30
@@ -51,7 +52,7 @@ class Bench:
 
     def rebuilt(self, file: str) -> dict[str, Any]:
         path, truth, terms = Path(file), self._truth, Terms(self._truth, {})
-        if path.suffix.lower() in USD:
+        if path.suffix.lower() in LAYERS:
             given, notes = read_usd(path, {*terms.solids, *self._labels})
         else:
             given, notes = RebuiltScene.model_validate(documents.read_json(path)), []
@@ -89,7 +90,7 @@ class Bench:
             return methods[name](argument)
         except ValidationError as error:
             return {"problem": explain(error, "")}
-        except (AnswerError, StageError, ValueError, OSError) as error:
+        except (InputError, StageError, ValueError, OSError) as error:
             return {"problem": str(error)}
 
 

@@ -8,6 +8,7 @@ from refscene.robot.model import Robot
 from refscene.scene.schema import Scene
 from refscene.storage.cache import Cache
 from refscene.usd import author
+from refscene.usd.assets import place_asset
 from refscene.usd.physics import add_physics
 from refscene.usd.robot import asset_key, asset_path, place_robot, write_robot
 from refscene.usd.textures import write_images
@@ -15,7 +16,10 @@ from refscene.usd.visuals import add_visuals
 
 
 def write_scene(scene: Scene, robot: Robot, folder: Path, cache: Cache) -> None:
-    """Write `scene_physics.usda`, and `scene.usda`: a copy of it with the robots and all that is seen."""
+    """Write `scene_physics.usda`, and `scene.usda`: a copy of it with the robots and all that is seen.
+
+    The scene's assets must be in the folder already.
+    """
     stage = Usd.Stage.Open(Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), str(folder / "scene.usda")))
     author.start_stage(stage, author.WORLD)
     add_physics(stage, scene)
@@ -27,6 +31,8 @@ def write_scene(scene: Scene, robot: Robot, folder: Path, cache: Cache) -> None:
         place_robot(stage, robot, placement)
     write_images(scene.appearances.values(), folder, cache)
     add_visuals(stage, scene)
+    for name, pose in scene.assets.items():
+        place_asset(stage, name, pose)
     author.export(stage, folder / "scene.usda")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import model_validator
 
 from refscene.checks.record import Check, in_order
-from refscene.checks.rollout import wait
+from refscene.checks.rollout import Rollout, wait
 from refscene.checks.trial import Outcome, Trial
 from refscene.families.family import Family, Sample
 from refscene.families.kitchen import cabinets, room, text, views
@@ -25,8 +25,9 @@ from refscene.families.kitchen.drawer_checks import check_drawer, check_structur
 from refscene.families.kitchen.grip_check import check_grip
 from refscene.families.kitchen.limits import KitchenLimits
 from refscene.families.kitchen.pull import plan_pull
-from refscene.families.kitchen.pull_checks import check_pull
+from refscene.families.kitchen.pull_checks import check_pull, pull_verdict
 from refscene.observe.public import Statement
+from refscene.photo.landmarks import Match
 from refscene.render.gates import Shot
 from refscene.robot.model import Robot
 from refscene.scene.camera import Camera
@@ -200,6 +201,16 @@ class Kitchen(Family):
             checks += [*check_drawer(trial, simulation, settled, limits), check_grip(trial, simulation, limits.K19)]
         pull = check_pull(trial, limits)
         return Outcome(in_order([*checks, *pull.checks]), pull.rollout, pull.tracks, pull.demo_step)
+
+    def task_verdict(self, trial: Trial, start: Rollout, end: Rollout, limits: KitchenLimits) -> Check:
+        return pull_verdict(trial, end, limits)
+
+    def matched_to(self, match: Match) -> dict[str, Any]:
+        keys: dict[str, Any] = {
+            "island": {"width": match.width, "depth": match.depth, **dict(match.cabinet)},
+            "floor": {"tile_pitch": match.tile_pitch, "tile_offset": list(match.tile_offset)},
+        }
+        return keys | ({"robot": {"position": list(match.robot_position)}} if match.robot_position else {})
 
     def check_view(self, shot: Shot, scene: Scene, limits: Any) -> list[Check]:
         return views.check_view(shot, scene, limits)

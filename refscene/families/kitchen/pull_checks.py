@@ -3,7 +3,7 @@
 import numpy as np
 
 from refscene.checks.arm import describe
-from refscene.checks.record import Check, above, below, between, equals, none_of, noted
+from refscene.checks.record import Check, Criterion, above, below, between, equals, none_of, noted
 from refscene.checks.rollout import Rollout, wait
 from refscene.checks.trial import Outcome, Trial
 from refscene.families.kitchen.drawer_checks import SLIDE
@@ -19,6 +19,18 @@ def _pull(trial: Trial, settle_s: float) -> tuple[Rollout, Rollout]:
         return wait(simulation, settle_s), trial.arm("robot").follow(simulation, trial.plans["pull"])
 
 
+def _opens(trial: Trial, slide_m: float, limits: KitchenLimits, past_the_stop_m: float = 0.0) -> Criterion:
+    plan, upper = trial.plans["pull"], trial.scene.joint(SLIDE).limits[1]
+    planned = plan.waypoint("release").tcp[0] - plan.waypoint("close").tcp[0]
+    return between("final_slide_m", slide_m, round(limits.K14.fraction * planned, 9), upper + past_the_stop_m)
+
+
+def pull_verdict(trial: Trial, end: Rollout, limits: KitchenLimits) -> Check:
+    return Check.of(
+        "task", "the drawer is open", _opens(trial, end.position(SLIDE)[-1], limits, limits.K15.past_limits_m)
+    )
+
+
 def check_pull(trial: Trial, limits: KitchenLimits) -> Outcome:
     (settled, pull), (_, again) = _pull(trial, limits.settle_s), _pull(trial, limits.settle_s)
     arm, plan, drawer = trial.arm("robot"), trial.plans["pull"], trial.scene.body("drawer")
@@ -30,7 +42,6 @@ def check_pull(trial: Trial, limits: KitchenLimits) -> Outcome:
         pull.end(last.name),
         pull.end("retreat"),
     )
-    planned = last.tcp[0] - plan.waypoint("close").tcp[0]
     grip = {(finger, _BAR) for finger in arm.fingers}
     hand_in_drawer = (tcp - pull.pose("drawer")[:, :3])[closed : pulled + 1]
     half_bar, tolerance = drawer.shape("handle_bar").size[2] / 2, limits.K13.finger_error_m
@@ -68,7 +79,7 @@ def check_pull(trial: Trial, limits: KitchenLimits) -> Outcome:
         Check.of(
             "K14",
             "the pull opens the drawer",
-            between("final_slide_m", slide[pulled], round(limits.K14.fraction * planned, 9), upper),
+            _opens(trial, slide[pulled], limits),
             below("slip_m", np.linalg.norm(hand_in_drawer - hand_in_drawer[0], axis=1).max(), limits.K14.slip_m),
             below("tcp_error_m", tcp_error(last.name), limits.K14.tcp_error_m),
             none_of("other_contacts", describe(touches(closed + 1, pulled + 1) - grip)),

@@ -161,6 +161,12 @@ def _under_forces(trial: Trial, simulation: Simulation, limits: TabletopLimits) 
     ]
 
 
+def along_the_push(scene: Scene, start: Rollout, end: Rollout, push: Push, limits: Pushes) -> Criterion:
+    name = items(scene)[0].name
+    moved = (end.pose(name)[-1, :3] - start.pose(name)[-1, :3]) @ heading(push)
+    return between("along_m", moved, *tidy(np.multiply(limits.along_fraction, push.length - push.standoff)))
+
+
 def _pushes(trial: Trial, settled: Rollout, pushed: Rollout, push: Push, limits: Pushes) -> Check:
     arm, plan, (item, *others) = trial.arm("robot"), trial.plans["push"], items(trial.scene)
     tcp, pose, ahead = arm.tcp(pushed), pushed.pose(item.name)[-1], heading(push)
@@ -178,7 +184,7 @@ def _pushes(trial: Trial, settled: Rollout, pushed: Rollout, push: Push, limits:
             )
             for label, name in stops.items()
         ),
-        between("along_m", moved @ ahead, *tidy(np.multiply(limits.along_fraction, push.length - push.standoff))),
+        along_the_push(trial.scene, settled, pushed, push, limits),
         below("lateral_m", abs(np.cross(ahead, moved)[2]), limits.lateral_m),
         below("tilt_deg", tilt_deg(pose), limits.tilt_deg),
         above("height_error_m", pose[2] - _resting(trial.scene, item)[2], -limits.sink_m),

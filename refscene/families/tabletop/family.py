@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from refscene.checks.record import Check
+from refscene.checks.rollout import Rollout
 from refscene.checks.trial import Outcome, Trial
 from refscene.errors import ConfigError, unknown
 from refscene.families.family import Family, Sample
@@ -192,6 +193,10 @@ class Tabletop(Family):
 
     def check(self, trial: Trial, limits: TabletopLimits) -> Outcome:
         return checks.check(trial, self.push, limits)
+
+    def task_verdict(self, trial: Trial, start: Rollout, end: Rollout, limits: TabletopLimits) -> Check:
+        moved = checks.along_the_push(trial.scene, start, end, self.push, limits.V9)
+        return Check.of("task", "the cube was pushed as planned", moved)
 
     def check_view(self, shot: Shot, scene: Scene, limits: Any) -> list[Check]:
         return views.check_view(shot, scene, limits)

@@ -38,7 +38,10 @@ def public_scene(config: RunConfig, terms: Terms) -> PublicScene:
         objects=family.objects_told(seen),
         units={key: parameter.unit for key, parameter in terms.theta.items()},
         cameras={name: camera for name, camera in seen.cameras.items() if camera.rendered},
-        credits=(config.robot.spec.credit,) if seen.robots else (),
+        credits=(
+            *[config.robot.spec.credit] * bool(seen.robots),
+            *dict.fromkeys(p.credit for p in config.assets.values()),
+        ),
         engines=config.engines,
         renderer=config.renderer.name,
         protocol=config.protocol,
@@ -96,7 +99,7 @@ def write_packages(
 def _evidence(config: RunConfig, terms: Terms, usd: Path) -> Evidence:
     engine, probes = config.engines[0], terms.probes(config.family.probes.shown)
     hinges = {label for label, joint in terms.joints.items() if joint.kind == "revolute"}
-    with closing(open_engine(engine).load(usd)) as simulation:
+    with closing(open_engine(engine, config.isaac.python).load(usd)) as simulation:
         rig, noise = Rig(simulation, terms.free_bodies, terms.names), config.streams.named("gauge")
         return gather(rig, probes, hinges, terms.scene, engine, config.observe.gauge, noise)
 

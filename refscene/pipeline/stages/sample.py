@@ -8,6 +8,7 @@ from refscene.pipeline import run as paths
 from refscene.pipeline.formats import GroundTruth, Sampling
 from refscene.pipeline.provenance import versions
 from refscene.pipeline.stage import Job, Stage, cache_of
+from refscene.pipeline.stages.furnish import furnish
 from refscene.robot.model import Robot
 from refscene.scene.problems import explain
 from refscene.scene.schema import Scene
@@ -23,7 +24,7 @@ def sample(job: Job) -> None:
         drawn = config.family.sample(config.streams, config.robot, config.cameras)
     except ValidationError as error:
         raise ConfigError(f"The family's config gives an impossible scene: {explain(error, '')}") from error
-    scene, family = drawn.scene, config.family
+    scene, family = furnish(config, drawn.scene, (job.out / paths.USD).parent), config.family
     terms = Terms(scene, family.labels(scene.without_physics()))
     terms.groups(family.partial)  # a table or a probe that does not fit the scene is refused before any rendering
     for _, probes in family.probes:
@@ -67,7 +68,7 @@ def _fixed(scene: Scene, robot: Robot) -> dict[str, float]:
 STAGE = Stage(
     "sample",
     sample,
-    keys=("seed", "secret_fingerprint", "family", "camera", "robot"),
+    keys=("seed", "secret_fingerprint", "family", "camera", "robot", "assets"),
     reads=(),
     writes=(paths.SCENE, paths.GROUND_TRUTH, paths.PHYSICS_USD, *paths.USD_FILES),
     environment=lambda config: versions(["numpy", "pillow", "scipy", "trimesh", "usd-core"]),

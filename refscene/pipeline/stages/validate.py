@@ -2,8 +2,9 @@
 
 from refscene.checks.record import Check, require
 from refscene.checks.trial import Outcome, Trial, engines_agree
-from refscene.engines.registry import PACKAGES, open_engine
+from refscene.engines.registry import engine_versions, open_engine
 from refscene.errors import StageError
+from refscene.observe.terms import Terms
 from refscene.pipeline import run as paths
 from refscene.pipeline.config import RunConfig
 from refscene.pipeline.formats import Checks, State, States, ValidationRecord, all_pass
@@ -20,14 +21,14 @@ def validate(job: Job) -> None:
     scene, plans, outcomes = run.scene, run.ground_truth.plans, {}
     for name in config.engines:
         job.say(f"checking on {name}")
-        trial = Trial(open_engine(name), run.usd, scene, config.robot, plans)
+        trial = Trial(open_engine(name, config.isaac.python), run.usd, scene, config.robot, plans)
         try:
             outcomes[name] = config.family.check(trial, config.limits)
         except StageError as error:
             outcomes[name] = Outcome([Check.broken(config.family.load_check, "the scene loads", str(error))])
         if not any(check.status != "not_applicable" for check in outcomes[name].checks):
             outcomes[name] = Outcome([Check.broken("checks", "the family proves its scene", "It measured nothing.")])
-    _store_demo(job, outcomes)
+    _store_demo(job, outcomes, Terms(scene, {}).free_bodies)
     groups = {name: outcome.checks for name, outcome in outcomes.items()}
     agreement = [engines_agree(outcomes, config.limits.X1)]
     record = ValidationRecord(
@@ -40,12 +41,12 @@ def validate(job: Job) -> None:
     require(record.groups)
 
 
-def _store_demo(job: Job, outcomes: dict[str, Outcome]) -> None:
+def _store_demo(job: Job, outcomes: dict[str, Outcome], loose: list[str]) -> None:
     folder = job.out / paths.DEMO
     folder.mkdir()
     for name, outcome in outcomes.items():
         if outcome.rollout:
-            outcome.rollout.save(folder / f"rollout_{name}.npz", outcome.tracks)
+            outcome.rollout.save(folder / f"rollout_{name}.npz", outcome.tracks, loose)
     states = {REST: State(engine=None, time_s=0.0, poses={})}
     engine, first = next(iter(outcomes.items()))
     if (rollout := first.rollout) and not any(check.failed for check in first.checks):
@@ -59,7 +60,8 @@ def _store_demo(job: Job, outcomes: dict[str, Outcome]) -> None:
 
 
 def _environment(config: RunConfig) -> dict[str, str]:
-    return versions(["numpy", "usd-core", *(package for name in config.engines for package in PACKAGES[name])])
+    engines = {package: version for name in config.engines for package, version in engine_versions(name).items()}
+    return versions(["numpy", "usd-core"]) | engines
 
 
 STAGE = Stage(

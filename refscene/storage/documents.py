@@ -1,4 +1,4 @@
-"""Read the JSON, YAML and CSV of answers as people and programs save them, and lose no key on the way."""
+"""Read JSON, YAML and CSV as people and programs save them, and lose no key on the way."""
 
 import csv
 import io
@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from refscene.errors import AnswerError
+from refscene.errors import InputError
 
 MOST_BYTES = 16 << 20
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -24,7 +24,7 @@ def read_text(path: Path) -> str:
     with path.open("rb") as file:
         data = file.read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
-        raise AnswerError(f"it is larger than {MOST_BYTES >> 20} MB.")
+        raise InputError(f"it is larger than {MOST_BYTES >> 20} MB.")
     return data.decode(json.detect_encoding(data), "replace")
 
 
@@ -32,7 +32,7 @@ def unique(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
     listed = list(pairs)
     for key, count in Counter(key for key, _ in listed).items():
         if count > 1:
-            raise AnswerError(f"the key {reprlib.repr(key)} is given {count} times. Keep one.")
+            raise InputError(f"the key {reprlib.repr(key)} is given {count} times. Keep one.")
     return dict(listed)
 
 
@@ -40,7 +40,7 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(read_text(path), object_pairs_hook=unique)
     except (ValueError, RecursionError) as error:
-        raise AnswerError(f"it is not valid JSON: {error}.") from error
+        raise InputError(f"it is not valid JSON: {error}.") from error
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -54,7 +54,7 @@ def read_yaml(path: Path) -> Any:
     try:
         return _TextLoader(read_text(path)).get_single_data()
     except (yaml.YAMLError, RecursionError) as error:
-        raise AnswerError(f"it is not valid YAML: {' '.join(str(error).split())}.") from error
+        raise InputError(f"it is not valid YAML: {' '.join(str(error).split())}.") from error
 
 
 def number(key: str, value: Any) -> float | None:
@@ -63,7 +63,7 @@ def number(key: str, value: Any) -> float | None:
         return None
     text = str(value).strip().replace("−", "-") if isinstance(value, str | int | float) else ""
     if not _NUMBER.fullmatch(text) or abs(found := float(text)) == float("inf"):
-        raise AnswerError(f"{key} is {reprlib.repr(value)}. Give a finite number such as 1.5, with no unit.")
+        raise InputError(f"{key} is {reprlib.repr(value)}. Give a finite number such as 1.5, with no unit.")
     return found
 
 
@@ -73,12 +73,12 @@ def read_rows(path: Path, keys: Collection[str]) -> Iterator[tuple[int, dict[str
     try:
         (_, headings), *rows = _table(text, keys)
     except csv.Error as error:
-        raise AnswerError(f"it is not valid CSV: {error}.") from error
+        raise InputError(f"it is not valid CSV: {error}.") from error
     unique((heading, None) for heading in headings if heading)
     decimal_comma = _has_decimal_commas(rows, [heading in keys for heading in headings], ";" in text)
     for line, cells in rows:
         if len(cells) < len(headings) - headings.count("") or any(cells[len(headings) :]):
-            raise AnswerError(f"line {line} has {len(cells)} cells, and the header has {len(headings)}.")
+            raise InputError(f"line {line} has {len(cells)} cells, and the header has {len(headings)}.")
         row = zip(headings, cells, strict=False)
         yield line, {name: cell.replace(",", ".") if decimal_comma else cell for name, cell in row if name}
 
@@ -92,7 +92,7 @@ def _table(text: str, keys: Collection[str]) -> list[tuple[int, list[str]]]:
         for index, (line, cells) in enumerate(rows):
             if any(cell.lower() in known for cell in cells):
                 return [(line, [known.get(cell.lower(), cell.lower()) for cell in cells]), *rows[index + 1 :]]
-    raise AnswerError(f"it has no header. That is a row with `id`, and a column for each key: {', '.join(keys)}.")
+    raise InputError(f"it has no header. That is a row with `id`, and a column for each key: {', '.join(keys)}.")
 
 
 def _has_decimal_commas(rows: list[tuple[int, list[str]]], numeric: list[bool], semicolons: bool) -> bool:
@@ -101,7 +101,7 @@ def _has_decimal_commas(rows: list[tuple[int, list[str]]], numeric: list[bool], 
         return False
     if any("." in cell for _, cell in cells) or (not semicolons and all(_GROUPED.fullmatch(c) for _, c in commas)):
         line, cell = commas[0]
-        raise AnswerError(
+        raise InputError(
             f"line {line} has {reprlib.repr(cell)}, whose comma could mark decimals or thousands. "
             "Use one decimal mark throughout, and no thousands separator."
         )

@@ -1,0 +1,2 @@
+# In Isaac Sim's own Python: see isaac.python.
+names: [isaac]

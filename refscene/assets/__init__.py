@@ -1,0 +1,1 @@
+"""Background furniture from outside: fetch a package, check it, and take its physics out."""

@@ -1,0 +1,179 @@
+"""An asset's files on this machine, held to the package's own list of hashes."""
+
+import re
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from refscene.assets.config import Asset
+from refscene.assets.download import MOST_BYTES, download
+from refscene.errors import ConfigError, InputError, StageError
+from refscene.storage.documents import read_json, read_text
+from refscene.storage.files import scratch_folder, user_path
+from refscene.storage.hashing import changed_files, hash_data, hash_file
+from refscene.usd.confinement import LAYERS, confined_files
+
+SUMS = "SHA256SUMS"
+_BOM, _ROOTS = ".metadata/com.nvidia.simready.packaging.bom.json", ".metadata/com.nvidia.simready.root_usds.json"
+_DEFINITION, _OWN_LICENCE = "com.nvidia.simready.packaging.json", ".metadata/LICENSE.txt"
+_LICENCE = re.compile(r"(?i)(\.metadata/)?(licen[cs]e|copying)(\.txt|\.md)?")
+_UNNEEDED = re.compile(r"(^|/)\.thumbs/|(^|/)source_assets/(?!.*\.mdl$)")
+_SUM = re.compile(r"([0-9a-fA-F]{64}) [ *](.+)")
+_MOST_FILES = 10_000
+
+
+@dataclass(frozen=True)
+class Package:
+    asset: Asset
+    """With its `usd` and `sha256` filled in."""
+    folder: Path
+    root: str
+    """The layer in `folder`, which is another than `asset.usd` for a usdz."""
+    files: dict[str, str]
+    credit: str
+    licence_text: str
+
+
+def open_package(name: str, asset: Asset, cache: Path) -> Package:
+    """An address is fetched once. After that, its files are only hashed."""
+    try:
+        return _open(asset, cache / "packages")
+    except (InputError, StageError, OSError, zipfile.BadZipFile) as error:
+        raise ConfigError(f"assets.{name}: {error}") from error
+
+
+def _open(asset: Asset, cache: Path) -> Package:
+    remote, usd = asset.source.startswith(("http://", "https://")), asset.usd
+    source = asset.source if remote else str(user_path(asset.source).resolve())
+    folder = cache / hash_data(source)[:32] if remote else Path(source)
+    if remote:
+        _fetch(source, folder)
+    elif folder.is_file():
+        folder, usd = folder.parent, folder.name
+    elif not folder.is_dir():
+        raise InputError(f"{asset.source} is no file, folder or http(s) address.")
+    listed = _listed(folder)
+    if listed and (changed := changed_files(folder, listed)):
+        raise InputError(f"{folder / changed[0]} is missing, or does not have the hash in the package's list.")
+    usd = _plain(usd or _root(folder, listed))
+    if not (folder / usd).is_file():
+        raise InputError(f"{asset.source} has no file {usd}.")
+    texts = sorted(
+        n
+        for p in (*folder.iterdir(), folder / _OWN_LICENCE)
+        if p.is_file() and _LICENCE.fullmatch(n := p.relative_to(folder).as_posix())
+    )
+    licence = _field(folder / _DEFINITION, "license")
+    licence_text = "\n\n".join(read_text(folder / text).strip() for text in texts)
+    if not (asset.credit or licence or licence_text):
+        raise InputError("the package has no LICENSE file. Say who made it, and under which licence, in its `credit`.")
+    if listed and usd not in listed:
+        raise InputError(f"{usd} is not in the package's list of hashes.")
+    own_usd = usd
+    if usd.lower().endswith(".usdz"):
+        (folder, usd), listed = _unpacked(folder / usd, cache), {}
+    files = _used(folder, usd, listed)
+    digest = hash_data([files, licence, licence_text])
+    if asset.sha256 not in (None, digest):
+        raise InputError(f"its files have the hash {digest}, not the sha256 that is configured.")
+    terms = f"the licence {licence}" if licence else "a licence of its own"
+    credit = asset.credit or f"A piece of furniture in the background, under {terms}."
+    pinned = asset.model_copy(update={"source": source, "usd": own_usd, "sha256": digest})
+    return Package(pinned, folder, usd, files, credit, licence_text)
+
+
+def _plain(name: str) -> str:
+    """A path that stays under whatever folder it is joined to."""
+    path = PurePosixPath(name)
+    if path.is_absolute() or ".." in path.parts or not path.parts or re.search(r"[\\:\0]", name):
+        raise InputError(f"the package names the file {name!r}, which would lie outside its folder.")
+    return str(path)
+
+
+def _field(path: Path, key: str) -> object:
+    try:
+        data = read_json(path) if path.is_file() else {}
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+    return data.get(key) if isinstance(data, dict) else None
+
+
+def _listed(folder: Path) -> dict[str, str]:
+    """From a SimReady bill of materials, or a file as sha256sum writes it. Empty if there is neither."""
+    if (folder / _BOM).is_file():
+        try:
+            pairs = [
+                (str(item["relative_path"]), str(item["hash"]["sha256"])) for item in read_json(folder / _BOM)["items"]
+            ]
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{_BOM} must have items, each with a relative_path and a sha256 hash.") from error
+    elif (folder / SUMS).is_file():
+        lines = [_SUM.fullmatch(line.strip()) for line in read_text(folder / SUMS).splitlines() if line.strip()]
+        if not all(lines):
+            raise InputError(f"each line of {SUMS} must be a hash, two spaces and a path.")
+        pairs = [(line[2], line[1]) for line in lines if line]
+    else:
+        return {}
+    if not 0 < len(pairs) <= _MOST_FILES:
+        raise InputError(f"the package lists {len(pairs)} files; it may have from 1 to {_MOST_FILES}.")
+    return {
+        _plain(name): sha256.lower() for name, sha256 in pairs if not _UNNEEDED.search(name) and _plain(name) != SUMS
+    }
+
+
+def _fetch(address: str, folder: Path) -> None:
+    """The list is kept only once all its files have come, so that a package that was refused is asked for anew."""
+    with scratch_folder(folder) as scratch:
+        known = _listed(folder)
+        if not known and download(address, _BOM, scratch):
+            for name in (_DEFINITION, _ROOTS, _OWN_LICENCE):
+                download(address, name, folder)
+        elif not known and not download(address, SUMS, scratch):
+            raise InputError(f"{address} has no list of hashes: neither {SUMS} nor {_BOM}. Give the package's folder.")
+        listed = known or _listed(scratch)
+        for name in changed_files(folder, listed):
+            if not download(address, name, folder, listed[name]):
+                raise InputError(f"{address} lists {name}, and does not have it.")
+        for name in (_BOM, SUMS):
+            if (scratch / name).exists():
+                (folder / name).parent.mkdir(exist_ok=True)
+                (scratch / name).replace(folder / name)
+
+
+def _root(folder: Path, listed: dict[str, str]) -> str:
+    entries = _field(folder / _ROOTS, "entries")
+    names = listed or [path.name for path in folder.iterdir()]
+    found = (
+        entries if isinstance(entries, list) else [n for n in names if "/" not in n and n.endswith((*LAYERS, ".usdz"))]
+    )
+    if len(found) != 1:
+        raise InputError(f"the package has {len(found)} root layers. Name one in its `usd`.")
+    return str(found[0])
+
+
+def _unpacked(usdz: Path, cache: Path) -> tuple[Path, str]:
+    """Its folder, and its first file, which is the root layer."""
+    folder = cache / hash_file(usdz)[:32]
+    with zipfile.ZipFile(usdz) as archive, scratch_folder(folder) as scratch:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        if not members or sum(member.file_size for member in members) > MOST_BYTES:
+            raise InputError(f"{usdz.name} is empty, or holds more than {MOST_BYTES >> 30} GB.")
+        for member in members:
+            (target := folder / _plain(member.filename)).parent.mkdir(parents=True, exist_ok=True)
+            Path(archive.extract(member, scratch)).replace(target)
+    return folder, _plain(members[0].filename)
+
+
+def _used(folder: Path, usd: str, listed: dict[str, str]) -> dict[str, str]:
+    """All that is listed, since a shader names files that USD does not see; or else what the layers name."""
+    folder, names = folder.resolve(), set()
+    for path in confined_files(folder / usd, folder, MOST_BYTES, shaders_anywhere=True):
+        tiles = (
+            sorted(path.parent.glob(path.name.replace("<UDIM>", "1[0-9][0-9][0-9]"))) if "<UDIM>" in path.name else []
+        )
+        for name in (file.relative_to(folder).as_posix() for file in tiles or [path]):
+            if (folder / name).is_file() and (name in listed or not listed):
+                names.add(name)
+            elif not name.endswith(".mdl") and not _UNNEEDED.search(name):  # Isaac Sim has shaders of its own
+                raise InputError(f"{usd} refers to {name}, which is missing from the package or from its list.")
+    return listed or {name: hash_file(folder / name) for name in sorted(names)}

@@ -1,0 +1,75 @@
+"""`refscene compare RUN PHOTO`: the chamfer distance between a view's edges and a photograph's, with an overlay."""
+
+import argparse
+from pathlib import Path
+
+from filelock import FileLock
+
+from refscene.cli.console import short
+from refscene.errors import ConfigError, RunError, unknown
+from refscene.photo.pictures import chamfer, open_photo
+from refscene.pipeline.config import Photo
+from refscene.pipeline.formats import RenderRecord
+from refscene.pipeline.run import LOCK, RENDER_RECORD, RENDERS, load_run
+from refscene.report.tables import Table
+from refscene.scene.stored import Stored
+from refscene.storage.files import scratch_folder, user_path
+from refscene.storage.hashing import hash_file
+
+_RECORD = "comparison.json"
+
+
+class Iteration(Stored):
+    run: str
+    config_sha256: str
+    view: str
+    photo_sha256: str
+    chamfer_px: float
+    photo_to_view_px: float
+    view_to_photo_px: float
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="refscene compare", description=__doc__)
+    parser.add_argument("run")
+    parser.add_argument("photo", nargs="?", type=user_path, help="by default the one in the run's config")
+    parser.add_argument("--camera", help="by default the first")
+    parser.add_argument("--state", help="A, at rest, or B, in the task; by default B where it was rendered")
+    parser.add_argument(
+        "--to", type=user_path, metavar="DIR", help="by default <output_root>/comparisons/<the photo's hash>"
+    )
+    options = parser.parse_args(arguments)
+    run, path = load_run(options.run), options.photo
+    if pinned := run.config_data["photo"]:
+        path = Path(Photo(path=str(path or pinned["path"]), sha256=pinned["sha256"]).checked().path)
+    if not path:
+        raise ConfigError("The run's config has no photo. Name one: refscene compare RUN PHOTO.")
+    if not (run.folder / RENDER_RECORD).exists():
+        raise RunError(f"{run.folder} has no views yet. Run it with until=render.")
+    views = RenderRecord.read(run.folder / RENDER_RECORD).views
+    if (state := options.state or max(views)) not in views:
+        raise RunError(unknown("rendered state", state, views))
+    if (camera := options.camera or views[state][0]) not in views[state]:
+        raise RunError(unknown("rendered camera", camera, views[state]))
+    there, back, overlay = chamfer(open_photo(path), open_photo(run.folder / RENDERS / state / f"{camera}.png"))
+    iteration = Iteration(
+        run=run.folder.name,
+        config_sha256=run.record.config_sha256,
+        view=f"{state}/{camera}",
+        photo_sha256=hash_file(path),
+        chamfer_px=round((there + back) / 2, 3),
+        photo_to_view_px=round(there, 3),
+        view_to_photo_px=round(back, 3),
+    )
+    folder = options.to or run.output_root / "comparisons" / iteration.photo_sha256[:8]
+    with scratch_folder(folder) as scratch, FileLock(folder / LOCK):
+        iteration.write(scratch / "new" / _RECORD)
+        overlay.save(scratch / "new/overlay.png")
+        numbers = sorted(int(path.name[5:]) for path in folder.glob("iter_*") if path.name[5:].isdecimal())
+        numbers.append(max(numbers, default=0) + 1)
+        newest = (scratch / "new").rename(folder / f"iter_{numbers[-1]:02}")
+    history = {n: Iteration.read(file) for n in numbers if (file := folder / f"iter_{n:02}" / _RECORD).exists()}
+    rows = [(str(number), f"{past.chamfer_px:.2f}", past.view, past.run) for number, past in history.items()]
+    print(Table(f"Chamfer distance to {path.name}", ("iteration", "px", "view", "run"), rows).text())
+    print(f"Overlay, with the photograph's edges in pink and the view's in cyan: {short(newest / 'overlay.png')}")
+    return 0

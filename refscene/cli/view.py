@@ -1,0 +1,99 @@
+"""`refscene view RUN`: the run's scene in the browser, with live physics. It never writes to the run."""
+
+import argparse
+import io
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, redirect_stdout, suppress
+from typing import TYPE_CHECKING, Any
+
+from refscene.checks.record import require, show
+from refscene.cli.compose import adopt_folder
+from refscene.engines.registry import PACKAGES
+from refscene.errors import ConfigError, UnavailableError
+from refscene.pipeline.config import RunConfig
+from refscene.pipeline.run import load_run
+from refscene.report.tables import Table
+
+if TYPE_CHECKING:
+    from refscene.viewer.panel import Panel
+
+MEND = "In a clone of refscene, run: pip install '.[view]'"
+_FRAME_S, _FRAMES_A_REFRESH = 1 / 30, 3
+_MOST_LAG_S = 0.25
+"""A slow machine runs in slow motion, and does not race to catch up."""
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="refscene view", description=__doc__)
+    parser.add_argument("run")
+    parser.add_argument("--port", type=int, default=8080, help="on 127.0.0.1; if it is taken, the next that is free")
+    parser.add_argument("--engine", choices=list(PACKAGES), default="mujoco")
+    parser.add_argument("--config-dir", help="where the code of a family of your own is")
+    parser.add_argument("--self-test", action="store_true", help="work every control with no browser, and exit")
+    options = parser.parse_args(arguments)
+    if not 0 < options.port < 65536:
+        raise ConfigError(f"--port {options.port} must be from 1 to 65535.")
+    if options.config_dir:
+        adopt_folder(options.config_dir)
+    run = load_run(options.run)
+    config = RunConfig.for_simulating(run.config_data, {"names": [options.engine]})
+    with _server(options.port, run.folder.name) as server:
+        from refscene.usd.read_visuals import read_visuals
+        from refscene.viewer.live import Live
+        from refscene.viewer.panel import Panel
+
+        with closing(Live(run, config)) as live:
+            panel = Panel(server, live, read_visuals(run.usd))
+            if options.self_test:
+                _self_test(panel)
+            else:
+                print(f"Open http://127.0.0.1:{server.get_port()} in a browser. Ctrl-C ends it.", flush=True)
+                with suppress(KeyboardInterrupt):
+                    _keep_time(server, panel)
+    return 0
+
+
+@contextmanager
+def _server(port: int, label: str) -> Iterator[Any]:
+    try:
+        import viser
+    except ImportError as error:
+        raise UnavailableError(f"The viewer needs viser. {MEND}") from error
+    with redirect_stdout(io.StringIO()):  # its banner
+        server = viser.ViserServer("127.0.0.1", port, label, verbose=False)
+    try:
+        yield server
+    finally:
+        with redirect_stdout(io.StringIO()):
+            server.stop()
+
+
+def _keep_time(server: Any, panel: "Panel") -> None:
+    live, owed_s, last, frame = panel.live, 0.0, time.monotonic(), 0
+    while True:
+        now = time.monotonic()
+        owed_s, last, frame = min(owed_s + now - last, _MOST_LAG_S), now, frame + 1
+        panel.handle_events()
+        while live.playing and owed_s > live.simulation.dt:
+            live.step()
+            owed_s -= live.simulation.dt
+        owed_s *= live.playing
+        with server.atomic():
+            panel.drawing.move(live.poses())
+        if frame % _FRAMES_A_REFRESH == 0:
+            panel.refresh()
+        time.sleep(max(0.0, now + _FRAME_S - time.monotonic()))
+
+
+def _self_test(panel: "Panel") -> None:
+    from refscene.viewer.self_test import self_test
+
+    checks = list(self_test(panel))
+    rows = [
+        (check.status.replace("_", " "), check.title, ", ".join(f"{c.name} {show(c.value)}" for c in check.criteria))
+        for check in checks
+    ]
+    passed = sum(check.status == "passed" for check in checks)
+    print(Table(f"{passed} of {len(checks)} passed", ("status", "control", "measured"), rows).text())
+    require({"viewer": checks})

@@ -1,0 +1,35 @@
+"""Background assets in a scene's USD."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from pxr import Usd, UsdGeom
+
+from refscene.scene.pose import Pose
+from refscene.usd import author
+from refscene.usd.stage import name_of, open_stage
+
+FOLDER, LAYER = "assets", "asset.usdc"
+_PHYSICS = re.compile(r"Physics|Physx|Newton|Mjc|Isaac")
+
+
+def is_physics(schema: str) -> bool:
+    return bool(_PHYSICS.search(schema))
+
+
+def place_asset(stage: Any, name: str, pose: Pose) -> None:
+    prim = UsdGeom.Xform.Define(stage, f"{author.WORLD}/{name}").GetPrim()
+    prim.GetReferences().AddReference(f"./{FOLDER}/{name}/{LAYER}")
+    author.set_pose(prim, pose)
+
+
+def live_physics(usd: Path, names: list[str]) -> list[str]:
+    """Every prim under those of `names` that has a physics schema, as its type or applied."""
+    return [
+        f"{name_of(prim)} has {schema}"
+        for prim in open_stage(usd).Traverse(Usd.TraverseInstanceProxies())
+        if name_of(prim).partition("/")[0] in names
+        for schema in (prim.GetTypeName(), *prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+        if is_physics(schema)
+    ]

@@ -1,0 +1,189 @@
+"""A live simulation and all that can be done to it. It knows nothing of the browser, and is for one thread."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from refscene.checks.arm import Arm
+from refscene.checks.record import Check, show
+from refscene.checks.rollout import Rollout, place_joint, wait
+from refscene.checks.trial import Trial
+from refscene.engines.registry import open_engine
+from refscene.observe.terms import Terms
+from refscene.pipeline.config import RunConfig
+from refscene.pipeline.run import DEMO, Run
+from refscene.robot.ik import IkSettings, solve_ik
+from refscene.robot.plan import Plan, Timing, Waypoint, unhurried
+from refscene.scene.pose import rotation, transform
+from refscene.scene.values import Array
+
+_IK = IkSettings(iterations=300, damping=0.05, position_tolerance_m=1e-3, orientation_tolerance_rad=1e-2)
+_HOME = Timing(move_s=1.5, dwell_s=0.4)
+_SETTLE_S = 0.25
+
+
+class Live:
+    def __init__(self, run: Run, config: RunConfig) -> None:
+        self.config, self.scene = config, run.scene
+        engine = open_engine(config.engines[0], config.isaac.python)
+        self._trial = Trial(engine, run.usd, self.scene, config.robot, run.ground_truth.plans)
+        self.plans, self.arms = self._trial.plans, {p.name: self._trial.arm(p.name) for p in self.scene.robots}
+        terms = Terms(self.scene, {})
+        self.joints, self._loose = terms.joints, terms.free_bodies
+        self.recordings = {
+            p.stem.removeprefix("rollout_"): p for p in sorted((run.folder / DEMO).glob("rollout_*.npz"))
+        }
+        self.simulation = engine.load(run.usd)
+        self._rest = self.poses()
+        self._script: Iterator[None] | None = None
+        self.playing, self.time_s, self.phase, self.status = True, 0.0, "", "Ready."
+        self.verdict: Check | None = None
+
+    def close(self) -> None:
+        self.simulation.close()
+
+    def poses(self) -> dict[str, Array]:
+        return dict(zip(self.simulation.body_names, self.simulation.body_poses(), strict=True))
+
+    def step(self) -> None:
+        """One step of the simulation, or of the rollout that is being played."""
+        if self._script is None:
+            self.simulation.step()
+        elif next(self._script, True):
+            self._script, self.phase = None, ""
+        self.time_s += self.simulation.dt
+
+    @property
+    def scripted(self) -> bool:
+        return self._script is not None
+
+    def _take_over(self, status: str) -> None:
+        self._script, self.phase, self.status, self.verdict = None, "", status, None
+
+    def reset_simulation(self) -> None:
+        self.simulation.close()
+        self.simulation, self.time_s = self._trial.engine.load(self._trial.usd), 0.0
+        self._take_over("The simulation is as it was loaded.")
+
+    def reset_robots(self) -> None:
+        for arm in self.arms.values():
+            home = arm.robot.home(arm.placement)
+            self._target(arm, home)
+            for joint, position in zip(arm.joints, home, strict=True):
+                place_joint(self.simulation, joint, position)
+        self._take_over("The robot is at home.")
+
+    def reset_joint(self, name: str) -> None:
+        place_joint(self.simulation, name, 0.0)
+        self._take_over(f"{name} is at zero.")
+
+    def _columns(self, arm: Arm) -> list[int]:
+        return [self.simulation.joint_names.index(name) for name in arm.joints]
+
+    def positions(self, arm: Arm) -> Array:
+        return self.simulation.joint_positions()[self._columns(arm)]
+
+    def targets(self, arm: Arm) -> Array:
+        return self.simulation.targets()[self._columns(arm)]
+
+    def _target(self, arm: Arm, positions: ArrayLike) -> None:
+        targets, (lower, upper) = self.simulation.targets(), np.transpose([joint.limits for joint in arm.robot.driven])
+        targets[self._columns(arm)] = np.clip(positions, lower, upper)
+        self.simulation.set_targets(targets)
+
+    def command(self, arm: Arm, which: int | slice, value: ArrayLike) -> None:
+        """Set some of the arm's targets, within their limits."""
+        targets = self.targets(arm)
+        targets[which] = value
+        self._target(arm, targets)
+        self._take_over("Commanded.")
+
+    def tcp(self, arm: Arm) -> Array:
+        """In the world, by the engine's pose of the hand."""
+        hand = self.poses()[arm.name(arm.robot.spec.hand)]
+        return transform(hand[:3], rotation(hand[3:]).as_matrix()) @ transform(arm.robot.spec.tcp_offset_m)
+
+    def chain_gap_m(self, arm: Arm) -> float:
+        """Between that, and where the URDF's kinematics put the TCP."""
+        own = arm.placement.base.matrix() @ arm.robot.tcp_pose(self.positions(arm)[: len(arm.robot.arm)])
+        return float(np.linalg.norm(own[:3, 3] - self.tcp(arm)[:3, 3]))
+
+    def reach(self, arm: Arm, position: ArrayLike, roll_pitch_yaw_deg: ArrayLike) -> None:
+        goal = transform(position, Rotation.from_euler("xyz", roll_pitch_yaw_deg, degrees=True).as_matrix())
+        count = len(arm.robot.arm)
+        found = solve_ik(arm.robot, np.linalg.inv(arm.placement.base.matrix()) @ goal, self.positions(arm)[:count], _IK)
+        if found.reached:
+            self.command(arm, slice(count), found.arm)
+            self.status = "IK converged."
+        else:
+            misses = f"{1000 * found.position_error_m:.1f} mm and {np.degrees(found.orientation_error_rad):.1f}°"
+            self.status = f"IK misses by {misses}: nothing commanded."
+
+    def start_task(self, name: str) -> None:
+        self._take_over(f"Running the scripted {name}.")
+        self._script, self.playing = self._task(self.plans[name]), True
+
+    def _task(self, plan: Plan) -> Iterator[None]:
+        """The arm goes home from wherever it is, and all else is put back, since the plan starts from there."""
+        arm, count = self.arms[plan.robot], len(self.config.robot.arm)
+        placement, now = arm.placement, self.targets(arm)
+        timing = unhurried(arm.robot, now[:count] - placement.home, _HOME)
+        home = Waypoint(
+            name="home",
+            tcp=(0.0, 0.0, 0.0),
+            arm=placement.home,
+            finger_opening_m=placement.finger_opening_m,
+            timing=timing,
+        )
+        inside = np.clip(now, *np.transpose([joint.limits for joint in arm.robot.driven]))  # PhysX rounds its targets
+        here = placement.model_copy(
+            update={"home": tuple(inside[:count]), "finger_opening_m": inside[count:].min(initial=1)}
+        )
+        yield from self._follow(
+            arm, *plan.model_copy(update={"waypoints": (home,)}).targets(arm.robot, here, self.simulation.dt)
+        )
+        for joint in self.joints:
+            place_joint(self.simulation, joint, 0.0)
+        for body in self._loose:
+            self.simulation.set_body_state(body, self._rest[body], np.zeros(6))
+        start = self._settled()
+        yield from self._follow(arm, *plan.targets(arm.robot, placement, self.simulation.dt))
+        self.verdict = verdict = self.config.family.task_verdict(
+            self._trial, start, self._settled(), self.config.limits
+        )
+        self.status = "The task has ended."
+        if verdict:
+            measured = ", ".join(f"{criterion.name} {show(criterion.value)}" for criterion in verdict.criteria)
+            self.status = f"Task failed: {verdict.reason}." if verdict.failed else f"Task passed: {measured}."
+
+    def _settled(self) -> Rollout:
+        rollout = wait(self.simulation, _SETTLE_S)
+        self.time_s += len(rollout.phases) * rollout.dt
+        return rollout
+
+    def _follow(self, arm: Arm, targets: Array, phases: Array) -> Iterator[None]:
+        for row, self.phase in zip(targets, phases.tolist(), strict=True):
+            self._target(arm, row)
+            self.simulation.step()
+            yield
+
+    def start_replay(self, engine: str) -> None:
+        self._take_over(f"Playing the rollout that {engine} stored.")
+        self._script, self.playing, self.time_s = self._replay(engine), True, 0.0
+
+    def _replay(self, engine: str) -> Iterator[None]:
+        """Each state is put in place and stepped once, since PhysX moves links only then."""
+        with np.load(self.recordings[engine]) as stored:
+            order = [stored["joint_names"].tolist().index(name) for name in self.simulation.joint_names]
+            rows = zip(stored["q"][:, order], stored["free_poses"], stored["phase"].tolist(), strict=True)
+            bodies = stored["free_bodies"].tolist()
+        for positions, poses, self.phase in rows:
+            self.simulation.set_targets(positions)
+            self.simulation.set_joint_state(positions, np.zeros(len(order)))
+            for body, pose in zip(bodies, poses, strict=True):
+                self.simulation.set_body_state(body, pose, np.zeros(6))
+            self.simulation.step()
+            yield
+        self.playing, self.status = False, "The stored rollout has ended."
