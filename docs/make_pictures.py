@@ -1,9 +1,13 @@
 """Make the pictures in docs/images from real runs: python docs/make_pictures.py [NAME...]"""
 
+import io
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 import refscene
 
@@ -33,7 +37,28 @@ def seeds(family, camera, width, height):
     return sheet([views([*shared, f"seed={seed}"], f"A/{camera}")[0] for seed in range(12)], 3, 532)
 
 
+def viewer():
+    run = refscene.make_scene(refscene.load_config("seed=2611", "until=validate"))
+    command = [sys.executable, "-m", "refscene", "view", run.folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
+        )
+        page = browser.new_page(viewport={"width": 1400, "height": 1000})
+        page.set_default_timeout(200_000)
+        page.goto(server.stdout.readline().split()[1])
+        try:
+            page.get_by_role("button", name="Scripted pull").dispatch_event("click")
+            page.get_by_role("checkbox").first.dispatch_event("click")
+            page.get_by_text("Task passed").wait_for()
+            picture = page.screenshot()
+        finally:
+            server.terminate()
+    return Image.open(io.BytesIO(picture)).convert("RGB")
+
+
 PICTURES = {
+    "viewer": viewer,
     "kitchen": lambda: sheet(views(["seed=2611"], "A/reference_match", "B/reference_match"), 2, 800),
     "kitchen_varied": lambda: seeds("kitchen_varied", "front_left", 640, 480),
     "tabletop": lambda: seeds("tabletop", "front_right", 640, 360),

@@ -30,6 +30,7 @@ def Xform "Panel" {
         texCoord2f[] primvars:uv = [(0, 0), (1, 0), (1, 1), (0, 1)] (interpolation = "faceVarying")
         int[] primvars:uv:indices = [0, 1, 2, 3, 0, 1, 2, 3]
         color3f[] primvars:displayColor = [(0, 0.5, 0)]
+        uniform token subsetFamily:materialBind:familyType = "nonOverlapping"
         def GeomSubset "front" (prepend apiSchemas = ["MaterialBindingAPI"]) {
             uniform token elementType = "face"
             uniform token familyName = "materialBind"
@@ -65,7 +66,8 @@ def Xform "Panel" {
 CUPBOARD = """#usda 1.0
 (defaultPrim = "Cupboard"; upAxis = "Y"; metersPerUnit = 0.01)
 def Xform "Cupboard" (
-    prepend apiSchemas = ["PhysicsArticulationRootAPI"]; variants = {string PhysX = "Enabled"}; prepend variantSets = "PhysX"
+    prepend apiSchemas = ["PhysicsArticulationRootAPI"]
+    variants = {string PhysX = "Enabled"}; prepend variantSets = "PhysX"
 ) {
     variantSet "PhysX" = {
         "Disabled" {}
@@ -75,8 +77,10 @@ def Xform "Cupboard" (
             }
         }
     }
-    def Xform "left" (instanceable = true; references = @./parts/panel.usda@; prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysxRigidBodyAPI"]) {}
-    def Xform "right" (instanceable = true; references = @./parts/panel.usda@; prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {
+    def Xform "left" (instanceable = true; references = @./parts/panel.usda@
+        prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysxRigidBodyAPI"]) {}
+    def Xform "right" (instanceable = true; references = @./parts/panel.usda@
+        prepend apiSchemas = ["PhysicsRigidBodyAPI"]) {
         double3 xformOp:translate = (0, 0, -55)
         uniform token[] xformOpOrder = ["xformOp:translate"]
     }

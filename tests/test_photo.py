@@ -32,7 +32,6 @@ CORNERS = {
     "back_left_bottom": (-0.669, -0.465, 0),
     "front_left_counter": (0.025, -0.49, 0.9),
     "front_right_top": (0, 0.465, 0.86),
-    "back_left_counter": (-0.669, -0.49, 0.9),
 }
 
 

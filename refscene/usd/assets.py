@@ -26,9 +26,10 @@ def place_asset(stage: Any, name: str, pose: Pose) -> None:
 
 def live_physics(usd: Path, names: list[str]) -> list[str]:
     """Every prim under those of `names` that has a physics schema, as its type or applied."""
+    stage = open_stage(usd)
     return [
         f"{name_of(prim)} has {schema}"
-        for prim in open_stage(usd).Traverse(Usd.TraverseInstanceProxies())
+        for prim in stage.Traverse(Usd.TraverseInstanceProxies())
         if name_of(prim).partition("/")[0] in names
         for schema in (prim.GetTypeName(), *prim.GetPrimTypeInfo().GetAppliedAPISchemas())
         if is_physics(schema)

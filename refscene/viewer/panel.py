@@ -28,9 +28,8 @@ class Panel:
         """What each control does, by its label."""
         self.inputs: dict[str, Any] = {}
         self._sliders: list[tuple[Any, Arm, int, float]] = []
-        self._gui.configure_theme(
-            control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
-        )
+        self._gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
+        self._gui.main_panel.dock_right()
         self.drawing = Drawing(server.scene, visuals, live.scene, self._select)
         self._status = self._gui.add_html("")
         self._buttons(
