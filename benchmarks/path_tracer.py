@@ -35,7 +35,7 @@ def ours(config, run, camera, samples):
 
 
 def theirs(python, config, run, camera, folder):
-    from refscene.render.pathtrace import tone_map
+    from refscene.render.tone import tone_map
 
     saved, scale = read_visuals(run.usd), config.renderer.radiance_per_intensity
     parts = [moved(s.triangles, saved.rest_poses[s.body]) if s.body else s.triangles for s in saved.surfaces]

@@ -7,6 +7,7 @@ defaults:
   - validation: default
   - cluster: local
   - family: kitchen  # after them, or the groups above could not follow it
+  - extension: null
   - experiment: null
   - override hydra/launcher: refscene
   - override hydra/sweeper: refscene
@@ -31,6 +32,20 @@ observe:
   disclosed_digits: 3
   gauge: {rate_hz: 120, noise_m: 0.0001, noise_rad: 0.0002}  # how the probes' motion is measured
 
+# Episodes on the scene: extension=benchmark, record, replay or server. See docs/episodes.md.
+extension:
+  extension_cfg_dict: {}
+  imports: []  # .py files or modules with policies, goals or extensions of your own
+  roots: {outputs: '${output_root}', datasets: '${output_root}/datasets', assets: .}  # for paths like outputs://recordings
+  run: null  # a stored run, in place of the scene of `family` and `seed`
+  engine: null  # the first of `engine`; for a replay, the recording's
+  first_episode: 0
+  variation: null  # of each episode's start, like {arm_rad: 0.03, objects_m: 0.01, objects_yaw_deg: 5}; null is the family's
+  idle_s: 2.0  # the length of an episode that no extension leads
+  resume: false  # in a sweep, keep the episodes that the same command has finished
+  wrist_camera: {eye: [0.07, 0.0, 0.0], forward: [-0.35, 0.0, 1.0], fovy_deg: 70.0, width: 320, height: 240}  # in the hand's frame
+  cameras: {}  # more fixed cameras, by name
+
 # The pipeline names each run's folder once the config is known to be sound, so Hydra writes nothing.
 hydra:
   run:
@@ -47,6 +62,7 @@ hydra:
         refscene family=kitchen seed=2611               make and publish a scene
         refscene seed=7 renderer=draft until=render     any config key can be overridden
         refscene -m seed='range(0,5)'                   a sweep; add cluster=slurm for Slurm
+        refscene extension=benchmark                    run a policy; also record, replay and server
         refscene --cfg job                              print the config
 
       Verbs (each has its own --help):
@@ -63,6 +79,7 @@ hydra:
         refscene identify PACKAGE      estimate θ from measured motion, as a baseline
         refscene fit-camera LANDMARKS  find a photograph's camera, and write its config
         refscene compare RUN PHOTO     hold a view against a photograph
+        refscene dataset RECORDINGS    export episodes for LeRobot or robomimic
         refscene doctor                show what works on this machine
 
       Config groups (choose with group=option):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from refscene.errors import (
     AnswerError,
     ConfigError,
+    EpisodeError,
     GateError,
     ProtocolError,
     RefsceneError,
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from refscene.pipeline.config import RunConfig
     from refscene.pipeline.run import Run, load_run
     from refscene.pipeline.runner import make_scene
+    from refscene.pipeline.takes import run_episodes
     from refscene.scoring.results import Comparison, Scores
     from refscene.scoring.summary import compare_scores
     from refscene.sets.export import export
@@ -42,6 +44,7 @@ __all__ = [
     "AnswerError",
     "Comparison",
     "ConfigError",
+    "EpisodeError",
     "GateError",
     "Observation",
     "ProtocolError",
@@ -66,6 +69,7 @@ __all__ = [
     "load_run",
     "load_sweep",
     "make_scene",
+    "run_episodes",
     "run_sweep",
     "score",
 ]
@@ -76,6 +80,7 @@ _HOMES = {
     "pipeline.config": ("RunConfig",),
     "pipeline.run": ("Run", "load_run"),
     "pipeline.runner": ("make_scene",),
+    "pipeline.takes": ("run_episodes",),
     "scoring.results": ("Comparison", "Scores"),
     "scoring.summary": ("compare_scores",),
     "sets.export": ("export",),

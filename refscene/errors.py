@@ -53,6 +53,18 @@ class WorkerError(RefsceneError):
         self.cause = cause
 
 
+class ActionError(RefsceneError):
+    """An action cannot be carried out. Nothing of it was dispatched."""
+
+
+class InfrastructureError(RefsceneError):
+    """What a policy depends on has failed. Its episode counts neither for nor against the policy."""
+
+
+class EpisodeError(RefsceneError):
+    """Episodes were lost to faults, or a replay did not match its recording."""
+
+
 class GateError(RefsceneError):
     """A scene failed a gate: its plan, a check, a view gate or the leak scan."""
 

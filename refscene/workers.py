@@ -45,10 +45,10 @@ class Worker:
         self._command, self._variables, self._last_lines = command, variables, last_lines
         self._process: subprocess.Popen[bytes] | None = None
         self._folder = tempfile.TemporaryDirectory(prefix="refscene-")
-        self._log, self._closed = Path(self._folder.name, "log"), False
+        self._log, self.stopped = Path(self._folder.name, "log"), False
 
     def ask(self, request: Any, timeout_s: float) -> Any:
-        if self._closed:
+        if self.stopped:
             raise WorkerError("crashed", "Its process was stopped.")
         process = self._process or self._start()
         assert process.stdin
@@ -59,7 +59,7 @@ class Worker:
 
     def stop(self) -> None:
         """From any thread."""
-        self._closed = True
+        self.stopped = True
         if process := self._process:
             process.kill()
 

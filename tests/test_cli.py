@@ -14,7 +14,7 @@ from refscene.engines import registry
     ("arguments", "expected"),
     [
         ("family=kitchn", "There is no family 'kitchn'. Did you mean 'kitchen'?"),
-        ("renderer=fast", "Choose from: draft, pathtrace"),
+        ("renderer=fast", "Choose from: draft, isaac_rtx, pathtrace"),
         ("seed=-1", "seed=-1: it must be greater than or equal to 0"),
         ("seed=abc", "seed='abc': it must be a whole number"),
         ("sed=1", "There is no key 'sed'"),
@@ -104,7 +104,7 @@ def test_cfg_job_prints_the_config_without_heavy_imports(tmp_path):
 
 
 def test_help_lists_the_groups(tmp_path):
-    assert "renderer: draft, pathtrace" in cli("--help", cwd=tmp_path).stdout
+    assert "renderer: draft, isaac_rtx, pathtrace" in cli("--help", cwd=tmp_path).stdout
 
 
 @pytest.mark.parametrize("saved", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")])

@@ -15,8 +15,10 @@ def test_nothing_is_random_but_by_the_seed():
     assert offenders(r"import (random|uuid)\b|default_rng\(\)|np\.random\.(?!Generator|PCG64|SeedSequence)") == []
 
 
-def test_only_what_runs_the_stages_reads_the_clock():
-    assert offenders(r"(import|from) (time|datetime)\b", allowed=("pipeline", "sweeps", "cli")) == []
+def test_only_what_runs_the_stages_or_serves_reads_the_clock():
+    assert offenders(r"(import|from) (time|datetime)\b", allowed=("pipeline", "sweeps", "cli")) == [
+        "episodes/extensions/server.py"  # which can run in real time
+    ]
 
 
 def test_nothing_is_unpickled_or_evaluated():

@@ -41,9 +41,14 @@ def _run(composed: DictConfig, settings: HydraConf) -> None:
 
     config = typed(composed)
     named = settings.run.dir != "." or "hydra.run.dir=." in settings.overrides.hydra
-    if config.batch == 1 and config.cluster.name == "local":
+    here, folder = config.batch == 1 and config.cluster.name == "local", settings.runtime.output_dir if named else None
+    if here and config.extension.enabled:
+        from refscene.cli.episodes import play
+
+        play(config, folder)
+    elif here:
         with Terminal([config]) as terminal:
-            terminal.summary(make_scene(config, settings.runtime.output_dir if named else None, terminal))
+            terminal.summary(make_scene(config, folder, terminal))
     elif named:
         raise ConfigError(
             "hydra.run.dir names one run made here, so it cannot go with batch or a cluster. Use output_root."

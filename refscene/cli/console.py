@@ -28,11 +28,7 @@ class Terminal(Progress):
 
     def __enter__(self) -> Self:
         single = len(self._configs) == 1 and self._configs[0].batch == 1
-        for line in dict.fromkeys(
-            f"{config.family.name}{f', seed {config.seed}' * single}, on {' and '.join(config.engines)}, "
-            f"rendered by {config.renderer.name}"
-            for config in self._configs
-        ):
+        for line in dict.fromkeys(_heading(config, single) for config in self._configs):
             self._console.print(line, style="bold")
         if self._console.is_interactive:
             self._spinner.start()
@@ -71,6 +67,16 @@ class Terminal(Progress):
         show(f"Report       {short(run.folder / REPORT)}")
         if run.observations:
             show(f"For an agent {short(run.folder / OBSERVATION)}/ has {len(run.observations)} to choose from")
+
+
+def _heading(config: RunConfig, with_seed: bool) -> str:
+    scene = f"{config.family.name}{f', seed {config.seed}' * with_seed}, on {' and '.join(config.engines)}"
+    if not config.extension.enabled:
+        return f"{scene}, rendered by {config.renderer.name}"
+    from refscene.pipeline.setting import engine_for, names_its_run
+
+    scene = "a stored scene" if names_its_run(config) else scene
+    return f"{scene}; {', '.join(config.extension.enabled)} on {engine_for(config)}"
 
 
 def short(path: Path) -> Path:

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from importlib import metadata
 from typing import NamedTuple
 
+from refscene import extras
 from refscene.cli.compose import load_config
 from refscene.cli.console import plain_console
-from refscene.cli.view import MEND as VIEWER_MEND
 from refscene.engines import registry
 from refscene.errors import RefsceneError
 from refscene.isaac import link
@@ -59,8 +59,9 @@ def _findings() -> Iterator[Finding]:
         yield Finding("Isaac Sim", True, False, link.find_python(os.environ.get("REFSCENE_ISAAC_PYTHON")))
     except RefsceneError:
         yield Finding("Isaac Sim", False, False, f"REFSCENE_ISAAC_PYTHON does not lead to it. {link.MEND}")
-    viser = any(metadata.distributions(name="viser"))
-    yield Finding("viewer", viser, False, f"viser {metadata.version('viser')}" if viser else VIEWER_MEND)
+    for name, modules in extras.MODULES.items():
+        works = not extras.missing(name)
+        yield Finding(f"extra {name}", works, False, ", ".join(modules) if works else extras.mend(name))
     sbatch = shutil.which("sbatch")
     yield Finding("slurm", bool(sbatch), False, sbatch or "To try cluster=slurm here: launchers/local_slurm.sh")
     chosen = False

@@ -19,6 +19,7 @@ VERBS = (
     "view",
     "fit-camera",
     "compare",
+    "dataset",
     "doctor",
 )
 """Each is a module of this package with a `main(arguments)` that returns the exit status."""

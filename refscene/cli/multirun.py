@@ -8,6 +8,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from refscene.cli.compose import typed
 from refscene.cli.console import Terminal, short
+from refscene.cli.episodes import require_no_fault, summarise
 from refscene.errors import ConfigError, SweepError
 from refscene.pipeline.config import RunConfig
 from refscene.sweeps.executor import run_sweep
@@ -57,7 +58,9 @@ def sweep(configs: list[RunConfig], labels: list[str]) -> None:
     outcomes = [entry.outcome for entry in done.record.runs if entry.outcome]
     passed = f"{sum(outcome.status == 'passed' for outcome in outcomes)} of {len(outcomes)} runs passed."
     where = f"Sweep: {short(done.folder)}\nFor a table and a page: refscene report {short(done.folder)}"
+    episodes = summarise(done)
     if failures := done.failures(outcomes):
         again = "The same command tries again all but those that failed a gate. The sweep's folder has the logs."
         raise SweepError("\n".join([f"{passed} The others, by cause:", *failures, again, where]))
     print(f"\n{passed}\n{where}")
+    require_no_fault(episodes)

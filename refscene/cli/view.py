@@ -1,4 +1,4 @@
-"""`refscene view RUN`: the run's scene in the browser, with live physics. It never writes to the run."""
+"""`refscene view PATH`: a run's scene in the browser, with live physics, or a recorded episode. It writes nothing."""
 
 import argparse
 import io
@@ -7,18 +7,21 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stdout, suppress
 from typing import TYPE_CHECKING, Any
 
+from refscene import extras
 from refscene.checks.record import require, show
 from refscene.cli.compose import adopt_folder
 from refscene.engines.registry import PACKAGES
-from refscene.errors import ConfigError, UnavailableError
+from refscene.episodes.recording import Recording, find_recordings, load_recording
+from refscene.errors import ConfigError, RunError
 from refscene.pipeline.config import RunConfig
-from refscene.pipeline.run import load_run
+from refscene.pipeline.run import RECORD, Run, load_run
+from refscene.pipeline.setting import run_of
 from refscene.report.tables import Table
+from refscene.storage.files import user_path
 
 if TYPE_CHECKING:
     from refscene.viewer.panel import Panel
 
-MEND = "In a clone of refscene, run: pip install '.[view]'"
 _FRAME_S, _FRAMES_A_REFRESH = 1 / 30, 3
 _MOST_LAG_S = 0.25
 """A slow machine runs in slow motion, and does not race to catch up."""
@@ -26,7 +29,10 @@ _MOST_LAG_S = 0.25
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="refscene view", description=__doc__)
-    parser.add_argument("run")
+    parser.add_argument("path", help="a run, or an episode's folder")
+    parser.add_argument(
+        "--run", help="an episode's scene, if that is not under ./outputs or a folder above the episode"
+    )
     parser.add_argument("--port", type=int, default=8080, help="on 127.0.0.1; if it is taken, the next that is free")
     parser.add_argument("--engine", choices=list(PACKAGES), default="mujoco")
     parser.add_argument("--config-dir", help="where the code of a family of your own is")
@@ -36,30 +42,42 @@ def main(arguments: list[str]) -> int:
         raise ConfigError(f"--port {options.port} must be from 1 to 65535.")
     if options.config_dir:
         adopt_folder(options.config_dir)
-    run = load_run(options.run)
+    run, recording = _opened(options.path, options.run)
     config = RunConfig.for_simulating(run.config_data, {"names": [options.engine]})
     with _server(options.port, run.folder.name) as server:
         from refscene.usd.read_visuals import read_visuals
-        from refscene.viewer.live import Live
+        from refscene.viewer.live import RECORDING, Live
         from refscene.viewer.panel import Panel
 
-        with closing(Live(run, config)) as live:
+        with closing(Live(run, config, recording)) as live:
             panel = Panel(server, live, read_visuals(run.usd))
             if options.self_test:
                 _self_test(panel)
             else:
+                if recording:
+                    live.start_replay(RECORDING)
+                    live.playing = False
+                    server.on_client_connect(lambda _: setattr(live, "playing", live.playing or live.scripted))
                 print(f"Open http://127.0.0.1:{server.get_port()} in a browser. Ctrl-C ends it.", flush=True)
                 with suppress(KeyboardInterrupt):
                     _keep_time(server, panel)
     return 0
 
 
+def _opened(path: str, named_run: str | None) -> tuple[Run, Recording | None]:
+    if (user_path(path) / RECORD).exists():
+        return load_run(path), None
+    if not find_recordings(path):
+        raise RunError(f"{path} is neither a run nor a recorded episode.")
+    recording = load_recording(path)
+    return run_of(recording, named_run, [user_path("outputs"), *recording.folder.parents]), recording
+
+
 @contextmanager
 def _server(port: int, label: str) -> Iterator[Any]:
-    try:
-        import viser
-    except ImportError as error:
-        raise UnavailableError(f"The viewer needs viser. {MEND}") from error
+    extras.require("view", "The viewer")
+    import viser
+
     with redirect_stdout(io.StringIO()):  # its banner
         server = viser.ViserServer("127.0.0.1", port, label, verbose=False)
     try:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from refscene.checks.record import Check
 from refscene.checks.rollout import Rollout
 from refscene.checks.trial import Outcome, Trial
+from refscene.episodes.task import Task
 from refscene.errors import ConfigError
 from refscene.families.rejection import Tally
 from refscene.observe.probes import Pattern, Probes
@@ -67,6 +68,10 @@ class Family(Frozen):
     def task_verdict(self, trial: Trial, start: Rollout, end: Rollout, limits: Any) -> Check | None:
         """For the viewer: whether the scripted task got from the last step of `start` to its goal, by that of `end`."""
         return None
+
+    def episode_task(self, scene: Scene, robot: Robot, plans: dict[str, Plan]) -> Task:
+        """What a policy is asked to do, and an expert at it. θ has been taken out of `scene` and `plans`."""
+        return Task()
 
     def matched_to(self, match: Match) -> dict[str, Any]:
         """The family's config keys that give it the cabinet and the floor that were fitted to a photograph."""

@@ -12,6 +12,7 @@ from pydantic import Field
 from refscene.assets.config import Asset
 from refscene.assets.package import Package, open_package
 from refscene.engines.registry import ISAAC, EngineChoice
+from refscene.episodes.config import ExtensionConfig
 from refscene.errors import ConfigError
 from refscene.families.family import Family, Limits
 from refscene.isaac.link import find_python
@@ -36,7 +37,7 @@ from refscene.workers import usable_cores
 
 StageName = Literal["sample", "validate", "render", "publish"]
 SEED_LIMIT = 2**63
-MACHINE_KEYS = ("until", "output_root", "cluster", "batch", "secret_file", "protocol_lock", "isaac")
+MACHINE_KEYS = ("until", "output_root", "cluster", "batch", "secret_file", "protocol_lock", "isaac", "extension")
 """They say where things are and how far a run goes, and cannot change its scene."""
 _Path = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
@@ -84,6 +85,7 @@ class _Keys(Frozen):
     validation: Validation
     cluster: Annotated[Local | Slurm, Field(discriminator="name")]
     batch: Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
+    extension: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,7 @@ class RunConfig:
     cluster: Local | Slurm
     batch: int
     """How many consecutive seeds a sweep makes of it."""
+    extension: ExtensionConfig
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "RunConfig":
@@ -120,8 +123,10 @@ class RunConfig:
         if keys.secret_fingerprint and keys.secret_fingerprint != (secret and secret.fingerprint):
             raise ConfigError(f"secret_file={keys.secret_file} is not the key {keys.secret_fingerprint}, as it was.")
         renderer = parse_target(RendererConfig, keys.renderer, "renderer")  # type: ignore[type-abstract]
-        uses_isaac = ISAAC in keys.engine.names or (
-            isinstance(renderer, IsaacRtx) and keys.until in ("render", "publish")
+        extension = parse(ExtensionConfig, keys.extension, "extension")
+        until: StageName = "validate" if extension.enabled else keys.until
+        uses_isaac = ISAAC in (*keys.engine.names, extension.engine) or (
+            isinstance(renderer, IsaacRtx) and until in ("render", "publish")
         )
         isaac = Isaac(python=find_python(keys.isaac.python)) if uses_isaac else keys.isaac
         cache = user_path(keys.output_root) / "cache"
@@ -130,7 +135,8 @@ class RunConfig:
             photo=keys.photo and keys.photo.checked(),
             isaac=isaac,
             seed=keys.seed,
-            until=keys.until,
+            until=until,
+            extension=extension,
             output_root=user_path(keys.output_root),
             secret=secret,
             protocol_lock=user_path(keys.protocol_lock) if keys.protocol_lock else None,
@@ -211,6 +217,7 @@ class RunConfig:
             "validation": {**dump(self.validation), "limits": dump(self.limits)},
             "cluster": dump(self.cluster),
             "batch": self.batch,
+            "extension": dump(self.extension),
         }
 
     @cached_property

@@ -285,7 +285,8 @@ class _Workplace:
         return {name: record.files.get(name, "") for name in (CONFIG, REPORT)}
 
     def _close(self, **changes: Any) -> None:
-        write_text(self.folder / CONFIG, yaml.safe_dump(self.config.data, sort_keys=False, default_flow_style=None))
+        data = {key: value for key, value in self.config.data.items() if key != "extension"}  # which only uses a run
+        write_text(self.folder / CONFIG, yaml.safe_dump(data, sort_keys=False, default_flow_style=None))
         write_report(Run(self.folder), self.record.model_copy(update=changes))
         files = self.record.files | hash_tree(self.folder, (CONFIG, REPORT))
         self.save(**changes, files=dict(sorted(files.items())))

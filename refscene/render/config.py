@@ -3,13 +3,16 @@
 import os
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from refscene.render.backend import choose_backend, library_variables, llvm_library
-from refscene.render.protocol import Renderer, RendererConfig
+from refscene.render.protocol import RendererConfig
 from refscene.scene.values import Positive
+
+if TYPE_CHECKING:
+    from refscene.render.pathtrace import PathTracer
 
 
 class PathTrace(RendererConfig):
@@ -31,7 +34,7 @@ class PathTrace(RendererConfig):
     def require(self, cache: Path) -> None:
         choose_backend(self.backend, cache)
 
-    def open(self, usd: Path, cache: Path, threads: int) -> Renderer:
+    def open(self, usd: Path, cache: Path, threads: int) -> "PathTracer":
         backend = choose_backend(self.backend, cache)
         os.environ.update(library_variables())
         from refscene.render.pathtrace import PathTracer

@@ -8,6 +8,7 @@ positive, and their sum is 1/z.
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -42,14 +43,24 @@ class FirstHits:
         self._top = np.where(ahead, rows.min(axis=1), 0).clip(0, camera.height)
         self._bottom = np.where(ahead, rows.max(axis=1), camera.height).clip(0, camera.height)
 
-        # Each table ends with a row for the triangle -1: nothing.
-        part_of = np.repeat(np.arange(1, len(parts) + 1), [len(part.indices) for part in parts])
-        self.part_of = np.append(part_of[kept], 0)
-        """For each triangle, its part's index plus one."""
-        normals = np.vstack([part.normals[part.indices] for part in parts])[kept]
-        self._normal_of = np.vstack([normals.mT @ self._edges, np.zeros((1, 3, 3))])
-        uv = np.vstack([(part.points[:, :2] if part.uv is None else part.uv)[part.indices] for part in parts])[kept]
-        self._uv_of = np.concatenate([uv.mT @ self._edges, self._edges.sum(axis=1, keepdims=True)], axis=1)
+        self._parts, self.kept = parts, kept
+        """Triangles are numbered by their place in `kept`, which has their number among those of all the parts."""
+
+    @cached_property
+    def part_of(self) -> Array:
+        """For each triangle, its part's index plus one. Like the next table, it ends with a row for -1: nothing."""
+        part_of = np.repeat(np.arange(1, len(self._parts) + 1), [len(part.indices) for part in self._parts])
+        return np.append(part_of[self.kept], 0)
+
+    @cached_property
+    def _normal_of(self) -> Array:
+        normals = np.vstack([part.normals[part.indices] for part in self._parts])[self.kept]
+        return np.vstack([normals.mT @ self._edges, np.zeros((1, 3, 3))])
+
+    @cached_property
+    def _uv_of(self) -> Array:
+        uv = np.vstack([(p.points[:, :2] if p.uv is None else p.uv)[p.indices] for p in self._parts])[self.kept]
+        return np.concatenate([uv.mT @ self._edges, self._edges.sum(axis=1, keepdims=True)], axis=1)
 
     def cast(self, offset: tuple[float, float] = (0.5, 0.5), among: Array | None = None) -> tuple[Array, Array]:
         """The triangle (-1 for none) and its depth (0 for none) at one place inside every pixel."""

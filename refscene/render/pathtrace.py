@@ -16,6 +16,7 @@ from refscene.render.config import PathTrace
 from refscene.render.first_hits import FirstHits
 from refscene.render.guides import Guides
 from refscene.render.protocol import View
+from refscene.render.tone import tone_map
 from refscene.scene.pose import Pose
 from refscene.scene.values import Array
 from refscene.usd.primitives import Triangles
@@ -44,9 +45,12 @@ class PathTracer:
         self._poses: Mapping[str, Pose] | None = None
 
     def render(self, camera: str, poses: Mapping[str, Pose]) -> View:
+        return self.render_from(self._saved.cameras[camera], poses)
+
+    def render_from(self, saved: SavedCamera, poses: Mapping[str, Pose]) -> View:
+        """From a camera that need not be in the file."""
         if poses != self._poses:
             self._build(poses)
-        saved = self._saved.cameras[camera]
         hits = FirstHits(self._parts, saved)
         triangles, depth = hits.cast()
         radiance = self._trace(saved)
@@ -103,11 +107,3 @@ def _denoise(denoiser: Any, radiance: Array, albedo: Array, normal: Array, quali
     denoiser.quality = getattr(mitsuba_oidn.Quality, quality.title())
     denoiser.execute()
     return output
-
-
-def tone_map(radiance: Array) -> Array:
-    """Narkowicz's fit of the ACES curve, then sRGB bytes."""
-    x = np.maximum(radiance, 0)
-    linear = np.clip(x * (2.51 * x + 0.03) / (x * (2.43 * x + 0.59) + 0.14), 0, 1)
-    encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-    return np.round(255 * encoded).astype(np.uint8)

@@ -50,14 +50,18 @@ class Plan(Frozen):
         start, rows, phases = robot.home(placement), [], []
         for waypoint in self.waypoints:
             end = robot.with_fingers(np.add(waypoint.arm, waypoint.lean or 0), waypoint.finger_opening_m)
-            moving = max(1, round(waypoint.timing.move_s / dt))
-            steps = moving + round(waypoint.timing.dwell_s / dt)
-            part = np.minimum(np.arange(1, steps + 1) / moving, 1.0)
-            # Smoothstep: after a linear ramp, the arm still lags by millimetres when the dwell ends.
-            rows.append(start + np.outer(part**2 * (3 - 2 * part), end - start))
-            phases += [waypoint.name] * steps
+            rows.append(eased(start, end, waypoint.timing, dt))
+            phases += [waypoint.name] * len(rows[-1])
             start = end
         return np.vstack(rows), np.array(phases)
+
+
+def eased(start: Array, end: Array, timing: Timing, dt: float) -> Array:
+    """A row for each step of a move and its dwell."""
+    moving = max(1, round(timing.move_s / dt))
+    part = np.minimum(np.arange(1, moving + round(timing.dwell_s / dt) + 1) / moving, 1.0)
+    # Smoothstep: after a linear ramp, the arm still lags by millimetres when the dwell ends.
+    return start + np.outer(part**2 * (3 - 2 * part), end - start)
 
 
 def clearance(

@@ -12,12 +12,13 @@ from refscene.errors import ConfigError
 from refscene.pipeline.cluster import Local, Slurm
 from refscene.pipeline.config import SEED_LIMIT, RunConfig
 from refscene.pipeline.runner import claimed
+from refscene.pipeline.setting import names_its_run
 from refscene.pipeline.stage import Progress
 from refscene.storage.files import remove
 from refscene.storage.hashing import hash_data
 from refscene.sweeps import slurm
 from refscene.sweeps.disk import estimate_bytes
-from refscene.sweeps.record import RECORD, Entry, Outcome, Sweep, SweepRecord, Variant, pins_of
+from refscene.sweeps.record import PLAYED, RECORD, Entry, Outcome, Sweep, SweepRecord, Variant, pins_of
 from refscene.sweeps.supervisor import run_here
 
 MOST_RUNS = 1_000_000
@@ -45,6 +46,7 @@ def run_sweep(
         remove(folder / "notes")
         record.write(folder / RECORD)
         sweep = Sweep(folder)
+        _forget_episodes(sweep, resume=all(job.extension.resume for job in jobs))
         pending = [index for index in range(len(record.runs)) if not sweep.settled(index)]
         progress.note(_announcement(sweep, pending, variants))
         job_of: dict[int, str] = {}
@@ -67,31 +69,49 @@ def run_sweep(
     return Sweep(folder)
 
 
+def _forget_episodes(sweep: Sweep, resume: bool) -> None:
+    """No hash tells whether a policy's weights or server are as they were, so only the user can say to keep them."""
+    if not resume:
+        remove(sweep.folder / PLAYED)
+    for path in (sweep.folder / PLAYED).glob("*.json"):
+        if not (take := sweep.episodes(int(path.stem))) or take.summary.uncounted:
+            path.unlink()
+
+
 def _lay_out(jobs: list[RunConfig], labels: Sequence[str]) -> tuple[Path, SweepRecord, list[RunConfig]]:
-    numbers: dict[tuple[str, str], int] = {}
+    numbers: dict[tuple[str, str, str], int] = {}
     variants: list[Variant] = []
     firsts, runs, taken = [], [], set()
     for job, label in zip(jobs, labels, strict=True):
-        key = (job.with_seed(0).sha256, job.until)
+        plays = hash_data(job.data["extension"] | {"resume": None}) if job.extension.enabled else ""
+        key = (job.with_seed(0).sha256, job.until, plays)
         if key not in numbers:
+            _require_sweepable(job)
             numbers[key] = len(variants)
-            variants.append(Variant(label=label, config=job.data, pins=pins_of(job)))
+            variants.append(Variant(label=label, config=job.data, pins=pins_of(job), has_episodes=bool(plays)))
             firsts.append(job)
         if job.seed + job.batch > SEED_LIMIT:
             raise ConfigError(f"A batch of {job.batch} from seed {job.seed} runs past the last seed.")
         for seed in range(job.seed, job.seed + job.batch):
             name = job.with_seed(seed).name
-            if name in taken:
+            if (name, plays) in taken:
                 raise ConfigError(
                     f"Two jobs would both make {name}. With batch={job.batch}, let the seeds step by as much, as in "
                     f"seed='range(0,{10 * job.batch},{job.batch})', and sweep only keys that change the scene."
                 )
-            taken.add(name)
+            taken.add((name, plays))
             runs.append(Entry(variant=numbers[key], seed=seed, folder=f"../../{name}"))
     name = hash_data([list(numbers), [(run.variant, run.seed) for run in runs]])[:12]
     paths = [str(Path(folder).absolute()) for folder in sys.path if not Path(folder).is_relative_to(sys.base_prefix)]
     record = SweepRecord(working_folder=str(Path.cwd()), python_path=paths, variants=variants, runs=runs)
     return Path(os.path.realpath(jobs[0].output_root)) / "sweeps" / name, record, firsts
+
+
+def _require_sweepable(job: RunConfig) -> None:
+    if names_its_run(job) or any(own.stereotype == "server" for own in job.extension.enabled.values()):
+        raise ConfigError(
+            "A sweep makes its own scenes, unattended. It cannot go with extension.run, replay or server."
+        )
 
 
 def _announcement(sweep: Sweep, pending: list[int], variants: list[RunConfig]) -> str:

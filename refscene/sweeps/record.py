@@ -10,6 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
+from refscene.episodes.results import Episodes
 from refscene.errors import RunError
 from refscene.pipeline.config import RunConfig, StageName
 from refscene.pipeline.run import Run
@@ -19,7 +20,7 @@ from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen
 from refscene.storage.files import user_path
 
-RECORD = "sweep.json"
+RECORD, PLAYED = "sweep.json", "played"
 Pins = dict[StageName, dict[str, str]]
 
 
@@ -31,6 +32,7 @@ class Variant(Frozen):
     config: dict[str, Any]
     pins: Pins
     """The code, libraries and back end that each stage had at submission."""
+    has_episodes: bool = False
 
 
 class Outcome(Frozen):
@@ -63,6 +65,13 @@ class Note(Stored):
     outcome: Outcome
 
 
+class Played(Stored):
+    """Left by a worker when a run's episodes have all ended."""
+
+    folder: str
+    """From the sweep's folder."""
+
+
 def pins_of(config: RunConfig) -> Pins:
     return {stage.name: {"code": code_of(config), **stage.environment(config)} for stage in stages_until(config.until)}
 
@@ -91,9 +100,19 @@ class Sweep:
     def note_path(self, index: int) -> Path:
         return self.folder / "notes" / f"{index}.json"
 
+    def played_path(self, index: int) -> Path:
+        return self.folder / PLAYED / f"{index}.json"
+
+    def episodes(self, index: int) -> Episodes | None:
+        if not (path := self.played_path(index)).exists():
+            return None
+        folder = Path(os.path.normpath(self.folder / Played.read(path).folder))
+        return Episodes(folder) if folder.is_dir() else None
+
     def settled(self, index: int) -> Outcome | None:
         """Its outcome, if running it again could not change that: it passed, or failed a gate, as it is pinned."""
-        run, pins = self.run(index), self.record.variants[self.record.runs[index].variant].pins
+        run, variant = self.run(index), self.record.variants[self.record.runs[index].variant]
+        pins = variant.pins
         try:
             record = run.record
             if record.cause == "gate" and run.attempt.folder.exists():
@@ -108,6 +127,8 @@ class Sweep:
                 return (
                     Outcome(status="failed", cause="gate", message=record.message) if record.cause == "gate" else None
                 )
+        if variant.has_episodes and not self.episodes(index):
+            return None
         if record.cause in (None, "gate") and all((run.folder / name).exists() for name in record.files):
             return Outcome(status="passed")
         return None

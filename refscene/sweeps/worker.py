@@ -15,7 +15,8 @@ from pathlib import Path
 from refscene.errors import GateError, RefsceneError, UnavailableError
 from refscene.pipeline.config import RunConfig
 from refscene.pipeline.runner import make_scene
-from refscene.sweeps.record import Note, Outcome, Sweep, pins_of
+from refscene.pipeline.takes import run_episodes
+from refscene.sweeps.record import Note, Outcome, Played, Sweep, pins_of
 
 
 def _pinned_config(sweep: Sweep, threads: int, index: int) -> RunConfig:
@@ -50,7 +51,11 @@ def main() -> None:
             config = variant(entry.variant).with_seed(entry.seed)
             if config.folder.name != folder.name:
                 raise UnavailableError("A file that the config names has changed since the sweep was submitted.")
-            make_scene(config, folder)
+            if config.extension.enabled:
+                take = run_episodes(config, folder)
+                Played(folder=os.path.relpath(take.folder.resolve(), sweep.folder)).write(sweep.played_path(index))
+            else:
+                make_scene(config, folder)
         except GateError as error:
             print(error, flush=True)
         except Exception as error:

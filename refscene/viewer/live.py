@@ -11,6 +11,7 @@ from refscene.checks.record import Check, show
 from refscene.checks.rollout import Rollout, place_joint, wait
 from refscene.checks.trial import Trial
 from refscene.engines.registry import open_engine
+from refscene.episodes.recording import Recording
 from refscene.observe.terms import Terms
 from refscene.pipeline.config import RunConfig
 from refscene.pipeline.run import DEMO, Run
@@ -18,23 +19,27 @@ from refscene.robot.ik import IkSettings, solve_ik
 from refscene.robot.plan import Plan, Timing, Waypoint, unhurried
 from refscene.scene.pose import rotation, transform
 from refscene.scene.values import Array
+from refscene.viewer.track import Track
 
 _IK = IkSettings(iterations=300, damping=0.05, position_tolerance_m=1e-3, orientation_tolerance_rad=1e-2)
 _HOME = Timing(move_s=1.5, dwell_s=0.4)
 _SETTLE_S = 0.25
+RECORDING = "recording"
 
 
 class Live:
-    def __init__(self, run: Run, config: RunConfig) -> None:
+    def __init__(self, run: Run, config: RunConfig, recording: Recording | None = None) -> None:
         self.config, self.scene = config, run.scene
         engine = open_engine(config.engines[0], config.isaac.python)
         self._trial = Trial(engine, run.usd, self.scene, config.robot, run.ground_truth.plans)
         self.plans, self.arms = self._trial.plans, {p.name: self._trial.arm(p.name) for p in self.scene.robots}
         terms = Terms(self.scene, {})
         self.joints, self._loose = terms.joints, terms.free_bodies
-        self.recordings = {
-            p.stem.removeprefix("rollout_"): p for p in sorted((run.folder / DEMO).glob("rollout_*.npz"))
-        }
+        rollouts = sorted((run.folder / DEMO).glob("rollout_*.npz"))
+        self.recordings = {path.stem.removeprefix("rollout_"): Track.of_rollout(path) for path in rollouts}
+        if recording:
+            public = Terms(self.scene, config.family.labels(self.scene.without_physics()))
+            self.recordings[RECORDING] = Track.of_recording(recording, public)
         self.simulation = engine.load(run.usd)
         self._rest = self.poses()
         self._script: Iterator[None] | None = None
@@ -169,21 +174,18 @@ class Live:
             self.simulation.step()
             yield
 
-    def start_replay(self, engine: str) -> None:
-        self._take_over(f"Playing the rollout that {engine} stored.")
-        self._script, self.playing, self.time_s = self._replay(engine), True, 0.0
+    def start_replay(self, name: str) -> None:
+        self._take_over(f"Playing {self.recordings[name].title}.")
+        self._script, self.playing, self.time_s = self._replay(self.recordings[name]), True, 0.0
 
-    def _replay(self, engine: str) -> Iterator[None]:
+    def _replay(self, track: Track) -> Iterator[None]:
         """Each state is put in place and stepped once, since PhysX moves links only then."""
-        with np.load(self.recordings[engine]) as stored:
-            order = [stored["joint_names"].tolist().index(name) for name in self.simulation.joint_names]
-            rows = zip(stored["q"][:, order], stored["free_poses"], stored["phase"].tolist(), strict=True)
-            bodies = stored["free_bodies"].tolist()
-        for positions, poses, self.phase in rows:
+        order = [track.joint_names.index(name) for name in self.simulation.joint_names]
+        for positions, poses, self.phase in zip(track.positions[:, order], track.poses, track.phases, strict=True):
             self.simulation.set_targets(positions)
             self.simulation.set_joint_state(positions, np.zeros(len(order)))
-            for body, pose in zip(bodies, poses, strict=True):
+            for body, pose in zip(track.free_bodies, poses, strict=True):
                 self.simulation.set_body_state(body, pose, np.zeros(6))
             self.simulation.step()
             yield
-        self.playing, self.status = False, "The stored rollout has ended."
+        self.playing, self.status = False, f"That was {track.title}."

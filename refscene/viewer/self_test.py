@@ -33,14 +33,13 @@ def self_test(panel: Panel) -> Iterator[Check]:
         do["Travel limits"](True)
         shown = equals("limits_shown", panel.drawing.limits.visible, True)
         yield Check.of("joint", f"{joint.child} is reset", below("position", abs(position), 1e-6), shown)
-    for engine, path in live.recordings.items():
+    for source, track in live.recordings.items():
         do["Reset simulation"]()
-        do[f"Stored rollout {engine}"]()
+        do[f"Stored rollout {source}"]()
         _run(panel)
-        with np.load(path) as stored:
-            last = dict(zip(stored["joint_names"].tolist(), stored["q"][-1], strict=True))
+        last = dict(zip(track.joint_names, track.positions[-1], strict=True))
         gap = np.abs(live.simulation.joint_positions() - [last[name] for name in live.simulation.joint_names]).max()
-        yield Check.of("rollout", f"the rollout of {engine} plays to its end", below("joint_gap", gap, 1e-3))
+        yield Check.of("rollout", f"{track.title} plays to its end", below("joint_gap", gap, 1e-3))
     do["Reset simulation"]()
     yield Check.of("reset", "the simulation starts again", equals("time_s", live.time_s, 0.0))
 

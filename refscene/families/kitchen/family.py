@@ -8,6 +8,9 @@ from pydantic import model_validator
 from refscene.checks.record import Check, in_order
 from refscene.checks.rollout import Rollout, wait
 from refscene.checks.trial import Outcome, Trial
+from refscene.episodes.goals import JointGoalConfig
+from refscene.episodes.policies.waypoints import WaypointsConfig
+from refscene.episodes.task import Task
 from refscene.families.family import Family, Sample
 from refscene.families.kitchen import cabinets, room, text, views
 from refscene.families.kitchen.config import (
@@ -30,6 +33,7 @@ from refscene.observe.public import Statement
 from refscene.photo.landmarks import Match
 from refscene.render.gates import Shot
 from refscene.robot.model import Robot
+from refscene.robot.plan import Plan
 from refscene.scene.camera import Camera
 from refscene.scene.lights import Light
 from refscene.scene.parts import Stance, anchor, box, solid_mass, volume
@@ -40,6 +44,8 @@ from refscene.scene.theta import Parameter, Streams, draw
 from refscene.scene.values import Name, significant
 
 _ROOM_FOR_THE_ARM_M = 0.3
+_OPEN_ENOUGH = 0.9
+"""Of the planned pull."""
 
 
 class Kitchen(Family):
@@ -204,6 +210,14 @@ class Kitchen(Family):
 
     def task_verdict(self, trial: Trial, start: Rollout, end: Rollout, limits: KitchenLimits) -> Check:
         return pull_verdict(trial, end, limits)
+
+    def episode_task(self, scene: Scene, robot: Robot, plans: dict[str, Plan]) -> Task:
+        least = significant(_OPEN_ENOUGH * self.pull.distance)
+        return Task(
+            instruction=f"Pull the drawer open by at least {100 * least:g} cm.",
+            goals=(JointGoalConfig(name="drawer_open", joint_name="drawer_slide", at_least=least),),
+            expert=WaypointsConfig(plan=plans["pull"]),
+        )
 
     def matched_to(self, match: Match) -> dict[str, Any]:
         keys: dict[str, Any] = {

@@ -10,10 +10,11 @@ from pydantic import Field, model_validator
 from refscene.checks.record import Check
 from refscene.checks.rollout import Rollout
 from refscene.checks.trial import Outcome, Trial
+from refscene.episodes.task import Task
 from refscene.errors import ConfigError, unknown
 from refscene.families.family import Family, Sample
 from refscene.families.rejection import Refusal, Tally, restarting
-from refscene.families.tabletop import checks, furniture, room, text, views
+from refscene.families.tabletop import checks, expert, furniture, room, text, views
 from refscene.families.tabletop.config import CubeRanges, Drawer, Fixed, Gates, Material, Priors, Push, Room, Table
 from refscene.families.tabletop.cubes import Cube, cube_priors, draw_cube, gate_cube, restitution_range
 from refscene.families.tabletop.limits import TabletopLimits
@@ -197,6 +198,10 @@ class Tabletop(Family):
     def task_verdict(self, trial: Trial, start: Rollout, end: Rollout, limits: TabletopLimits) -> Check:
         moved = checks.along_the_push(trial.scene, start, end, self.push, limits.V9)
         return Check.of("task", "the cube was pushed as planned", moved)
+
+    def episode_task(self, scene: Scene, robot: Robot, plans: dict[str, Plan]) -> Task:
+        name, label = next(iter(self.labels(scene).items()))
+        return expert.push_task(scene, name, label, plans["push"], self.push)
 
     def check_view(self, shot: Shot, scene: Scene, limits: Any) -> list[Check]:
         return views.check_view(shot, scene, limits)

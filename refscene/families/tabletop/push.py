@@ -20,6 +20,11 @@ def heading(push: Push) -> Array:
     return np.array([np.cos(angle), np.sin(angle), 0.0]).round(12)
 
 
+def pushing_axes(ahead: Array) -> Array:
+    """The hand's, in the world: it points down."""
+    return np.column_stack([ahead, np.cross(_DOWN, ahead), _DOWN])
+
+
 def path_gap(pushed: Cube, other: Cube, push: Push) -> float:
     """From another cube's centre to the line that the hand and the pushed cube follow."""
     ahead, offset = heading(push)[:2], np.subtract(other.xy, pushed.xy)
@@ -41,7 +46,7 @@ def plan_push(cube: Cube, force_n: float, table: Table, robot: Robot, placement:
         timing = Timing(move_s=times.push.move_s / push.waypoints, dwell_s=times.push.dwell_s * last)
         stops.append((f"push_{number}", start + push.length * number / push.waypoints * ahead, timing))
 
-    to_base, axes = np.linalg.inv(placement.base.matrix()), np.column_stack([ahead, np.cross(_DOWN, ahead), _DOWN])
+    to_base, axes = np.linalg.inv(placement.base.matrix()), pushing_axes(ahead)
     arm, waypoints, residual = robot.home(placement)[: len(robot.arm)], [], 0.0
     for name, tcp, timing in stops:
         result = solve_ik(robot, to_base @ transform(tcp, axes), arm, push.ik)

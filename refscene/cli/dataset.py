@@ -1,0 +1,71 @@
+"""`refscene dataset RECORDINGS... --format lerobot|robomimic --to DIR`: export recorded episodes for training."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from refscene import extras
+from refscene.episodes.datasets.demonstrations import Demonstration, require_exportable
+from refscene.episodes.recording import Recording, find_recordings
+from refscene.errors import SetError
+from refscene.storage.files import scratch_folder, user_path, write_json
+
+FORMATS = ("lerobot", "robomimic")
+SOURCES = "refscene.json"
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="refscene dataset", description=__doc__)
+    parser.add_argument("recordings", nargs="+", help="episodes, or folders above them")
+    parser.add_argument("--format", choices=FORMATS, required=True)
+    parser.add_argument("--to", required=True, help="a new or empty folder")
+    parser.add_argument("--only-successes", action="store_true")
+    parser.add_argument("--with-theta", action="store_true", help=f"put θ and the seed in {SOURCES}")
+    options = parser.parse_args(arguments)
+    extras.require("episodes", "refscene dataset")
+    target = user_path(options.to).resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise SetError(f"{options.to} exists and is not an empty folder. Choose another.")
+    found = {own.folder.resolve(): own for path in options.recordings for own in find_recordings(path)}.values()
+    chosen = [
+        r for r in found if r.manifest.result.counts and (r.manifest.result.success or not options.only_successes)
+    ]
+    if not chosen:
+        raise SetError(f"There is no episode to export. Found: {_by_end(found) or 'no finished recording'}.")
+    unframed = _export(chosen, options.format, target, options.with_theta)
+    print(f"Exported {len(chosen)} episodes ({_by_end(chosen)}) to {options.to}")
+    if left := set(found) - set(chosen):
+        print(f"Left out: {_by_end(left)}.")
+    if unframed:
+        print(f"{unframed} commands fell between frames, and are not in it. Let record_fps equal action_frequency.")
+    return 0
+
+
+def _by_end(recordings: Iterable[Recording]) -> str:
+    counts = Counter(recording.manifest.result.end_reason for recording in recordings)
+    return ", ".join(f"{count} {reason}" for reason, count in sorted(counts.items()))
+
+
+def _export(recordings: list[Recording], form: str, target: Path, with_theta: bool) -> int:
+    """Gives the number of commands that were not given at a frame."""
+    require_exportable(recordings, with_theta)
+    sources, unframed = [], []
+
+    def demonstrations() -> Iterable[Demonstration]:
+        for recording in recordings:
+            demo = Demonstration(Recording(recording.folder))  # a copy, whose tables go with it
+            sources.append(demo.provenance(with_theta))
+            tables = demo.recording.tables
+            unframed.append(np.isin(tables["actions/step"], tables["frames/step"], invert=True).sum())
+            yield demo
+
+    with scratch_folder(target.parent) as scratch:
+        (folder := scratch / "dataset").mkdir(0o700 if with_theta else 0o777)
+        import_module(f"refscene.episodes.datasets.{form}").write(demonstrations(), folder)
+        write_json(folder / SOURCES, {"format_version": 1, "format": form, "episodes": sources})
+        folder.replace(target)
+    return int(sum(unframed))

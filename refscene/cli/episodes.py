@@ -1,0 +1,54 @@
+"""What the command line says of episodes, and when that is a failure."""
+
+import signal
+from collections import defaultdict
+from pathlib import Path
+
+from refscene.cli.console import Terminal, short
+from refscene.episodes.results import SUMMARY, EpisodeResult, Summary
+from refscene.errors import EpisodeError
+from refscene.pipeline.config import RunConfig
+from refscene.pipeline.takes import run_episodes
+from refscene.storage.files import write_json
+from refscene.sweeps.record import Sweep
+
+
+def play(config: RunConfig, folder: str | None) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the open episode is finished and kept
+    with Terminal([config]) as terminal:
+        take = run_episodes(config, folder, terminal)
+    print()
+    if take.benchmarked:
+        print(take.summary.text())
+    if (replay := take.replay) and replay.mode == "action" and not replay.problems:
+        verdict = "succeeded" if replay.recorded_success else "failed"
+        print(f"The replay on {replay.engine} drifts by {replay.drift:.3g}. It {verdict}, as the recording did.")
+    places = [("Episodes", take.folder), *(("Recordings", path) for path in take.recording_folders)]
+    for name, path in [*places, *(("Video", take.folder / video) for video in (replay.videos if replay else ()))]:
+        print(f"{name:13}{short(Path(path))}")
+    if replay and replay.problems:
+        raise EpisodeError("\n".join(replay.problems))
+    require_no_fault(take.benchmarked)
+
+
+def summarise(sweep: Sweep) -> list[EpisodeResult]:
+    """Print and store a summary for each variant of a sweep, and give all the episodes."""
+    scenes: dict[int, list[list[EpisodeResult]]] = defaultdict(list)
+    for index, entry in enumerate(sweep.record.runs):
+        if (take := sweep.episodes(index)) and (results := take.benchmarked):
+            scenes[entry.variant].append(results)
+    summaries = [(sweep.record.variants[number].label, Summary.of(own)) for number, own in scenes.items()]
+    for label, summary in summaries:
+        print(f"\n{label}:" if label else "", summary.text(), sep="\n")
+    if summaries:
+        rows = [{"label": label, **summary.model_dump(mode="json")} for label, summary in summaries]
+        write_json(sweep.folder / SUMMARY, {"format_version": 1, "variants": rows})
+    return [result for own in scenes.values() for results in own for result in results]
+
+
+def require_no_fault(results: list[EpisodeResult]) -> None:
+    if lost := [result for result in results if not result.counts]:
+        raise EpisodeError(
+            f"{len(lost)} of {len(results)} episodes were lost to faults, and are not counted. "
+            f"The first: {lost[0].detail or lost[0].end_reason}"
+        )

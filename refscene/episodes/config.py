@@ -1,0 +1,102 @@
+"""The `extension` config group."""
+
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from refscene import extras
+from refscene.episodes.extension import ROOT_KEY, AnyExtension, ExtensionBaseConfig, UserPath
+from refscene.episodes.task import Variation
+from refscene.errors import ConfigError
+from refscene.scene.camera import Camera
+from refscene.scene.values import Count, Duration, Frozen, Name
+from refscene.storage.files import user_path
+
+
+class ExtensionConfig(Frozen):
+    extension_cfg_dict: dict[str, AnyExtension | None] = {}
+    imports: tuple[str, ...] = ()
+    roots: dict[Name, UserPath] = {}
+    run: UserPath | None = None
+    engine: Literal["mujoco", "physx", "isaac"] | None = None
+    first_episode: Annotated[Count, Field(lt=10**9)] = 0
+    variation: Variation | None = None
+    idle_s: Duration = 2.0
+    resume: bool = False
+    wrist_camera: Camera | None = None
+    cameras: dict[Name, Camera] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _prepared(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        data = dict(data)
+        if isinstance(data.get("extension"), Mapping):  # a group's file that has the group's name as its top key
+            data |= data.pop("extension")
+        if isinstance(imports := data.get("imports"), list | tuple):
+            data["imports"] = [_imported(str(name)) for name in imports]
+        roots = data.get("roots")
+        return _with_roots(data, roots) if isinstance(roots, Mapping) else data
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        enabled = list(self.enabled)
+        for name, config in self.enabled.items():
+            for needed, kind in config.needs().items():
+                found = self.enabled.get(needed)
+                if not found or found.stereotype != kind:
+                    fitting = [other for other, c in self.extension_cfg_dict.items() if c and c.stereotype == kind]
+                    mend = f"Name and enable one of: {', '.join(fitting)}" if fitting else "Declare one above it"
+                    raise ValueError(f"'{name}' needs an enabled {kind} named '{needed}'. {mend}")
+                if enabled.index(needed) > enabled.index(name):
+                    raise ValueError(
+                        f"'{name}' is declared before '{needed}', which it needs. Extensions are enabled in order: "
+                        f"move '{needed}' above '{name}' in extension_cfg_dict"
+                    )
+            if config.extra:
+                extras.require(config.extra, f"The extension {config.stereotype}")
+        if len(leaders := [name for name, config in self.enabled.items() if config.leads]) > 1:
+            raise ValueError(f"{' and '.join(leaders)} would each command the robot. Enable one of them")
+        return self
+
+    @property
+    def enabled(self) -> dict[str, ExtensionBaseConfig]:
+        return {name: config for name, config in self.extension_cfg_dict.items() if config and config.enable}
+
+    @property
+    def leader(self) -> ExtensionBaseConfig | None:
+        return next((config for config in self.enabled.values() if config.leads), None)
+
+
+def _imported(name: str) -> str:
+    """Import a module, or a Python file. Gives the name by which another process finds it."""
+    module = name
+    if name.endswith(".py"):
+        path = user_path(name)
+        if not path.is_file():
+            raise ConfigError(f"extension.imports: {path} does not exist.")
+        name, module = str(path), path.stem
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))
+    try:
+        found = import_module(module)
+    except Exception as error:
+        hint = " Give the path of its .py file, or install it." if getattr(error, "name", None) == module else ""
+        raise ConfigError(f"extension.imports: {name} cannot be imported: {error!r}.{hint}") from error
+    if name != module and not (found.__file__ and user_path(name).samefile(found.__file__)):
+        raise ConfigError(f"extension.imports: Python already has another module named {module}. Rename {name}.")
+    return name
+
+
+def _with_roots(data: Any, roots: Mapping[str, Any]) -> Any:
+    if isinstance(data, Mapping):
+        return {key: _with_roots(value, roots) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_with_roots(value, roots) for value in data]
+    if isinstance(data, str) and (found := ROOT_KEY.fullmatch(data)) and found[1] in roots:
+        return str(user_path(str(roots[found[1]])) / found[2].lstrip("/"))
+    return data

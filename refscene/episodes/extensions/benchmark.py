@@ -1,0 +1,144 @@
+"""`benchmark`: run a policy, episode by episode, in lockstep with simulation time."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from refscene.episodes.actions import RobotAction
+from refscene.episodes.extension import Beat, Extension
+from refscene.episodes.extensions.data_collect import CollectingConfig
+from refscene.episodes.goals import AnyGoal
+from refscene.episodes.observer import Observers
+from refscene.episodes.policy import AnyPolicy, ExpertConfig
+from refscene.episodes.policy_link import Failure, PolicyLink
+from refscene.episodes.simulator import Simulator
+from refscene.episodes.stereotype import register_config, register_model
+from refscene.errors import ActionError, ConfigError
+from refscene.scene.values import NonNegative, Positive
+
+_Limit = Annotated[Positive, Field(le=86_400)]
+
+
+@register_config("benchmark")
+class BenchmarkConfig(CollectingConfig):
+    episode_num: Annotated[int, Field(strict=True, ge=1, le=1_000_000)] = 1
+    action_frequency: Positive = 20.0
+    timeout_per_episode: Positive | None = 20.0
+    """In simulation time."""
+    goals: tuple[AnyGoal, ...] = ()
+    """With none, those of the family's task."""
+    instruction: str | None = None
+    hold_s: Annotated[NonNegative, Field(le=600)] | None = None
+    policy: AnyPolicy
+    required_observer_names: tuple[str, ...] = ()
+    terminate_sim_when_finished: bool = True
+    workers: Annotated[int, Field(strict=True, ge=1, le=256)] = 1
+    action_timeout_s: _Limit = 60.0
+    start_timeout_s: _Limit = 600.0
+    """For making the policy, and for its reset and warm-up. These two are in real time."""
+    in_process: bool = False
+
+    leads = True
+
+
+@register_model("benchmark")
+class Benchmark(Extension):
+    config: BenchmarkConfig
+    _link: PolicyLink | None = None
+
+    def enable(self, sim: Simulator) -> None:
+        super().enable(sim)
+        config, own = self.config, sim.task
+        described = " ".join(goal.description for goal in config.goals if goal.description)
+        changes = {
+            "goals": config.goals or own.goals,
+            "instruction": config.instruction or (described if config.goals else own.instruction),
+            "hold_s": own.hold_s if config.hold_s is None else config.hold_s,
+        }
+        sim.task = own.model_copy(update=changes)
+        if not sim.task.goals:
+            raise ConfigError("The family has no task, so the benchmark needs goals of its own.")
+        policy = own.expert if isinstance(config.policy, ExpertConfig) else config.policy
+        if not policy:
+            raise ConfigError("The family has no expert. Give the benchmark another policy.")
+        shared = config.collected(sim).only(config.required_observer_names, "required_observer_names")
+        self._observers = Observers([*shared.members, *Observers.of(policy.observers(), sim).members])
+        self._beat = Beat("action_frequency", config.action_frequency, self.world.steps_per_second)
+        self._link, self._has_loaded = PolicyLink(policy, config.in_process), False
+
+    def episodes(self) -> Iterator[int]:
+        first = self.sim.config.first_episode
+        for episode in range(first, first + self.config.episode_num):
+            if not self.sim.terminated:
+                yield episode
+        self.sim.terminated |= self.config.terminate_sim_when_finished
+
+    def begin(self) -> None:
+        if self.sim.leader is not self:
+            return
+        timeout_s = self.config.timeout_per_episode
+        self._last_step = max(1, round(timeout_s * self.world.steps_per_second)) if timeout_s else None
+        self._done = False
+        self._beat.restart()
+        if self._load():
+            self._ask("begin", self._observe(), self.config.start_timeout_s)
+
+    def _load(self) -> bool:
+        assert self._link
+        try:
+            if not self._link.loaded:
+                self._link.load(self.config.start_timeout_s)
+        except Failure as failure:
+            if not self._has_loaded:
+                raise ConfigError(f"The policy does not start. {failure.args[1]}") from failure
+            self.sim.end("infrastructure", f"The policy did not start again. {failure.args[1]}")
+        self._has_loaded = True
+        return self._link.loaded
+
+    def tick(self) -> None:
+        sim, step = self.sim, self.world.steps
+        if sim.leader is not self or sim.ending:
+            return
+        if sim.judge.success:
+            sim.end("success")
+        elif step == self._last_step:
+            sim.end("policy_done" if self._done else "timeout")
+        elif step == self._beat.next_step and not self._done and sim.is_sound():
+            self._beat.advance()
+            self._act()
+
+    def _act(self) -> None:
+        sim, observation = self.sim, self._observe() if self._needs_observation else None
+        if not (reply := self._ask("act", observation, self.config.action_timeout_s)):
+            return
+        try:
+            sim.act(RobotAction(**action) for action in reply["actions"])
+        except ActionError as error:
+            sim.end("invalid_action", str(error))
+        if reply["done"]:  # the goals still get their time to hold
+            last = self.world.steps + sim.judge.hold_steps + 2 * sim.judge.period
+            self._done, self._last_step = True, min(last, self._last_step or last)
+
+    def _ask(self, call: str, observation: dict[str, Any] | None, timeout_s: float) -> dict[str, Any] | None:
+        assert self._link
+        try:
+            reply = self._link.ask(call, observation, timeout_s)
+        except Failure as failure:
+            self.sim.end(*failure.args)
+            return None
+        self._needs_observation = reply["needs_observation"]
+        return reply
+
+    def _observe(self) -> dict[str, Any]:
+        return {
+            "episode": self.sim.episode,
+            "time_s": self.world.time_s,
+            "period_s": 1 / self.config.action_frequency,
+            "instruction": self.sim.task.instruction,
+            "data": self._observers.observe(constants=True),
+        }
+
+    def close(self) -> None:
+        if self._link:
+            self._link.close()

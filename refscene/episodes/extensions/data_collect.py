@@ -1,0 +1,33 @@
+"""`data_collect`: a list of observers, for other extensions to read."""
+
+from refscene.episodes.extension import Extension, ExtensionBaseConfig
+from refscene.episodes.observer import AnyObserver, Observers
+from refscene.episodes.simulator import Simulator
+from refscene.episodes.stereotype import register_config, register_model
+
+
+@register_config("data_collect")
+class DataCollectorConfig(ExtensionBaseConfig):
+    observer_cfgs: tuple[AnyObserver, ...] = ()
+
+
+@register_model("data_collect")
+class DataCollector(Extension):
+    config: DataCollectorConfig
+
+    def enable(self, sim: Simulator) -> None:
+        super().enable(sim)
+        self.observers = Observers.of(self.config.observer_cfgs, sim)
+
+
+class CollectingConfig(ExtensionBaseConfig):
+    """Of an extension that reads a collector."""
+
+    data_collector_name: str | None = "data_collect"
+
+    def needs(self) -> dict[str, str]:
+        return {self.data_collector_name: "data_collect"} if self.data_collector_name else {}
+
+    def collected(self, sim: Simulator) -> Observers:
+        collector = self.data_collector_name and sim.get_enabled_extension(self.data_collector_name)
+        return collector.observers if isinstance(collector, DataCollector) else Observers([])

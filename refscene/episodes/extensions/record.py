@@ -1,0 +1,186 @@
+"""`record`: keep each episode's observations, states and commands."""
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from refscene.episodes.control import Request
+from refscene.episodes.extension import Beat, Extension, UserPath
+from refscene.episodes.extensions.data_collect import CollectingConfig
+from refscene.episodes.recording import HIDDEN, IMAGES, MANIFEST, TABLES, UNFINISHED, Hidden, Manifest
+from refscene.episodes.results import EpisodeResult, episode_name
+from refscene.episodes.simulator import Simulator
+from refscene.episodes.stereotype import register_config, register_model
+from refscene.errors import ConfigError
+from refscene.scene.values import Array
+from refscene.storage.files import owner_only, write_json
+from refscene.storage.hashing import hash_tree
+
+if TYPE_CHECKING:
+    from refscene.episodes.recording_writer import Files
+
+TASK_SUMMARY = "task_summary.json"
+_NEEDS = {"video": "rgb", "preview_video": "rgb", "png_depth": "depth"}
+_ROWS_AT_ONCE = 64
+
+
+@register_config("record")
+class RecorderConfig(CollectingConfig):
+    backend_root_path: UserPath
+    record_backend: Literal["lfs"] = "lfs"
+    record_fps: Annotated[int, Field(strict=True, ge=1)] = 20
+    postprocess_list: tuple[Literal["hdf5", "video", "png_depth", "preview_video"], ...] = ()
+    use_recorder_step: bool = True
+    record_observer_names: tuple[str, ...] = ()
+    record_task_summary: bool = False
+    record_theta: bool = False
+    queue_size: Annotated[int, Field(strict=True, ge=1, le=10_000)] = 16
+
+    extra = "episodes"
+
+    def folders(self) -> list[Path]:
+        return [Path(self.backend_root_path)]
+
+
+@register_model("record")
+class Recorder(Extension):
+    config: RecorderConfig
+    _files: "Files | None" = None
+
+    def enable(self, sim: Simulator) -> None:
+        super().enable(sim)
+        config = self.config
+        self._observers = config.collected(sim).only(config.record_observer_names, "record_observer_names")
+        self._beat = Beat("record_fps", config.record_fps, self.world.steps_per_second)
+        sensors = (member for member in self._observers.members if member.group == "sensor")
+        kinds = {sensor.name: [kind for kind in IMAGES if kind in sensor.config.fields] for sensor in sensors}
+        self._images = {name: own for name, own in kinds.items() if own}
+        for product in config.postprocess_list:
+            if (kind := _NEEDS.get(product)) and not any(kind in own for own in self._images.values()):
+                raise ConfigError(f"postprocess_list has {product}, and no recorded sensor has observe_{kind}: true.")
+
+    def begin(self) -> None:
+        from refscene.episodes.recording_writer import Backlog, Files
+
+        assert self.sim.folder
+        config, world = self.config, self.world
+        name = episode_name(self.sim.episode) + UNFINISHED
+        self._folder = Path(config.backend_root_path, self.sim.folder.name, name)
+        self._files = Files(self._folder, config.record_fps, config.postprocess_list, tuple(self._images))
+        tables, joints = self._files.tables, np.zeros(len(world.layout.joint_names))
+        tables.file.attrs["format_version"] = 1
+        tables.file["first_commands"] = np.reshape(list(map(world.command_of, world.robots)), (-1, len(joints)))
+        for key, value in _action(0, 0, Request("", joints, np.zeros(7)), joints, joints).items():
+            tables.declare(f"actions/{key}", value)
+        self._backlog, self._rows, self._stated = Backlog(config.queue_size), list[tuple[str, dict[str, Any]]](), -1
+        self._beat.restart()
+
+    def tick(self) -> None:
+        world, beat = self.world, self._beat
+        if world.steps != beat.next_step or not self.sim.is_sound():
+            return
+        assert self._files
+        video_time_s = beat.count / self.config.record_fps
+        clock = {
+            "number": beat.count + 1 if self.config.use_recorder_step else world.steps,
+            "step": world.steps,
+            "time_s": world.time_s,
+            "video_time_s": video_time_s,
+            "video_offset_s": world.time_s - video_time_s,
+        }
+        beat.advance()
+        self._note_state()
+        self._backlog.put(partial(self._files.frame, clock, self._observers.observe()))
+
+    def commanded(self, request: Request, command: Array) -> None:
+        world = self.world
+        self._note_state()
+        measured = world.state.joint_positions[world.columns[request.robot]]
+        self._note("actions", _action(world.steps, list(world.robots).index(request.robot), request, command, measured))
+
+    def _note_state(self) -> None:
+        if self._stated != self.world.steps:
+            self._stated = self.world.steps
+            self._note("states", {"step": self._stated, **vars(self.world.state)})
+
+    def _note(self, group: str, row: dict[str, Any]) -> None:
+        self._rows.append((group, row))
+        if len(self._rows) == _ROWS_AT_ONCE:
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        assert self._files
+        rows, self._rows, tables = self._rows, [], self._files.tables
+
+        def add() -> None:
+            for group, row in rows:
+                tables.add(group, row)
+
+        self._backlog.put(add)
+
+    def end(self, result: EpisodeResult) -> None:
+        if result.counts:  # else the state is not finite, or was caught in the middle of a step
+            self._note_state()
+        self._hand_over()
+        self._close_files()
+        if self._beat.count:
+            self._describe(result)
+            self._folder.rename(self._folder.with_suffix(""))
+
+    def _describe(self, result: EpisodeResult) -> None:
+        sim, world, folder = self.sim, self.world, self._folder
+        result = result.model_copy(update={"detail": ""})  # an error's text may quote a path, and so a seed
+        task = sim.task.model_dump(mode="json", include={"instruction", "goals", "hold_s"})
+        if self.config.record_task_summary:
+            summary = {"scene_id": sim.setting.scene_id, "instruction": task["instruction"], "frames": self._beat.count}
+            write_json(folder / TASK_SUMMARY, result.model_dump(mode="json") | summary)
+        if self.config.record_theta:
+            with owner_only():
+                theta = {key: parameter.value for key, parameter in world.terms.theta.items()}
+                Hidden(seed=sim.setting.seed, theta=theta).write(folder / HIDDEN)
+        policy = getattr(sim.leader and sim.leader.config, "policy", None)
+        Manifest(
+            scene_id=sim.setting.scene_id,
+            family=world.terms.scene.family,
+            engine=world.engine.name,
+            policy=policy and policy.stereotype,
+            steps_per_second=world.steps_per_second,
+            record_fps=self.config.record_fps,
+            task=task,
+            start=sim.start,
+            robots=tuple(world.robots),
+            layout=world.layout,
+            joint_names=world.joint_names,
+            body_names=world.body_names,
+            observers=self._observers.constants(),
+            images=self._images,
+            result=result,
+            files=hash_tree(folder, [TABLES, TASK_SUMMARY, HIDDEN, "videos", "preview.mp4"]),
+        ).write(folder / MANIFEST)
+
+    def _close_files(self) -> None:
+        files, self._files = self._files, None
+        if files:
+            try:
+                self._backlog.close()
+            finally:
+                files.close()
+
+    def close(self) -> None:
+        with suppress(Exception):  # an episode is open here only if an error is on its way up
+            self._close_files()
+
+
+def _action(step: int, robot: int, request: Request, dispatched: Array, measured: Array) -> dict[str, Any]:
+    return {
+        "step": step,
+        "robot": robot,
+        "requested": request.joint_positions,
+        "requested_ee_pose": request.ee_pose,
+        "dispatched": dispatched,
+        "measured": measured,
+    }

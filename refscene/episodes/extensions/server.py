@@ -1,0 +1,158 @@
+"""`server`: let other programs read and command the simulation over HTTP."""
+
+import ipaddress
+import os
+import queue
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from refscene.episodes.controllers import CLASSES, Refused
+from refscene.episodes.extension import Extension, ExtensionBaseConfig
+from refscene.episodes.simulator import Simulator
+from refscene.episodes.stereotype import register_config, register_model
+from refscene.errors import ConfigError, UnavailableError
+
+_SHORTEST_TOKEN = 16
+_MOST_LAG_S = 0.25
+"""A slow machine runs in slow motion, and does not race to catch up."""
+_Call = tuple[Callable[[], Any], Future[Any]]
+
+
+@register_config("server")
+class ServerConfig(ExtensionBaseConfig):
+    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
+    port: Annotated[int, Field(strict=True, ge=1024, le=65535)] = 8080
+    debug: bool = False
+    """It logs requests. Flask's debugger is never on, since it runs what a client sends."""
+    token_env: str = "REFSCENE_TOKEN"
+    real_time: bool = True
+    spawnable_names: tuple[str, ...] = ()
+
+    extra = "episodes"
+
+
+@register_model("server")
+class Server(Extension):
+    config: ServerConfig
+    _listener: Any = None
+
+    def enable(self, sim: Simulator) -> None:
+        from refscene.episodes import http
+
+        super().enable(sim)
+        config, world = self.config, self.world
+        chosen = [world.require("spawnable", name) for name in config.spawnable_names]
+        self.spawnables = chosen or [*world.robots, *world.objects]
+        self.playing, self.owed_steps, self._due = config.real_time, 0, 0.0
+        self._calls: queue.SimpleQueue[_Call] = queue.SimpleQueue()
+        self._waiting: Future[Any] | None = None
+        self._accepting, self._lock = True, threading.Lock()
+        token = self._token()
+        app = http.make_app({name: cls(self) for name, cls in CLASSES.items()}, self._run, config.host, token)
+        family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+        try:
+            with socket.create_server((config.host, config.port), family=family) as bound:
+                handler = http.LoggingHandler if config.debug else http.QuietHandler
+                self._listener = http.Listener(config.host, config.port, app, handler, fd=bound.fileno())
+        except OSError as error:
+            raise UnavailableError(
+                f"The server cannot listen on {config.host}, port {config.port}: {error.strerror}. "
+                "Change its host or its port."
+            ) from error
+        threading.Thread(target=self._listener.serve_forever, args=[0.1], daemon=True).start()
+        address = f"http://{f'[{config.host}]' if ':' in config.host else config.host}:{config.port}"
+        sim.say(f"Serving on {address}{', with a token' * bool(token)}. Its routes: {address}/openapi.json")
+
+    def _token(self) -> str | None:
+        config, local = self.config, self.config.host == "localhost"
+        with suppress(ValueError):
+            local = ipaddress.ip_address(config.host).is_loopback
+        token = os.environ.get(config.token_env, "").strip()
+        if (token or not local) and len(token) < _SHORTEST_TOKEN:
+            why = (
+                f"{config.token_env} is too short"
+                if token
+                else f"On {config.host}, other machines could reach the server"
+            )
+            raise ConfigError(
+                f"{why}. Put a token of {_SHORTEST_TOKEN} characters or more in the environment variable "
+                f"{config.token_env}, or use none and the host 127.0.0.1."
+            )
+        return token or None
+
+    def _run(self, call: Callable[[], Any]) -> Any:
+        """From a request's thread."""
+        future: Future[Any] = Future()
+        with self._lock:
+            if not self._accepting:
+                raise _ended()
+            self._calls.put((call, future))
+        return future.result()
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "episode": self.sim.episode,
+            "step": self.world.steps,
+            "time_s": self.world.time_s,
+            "steps_per_second": self.world.steps_per_second,
+            "playing": self.playing,
+        }
+
+    def episodes(self) -> Iterator[int]:
+        while not self.sim.terminated:
+            yield self.sim.episode + 1
+
+    def begin(self) -> None:
+        self.owed_steps = 0
+
+    def tick(self) -> None:
+        sim = self.sim
+        if sim.leader is not self:
+            for _ in range(self._calls.qsize()):
+                self._serve(0)
+            return
+        while not sim.ending and not self.owed_steps:
+            if self._waiting:
+                self._waiting.set_result(self.state())
+                self._waiting = None
+            wait_s = max(self._due - time.monotonic(), 0) if self.playing else None
+            self._serve(wait_s)
+            if self.playing and (now := time.monotonic()) >= self._due:
+                self._due = max(self._due, now - _MOST_LAG_S) + 1 / self.world.steps_per_second
+                return
+        self.owed_steps -= bool(self.owed_steps)
+
+    def _serve(self, wait_s: float | None) -> None:
+        try:
+            call, self._waiting = self._calls.get(timeout=wait_s)
+        except queue.Empty:
+            return
+        try:
+            if (reply := call()) is None:  # it is answered when its steps, or the reset, are done
+                return
+            self._waiting.set_result(reply)
+        except Exception as error:
+            self._waiting.set_exception(error)
+        self._waiting = None
+
+    def close(self) -> None:
+        if not self._listener:
+            return
+        with self._lock:
+            self._accepting = False
+        for future in [self._waiting, *(self._calls.get()[1] for _ in range(self._calls.qsize()))]:
+            if future and not future.done():
+                future.set_exception(_ended())
+        self._listener.shutdown()
+        self._listener.server_close()
+
+
+def _ended() -> Refused:
+    return Refused(503, "The simulation has ended.")

@@ -1,0 +1,93 @@
+"""What an observer is, and a set of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import SerializeAsAny
+
+from refscene.episodes.stereotype import Stereotyped, by_stereotype, model_of
+from refscene.errors import ConfigError, unknown
+
+if TYPE_CHECKING:
+    from refscene.episodes.simulator import Simulator
+
+Observation = dict[str, dict[str, dict[str, Any]]]
+"""By group, name and field."""
+
+
+class ObserverConfig(Stereotyped):
+    kind = "observer"
+    name: str
+    """Of what it observes, or a shell pattern."""
+
+    @property
+    def fields(self) -> list[str]:
+        return [key.removeprefix("observe_") for key, value in self if key.startswith("observe_") and value]
+
+
+AnyObserver = Annotated[SerializeAsAny[ObserverConfig], by_stereotype("observer")]
+
+
+class Observer(ABC):
+    """Each `observe_x` of its config is answered by its method `x`."""
+
+    kind: ClassVar[str] = "observer"
+    group: ClassVar[str]
+
+    def __init__(self, config: Any, sim: "Simulator") -> None:
+        self.config, self.name, self.sim, self.world = config, config.name, sim, sim.world
+        self._readers = {name: getattr(self, name) for name in config.fields}
+
+    @classmethod
+    @abstractmethod
+    def subjects(cls, sim: "Simulator", config: Any) -> Iterable[str]: ...
+
+    def constants(self) -> dict[str, Any]:
+        """Plain data that never changes."""
+        return {}
+
+    def observe(self) -> dict[str, Any]:
+        return {name: read() for name, read in self._readers.items()}
+
+
+class Observers:
+    def __init__(self, members: Sequence[Observer]) -> None:
+        self.members = members
+
+    @classmethod
+    def of(cls, configs: Iterable[ObserverConfig], sim: "Simulator") -> "Observers":
+        members: dict[tuple[str, str], Observer] = {}
+        for config in configs:
+            model = model_of(config)
+            known = list(model.subjects(sim, config))
+            names = [name for name in known if fnmatchcase(name, config.name)]
+            if not names and config.name != "*":
+                raise ConfigError(f"{config.stereotype}: {unknown(model.group, config.name, known)}")
+            for name in names:
+                if (model.group, name) in members:
+                    raise ConfigError(
+                        f"Two observers of one list observe the {model.group} '{name}'. Make one of them."
+                    )
+                members[model.group, name] = model(config.model_copy(update={"name": name}), sim)
+        return cls(list(members.values()))
+
+    def only(self, names: Sequence[str], key: str) -> "Observers":
+        """All of them, if no name is given. `key` is the config's."""
+        for name in names:
+            if name not in (known := [member.name for member in self.members]):
+                raise ConfigError(f"{key}: {unknown('observer', name, known)}")
+        return Observers([member for member in self.members if member.name in names or not names])
+
+    def constants(self) -> Observation:
+        return self._gather(member.constants() for member in self.members)
+
+    def observe(self, constants: bool = False) -> Observation:
+        return self._gather(m.constants() | m.observe() if constants else m.observe() for m in self.members)
+
+    def _gather(self, parts: Iterable[dict[str, Any]]) -> Observation:
+        found: Observation = {}
+        for member, part in zip(self.members, parts, strict=True):
+            found.setdefault(member.group, {}).setdefault(member.name, {}).update(part)
+        return found

@@ -1,0 +1,102 @@
+"""The policy's side of a benchmark: it calls the policy's methods in order, and says what went wrong.
+
+As a program, it is the policy's own process. That is given a config and observations, and never the scene.
+"""
+
+import os
+import runpy
+import signal
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing.connection import Connection
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from refscene.episodes.actions import BenchmarkAction, RobotAction
+from refscene.episodes.codec import pack, unpack
+from refscene.episodes.policy import AnyPolicy, BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.stereotype import model_of
+from refscene.errors import ActionError, InfrastructureError, RefsceneError
+
+_MOST_DETAIL = 1000
+
+
+class Host:
+    def __init__(self, config: PolicyConfig | None = None) -> None:
+        self._config = config
+
+    def answer(self, message: bytes) -> bytes:
+        call, argument = unpack(message)
+        try:
+            reply = {"load": self._load, "begin": self._begin, "act": self._act}[call](argument)
+            try:
+                return pack(reply)
+            except (TypeError, ValueError, OverflowError) as error:
+                raise ActionError(f"The action cannot be sent: {error}.") from error
+        except (Exception, SystemExit) as error:
+            known = isinstance(error, RefsceneError)
+            if not known:
+                traceback.print_exc()
+            reasons = {ActionError: "invalid_action", InfrastructureError: "infrastructure"}
+            reason = next((reason for kind, reason in reasons.items() if isinstance(error, kind)), "policy_error")
+            detail = str(error) if known else f"{type(error).__name__}: {error}"
+            return pack({"reason": reason, "detail": detail[:_MOST_DETAIL].encode(errors="replace").decode()})
+
+    def _load(self, recipe: dict[str, Any]) -> dict[str, Any]:
+        if not self._config:
+            sys.path += [folder for folder in recipe["path"] if folder not in sys.path]
+            if recipe["script"]:
+                self._script = runpy.run_path(recipe["script"], run_name="__policy__")
+            for module in recipe["modules"]:
+                import_module(module)
+        config = self._config or TypeAdapter(AnyPolicy).validate_python(recipe["config"])
+        self._policy: Policy = model_of(config)(config)
+        return {}
+
+    def _begin(self, observation: dict[str, Any]) -> dict[str, Any]:
+        self._first: dict[str, Any] | None = observation
+        self._policy.reset()
+        self._policy.warmup(BenchmarkObservation(**observation))
+        return {"needs_observation": bool(self._policy.needs_observation())}
+
+    def _act(self, observation: dict[str, Any] | None) -> dict[str, Any]:
+        policy = self._policy
+        if fresh := observation or self._first:
+            self._processed, self._first = policy.preprocess_observation(BenchmarkObservation(**fresh)), None
+        action = policy.postprocess_action(policy.compute_action(self._processed))
+        if not isinstance(action, BenchmarkAction) or not all(isinstance(a, RobotAction) for a in action.robot_actions):
+            raise ActionError("postprocess_action must return a BenchmarkAction that holds RobotActions.")
+        return {
+            "actions": [vars(own) | {"joint_names": _names(own.joint_names)} for own in action.robot_actions],
+            "done": bool(action.done),
+            "needs_observation": bool(policy.needs_observation()),
+        }
+
+
+def _names(names: Any) -> list[str]:
+    try:
+        return [str(name) for name in names]
+    except TypeError as error:
+        raise ActionError("joint_names must be a list of names.") from error
+
+
+def _end_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    connection, host = Connection(int(sys.argv[1])), Host()
+    threading.Thread(target=_end_with_parent, args=[int(sys.argv[2])], daemon=True).start()
+    del sys.argv[1:]
+    with suppress(EOFError, ConnectionError):
+        while True:
+            connection.send_bytes(host.answer(connection.recv_bytes()))
+
+
+if __name__ == "__main__":
+    main()

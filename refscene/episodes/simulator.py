@@ -1,0 +1,166 @@
+"""The one simulation loop."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from refscene.episodes.actions import RobotAction
+from refscene.episodes.config import ExtensionConfig
+from refscene.episodes.control import Request
+from refscene.episodes.extension import Extension
+from refscene.episodes.results import EpisodeResult, episode_name
+from refscene.episodes.sensors import Sensors
+from refscene.episodes.stereotype import model_of
+from refscene.episodes.task import Judge, Task
+from refscene.episodes.world import World
+from refscene.errors import ConfigError, unknown
+
+if TYPE_CHECKING:
+    from refscene.render.pathtrace import PathTracer
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the layers above know of a scene."""
+
+    world: World
+    task: Task
+    scene_id: str
+    seed: int
+    open_path_tracer: Callable[[], "PathTracer"]
+    say: Callable[[str], None]
+
+
+class Simulator:
+    def __init__(self, setting: Setting, config: ExtensionConfig) -> None:
+        self.setting, self.config, self.world, self.say = setting, config, setting.world, setting.say
+        self.task = setting.task.model_copy(update={"variation": config.variation or setting.task.variation})
+        """An extension may replace it while it is enabled."""
+        self.sensors = Sensors(self.world, config.wrist_camera, config.cameras)
+        self.folder: Path | None = None
+        """Of this take. It must be set before an episode that writes anything."""
+        self.leader: Extension | None = None
+        self.episode, self.terminated = config.first_episode - 1, False
+        self._extensions: dict[str, Extension] = {}
+        with ExitStack() as stack:
+            stack.callback(self.world.close)
+            for name, own in config.enabled.items():
+                extension = model_of(own)(own)
+                stack.callback(extension.close)
+                extension.enable(self)
+                self._extensions[name] = extension
+            self._ticks = [e.tick for e in self._extensions.values() if type(e).tick is not Extension.tick]
+            self._period = self.judge.period
+            self._stack = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.task, self.world)
+
+    @property
+    def extensions(self) -> list[Extension]:
+        """Those that are enabled, the one that leads first."""
+        return sorted(self._extensions.values(), key=lambda extension: not extension.config.leads)
+
+    def get_enabled_extension(self, name: str) -> Extension:
+        if name not in self._extensions:
+            raise ConfigError(unknown("enabled extension", name, self._extensions))
+        return self._extensions[name]
+
+    def run(self) -> Iterator[EpisodeResult]:
+        led = False
+        for leader in self.extensions:
+            for episode in () if self.terminated else leader.episodes():
+                led = True
+                yield self.play(episode, leader)
+        if not led:
+            self.say(f"No extension commands the robot, so it holds still for {self.config.idle_s:g} s.")
+            yield self.play(self.config.first_episode, None)
+
+    def play(self, episode: int, leader: Extension | None) -> EpisodeResult:
+        self.begin(episode, leader)
+        try:
+            while not self.ending:
+                if not leader and self.world.time_s >= self.config.idle_s:
+                    self.end("idle")
+                self.step()
+        except KeyboardInterrupt:
+            self.end("interrupted")
+            self.finish()
+            raise
+        return self.finish()
+
+    def begin(self, episode: int, leader: Extension | None = None) -> None:
+        self.episode, self.leader, self.actions = episode, leader, 0
+        self.ending: tuple[str, str] | None = None
+        self.start = leader.start_of(episode) if leader else self.task.variation.start(self.world, episode)
+        self.world.reset(self.start)
+        self.judge.begin()
+        for extension in self._extensions.values():
+            extension.begin()
+
+    def step(self) -> None:
+        """Simulation time stands still while the extensions work."""
+        for tick in self._ticks:
+            tick()
+        if self.ending:
+            return
+        world = self.world
+        world.step()
+        if not world.steps % self._period and self.is_sound():
+            self.judge.look()
+
+    def is_sound(self) -> bool:
+        """If the simulation has diverged, this ends the episode."""
+        if not self.world.is_sound:
+            self.ending = ("diverged", "The simulation diverged.")
+        return self.world.is_sound
+
+    def act(self, actions: Iterable[RobotAction]) -> None:
+        """All of them, or with an `ActionError` none."""
+        self.dispatch([self.world.control.request(action) for action in actions])
+
+    def dispatch(self, requests: Sequence[Request]) -> None:
+        for request in requests:
+            command = self.world.control.command(request, self.world.command_of(request.robot))
+            self.world.dispatch(request.robot, command)
+            self.actions += 1
+            for extension in self._extensions.values():
+                extension.commanded(request, command)
+
+    def end(self, reason: str, detail: str = "") -> None:
+        """The first reason stands."""
+        self.ending = self.ending or (reason, detail)
+
+    def finish(self) -> EpisodeResult:
+        assert self.ending
+        judge, world, sound = self.judge, self.world, self.is_sound()
+        result = EpisodeResult(
+            episode=self.episode,
+            led_by=self.leader.config.stereotype if self.leader else None,
+            success=sound and judge.success,
+            score=judge.score if sound else 0.0,
+            end_reason=self.ending[0],
+            detail=self.ending[1],
+            steps=world.steps,
+            duration_s=world.time_s,
+            actions=self.actions,
+            goals=judge.held,
+        )
+        for extension in self._extensions.values():
+            extension.end(result)
+        if self.folder:  # last, so that an episode with a result has its recording too
+            result.write(self.folder / f"{episode_name(self.episode)}.json")
+        return result

@@ -1,0 +1,37 @@
+"""Write H.264 video, a frame at a time."""
+
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from refscene.scene.values import Array
+
+
+class Video:
+    def __init__(self, path: Path, fps: int, keyframe_every: int | None = None) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = av.open(str(path), "w", format="mp4")
+        options = {"preset": "veryfast", "crf": "18", "g": str(keyframe_every or fps)}
+        self._stream: Any = self._file.add_stream("libx264", rate=Fraction(fps), options=options)
+        self._stream.pix_fmt, self._stream.thread_count = "yuv420p", 1
+        self._started = False
+
+    def add(self, rgb: Array) -> None:
+        rgb = even(rgb)
+        if not self._started:
+            (self._stream.height, self._stream.width, _), self._started = rgb.shape, True
+        self._file.mux(self._stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
+
+    def close(self) -> None:
+        if self._started:
+            self._file.mux(self._stream.encode())
+        self._file.close()
+
+
+def even(rgb: Array) -> Array:
+    """H.264 needs even sides, so an odd one has its last row or column repeated."""
+    height, width, _ = rgb.shape
+    return np.pad(rgb, ((0, height % 2), (0, width % 2), (0, 0)), "edge") if height % 2 or width % 2 else rgb

@@ -1,0 +1,185 @@
+"""A scene being simulated, under its public names and in an order that is the same on every engine."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from refscene.engines.protocol import Engine, Simulation
+from refscene.episodes.control import Control
+from refscene.episodes.vectors import Layout
+from refscene.errors import ConfigError, unknown
+from refscene.observe.terms import Terms
+from refscene.robot.model import Robot
+from refscene.scene.parts import bounds
+from refscene.scene.pose import Pose, apply, matrix_of
+from refscene.scene.values import Array, Frozen
+
+SETTLE_S = 0.25
+"""Before time zero. Bodies are authored a little above what they rest on."""
+_DIVERGED = 1e6
+
+
+class Start(Frozen):
+    """How an episode's start differs from the saved scene."""
+
+    joints: dict[str, float] = {}
+    poses: dict[str, Pose] = {}
+
+
+@dataclass(frozen=True)
+class State:
+    joint_positions: Array
+    joint_velocities: Array
+    body_poses: Array
+
+
+class World:
+    def __init__(self, engine: Engine, usd: Path, terms: Terms, robot: Robot) -> None:
+        self.engine, self.usd, self.terms, self.robot = engine, usd, terms, robot
+        scene = terms.scene
+        self.steps_per_second = scene.physics.steps_per_second
+        self.robots = {placement.name: placement for placement in scene.robots}
+        self.objects = {terms.label(body.name): body for body in scene.bodies if body.colliders}
+        self.control = control = Control(robot, self.robots)
+        self.layout = Layout(
+            joint_names=tuple(control.joint_names), joint_limits=control.limits.tolist(), arm_joints=len(robot.arm)
+        )
+        self.joint_names = (*(f"{r}/{joint}" for r in self.robots for joint in control.joint_names), *terms.joints)
+        moving = (terms.label(body.name) for body in scene.bodies if body.mass)
+        self.body_names = (*(f"{r}/{link}" for r in self.robots for link in robot.links), *moving)
+        count = len(control.joint_names)
+        self.columns = {name: slice(i * count, (i + 1) * count) for i, name in enumerate(self.robots)}
+        """Of each robot, in a joint vector."""
+        self._rows = {name: row for row, name in enumerate(self.body_names)}
+        speeds = [joint.max_velocity or np.inf for joint in robot.driven] * len(self.robots)
+        self._stride = np.array([*speeds, *[np.inf] * len(terms.joints)]) / self.steps_per_second
+        self._loaded: Simulation | None = None
+        self.steps = 0
+
+    @property
+    def time_s(self) -> float:
+        return self.steps / self.steps_per_second
+
+    def reset(self, start: Start) -> None:
+        """It loads the file anew, so nothing of an earlier episode is left, in a solver's memory either."""
+        self.close()
+        self._simulation = self._loaded = simulation = self.engine.load(self.usd)
+        own = self.terms.names
+        self._joints = np.array([simulation.joint_names.index(own.get(n, n)) for n in self.joint_names], dtype=int)
+        self._bodies = np.array([simulation.body_names.index(own.get(n, n)) for n in self.body_names], dtype=int)
+        self._engine_order = np.argsort(self._joints)
+        homes = [position for placement in self.robots.values() for position in self.robot.home(placement)]
+        self._command = np.array([*homes, *np.zeros(len(self.terms.joints))])
+        if start.joints:
+            self._command[[self.joint_names.index(name) for name in start.joints]] = list(start.joints.values())
+            simulation.set_joint_state(self._command[self._engine_order], np.zeros(len(self._command)))
+            simulation.set_targets(self._command[self._engine_order])
+        for name, pose in start.poses.items():
+            simulation.set_body_state(own.get(name, name), [*pose.position, *pose.orientation], np.zeros(6))
+        for _ in range(round(SETTLE_S * self.steps_per_second)):
+            simulation.step()
+        self._targets, self._arrived, self._shown = self._command.copy(), True, False
+        self._state: State | None = None
+        self.steps = 0
+
+    def close(self) -> None:
+        if self._loaded:
+            self._loaded.close()
+        self._loaded = None
+
+    def step(self) -> None:
+        self.steps += 1
+        if self._shown:
+            return
+        if not self._arrived:  # PhysX holds joints to their top speeds and MuJoCo cannot, so the targets keep to them
+            near = np.minimum(np.maximum(self._command, self._targets - self._stride), self._targets + self._stride)
+            self._targets, self._arrived = near, bool((near == self._command).all())
+            self._simulation.set_targets(near[self._engine_order])
+        self._simulation.step()
+        self._state = None
+
+    def show(self, state: State) -> None:
+        """From now until the next reset, the world is as it is told to be, and nothing is simulated."""
+        self._state, self._shown = state, True
+
+    @property
+    def state(self) -> State:
+        if self._state is None:
+            simulation = self._simulation
+            self._state = State(
+                simulation.joint_positions()[self._joints],
+                simulation.joint_velocities()[self._joints],
+                simulation.body_poses()[self._bodies],
+            )
+        return self._state
+
+    @property
+    def is_sound(self) -> bool:
+        return bool(np.abs(self.state.body_poses).sum() + np.abs(self.state.joint_velocities).sum() < _DIVERGED)
+
+    def command_of(self, robot: str) -> Array:
+        return self._command[self.columns[robot]].copy()
+
+    def dispatch(self, robot: str, command: Array) -> None:
+        self._command[self.columns[robot]], self._arrived = command, False
+
+    def require(self, kind: str, name: str) -> str:
+        known: Mapping[str, Mapping[str, object]] = {
+            "robot": self.robots,
+            "object": self.objects,
+            "spawnable": {**self.robots, **self.objects},
+            "joint": dict.fromkeys(self.joint_names),
+        }
+        if name not in known[kind]:
+            raise ConfigError(unknown(kind, name, known[kind]))
+        return name
+
+    def pose(self, name: str) -> Array:
+        """Of a body, or of a robot's base: x, y, z, qw, qx, qy, qz."""
+        if name in self._rows:
+            return self.state.body_poses[self._rows[name]].copy()
+        pose = self.robots[name].base if name in self.robots else self.objects[name].pose
+        return np.array([*pose.position, *pose.orientation])
+
+    def hand(self, robot: str) -> Array:
+        return self.pose(f"{robot}/{self.robot.spec.hand}")
+
+    def tcp(self, robot: str) -> Array:
+        hand = self.hand(robot)
+        hand[:3] = apply(matrix_of(hand), self.robot.spec.tcp_offset_m)
+        return hand
+
+    def velocity(self, name: str) -> Array:
+        """Of a body's centre of mass, and then its angular velocity."""
+        if name not in self._rows:
+            return np.zeros(6)
+        return self._simulation.body_velocities()[self._bodies[self._rows[name]]]
+
+    def joints_of(self, name: str) -> list[int]:
+        """The columns of the joints that hold an object."""
+        joints = self.terms.joints.items()
+        return [self.joint_names.index(label) for label, joint in joints if self.terms.label(joint.child) == name]
+
+    def touching(self, name: str) -> set[str]:
+        """The robots and objects that a moving object touches."""
+        own = self.objects[name].name
+        others = (contact.other for contact in self._simulation.contacts() if _owner(contact.collider) == own)
+        return {self.terms.label(_owner(other)) for other in others}
+
+    @cached_property
+    def boxes(self) -> dict[str, Array]:
+        """The least and the greatest corner of a box round each object's colliders, in its own frame."""
+        return {name: bounds(body.model_copy(update={"pose": Pose()})) for name, body in self.objects.items()}
+
+    def bounding_box(self, name: str) -> Array:
+        """The least and the greatest corner of a box round that one, along the world's axes."""
+        corners = apply(matrix_of(self.pose(name)), list(product(*self.boxes[name].T)))
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+
+def _owner(name: str) -> str:
+    return name.partition("/")[0]

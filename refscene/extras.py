@@ -1,0 +1,20 @@
+"""Libraries that only an extra installs."""
+
+from importlib.util import find_spec
+
+from refscene.errors import UnavailableError
+
+MODULES = {"view": ("viser",), "episodes": ("av", "flask", "gymnasium", "h5py", "pyarrow", "websockets")}
+
+
+def mend(extra: str) -> str:
+    return f"In a clone of refscene, run: pip install '.[{extra}]'"
+
+
+def missing(extra: str) -> list[str]:
+    return [name for name in MODULES[extra] if not find_spec(name)]
+
+
+def require(extra: str, needed_by: str) -> None:
+    if absent := missing(extra):
+        raise UnavailableError(f"{needed_by} needs the extra '{extra}', for {', '.join(absent)}. {mend(extra)}")

@@ -1,0 +1,114 @@
+"""The push as a task, and an expert that steers the cube to its goal by watching it. It knows no θ."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from refscene.episodes.actions import BenchmarkAction, RobotAction
+from refscene.episodes.goals import PoseGoalConfig, PoseParams
+from refscene.episodes.observer import ObserverConfig
+from refscene.episodes.observers import ObjectObserverConfig, RobotObserverConfig
+from refscene.episodes.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.stereotype import register_config, register_model
+from refscene.episodes.task import Task, Variation
+from refscene.families.tabletop.config import Push
+from refscene.families.tabletop.push import heading, pushing_axes
+from refscene.observe.words import color_word
+from refscene.robot.plan import Plan, Timing, Waypoint, eased
+from refscene.scene.pose import quaternion, transform
+from refscene.scene.schema import Scene
+from refscene.scene.values import Array, Positive, Vec3, significant, tidy
+
+_TOLERANCE_M = 0.02
+_DESCENT = Timing(move_s=1.0, dwell_s=0.4)
+_SPEED_M_S, _ARRIVED_M, _SLOWING_S = 0.04, 0.003, 0.6
+_AIM_PAST_M = 0.03
+"""Aiming at the goal itself would swing the hand about as the cube got near it."""
+_LEVER_M, _STEERING_S = 0.06, 0.35
+_OFF_CENTRE = 0.3
+"""Of the cube's edge: the most by which the hand pushes off its centre."""
+
+
+def push_task(scene: Scene, name: str, label: str, plan: Plan, push: Push) -> Task:
+    cube, distance = scene.body(name), significant(push.length - push.standoff)
+    offset, approach = tidy(distance * heading(push)), plan.waypoint("approach")
+    goal = PoseGoalConfig(
+        name="cube_pushed",
+        pose_A_source="spawnable",
+        pose_A_params=PoseParams(spawnable_name=label),
+        pose_B_source="start",
+        pose_B_params=PoseParams(spawnable_name=label, offset=offset),
+        position_tolerance=min(_TOLERANCE_M, distance / 3),
+    )
+    expert = PushConfig(
+        robot_name=plan.robot,
+        object_name=label,
+        edge_m=cube.shapes[0].size[0],
+        offset=offset,
+        approach=approach,
+        behind=tidy(np.subtract(plan.waypoint("pre_push").tcp, cube.pose.position)),
+    )
+    return Task(
+        instruction=f"Push the {color_word(scene.appearances[name].color)} cube {100 * distance:g} cm "
+        f"across the table, in the direction {push.direction_deg:g}° from +x towards +y.",
+        goals=(goal,),
+        variation=Variation(objects_m=0.01, objects_yaw_deg=5.0),
+        expert=expert,
+    )
+
+
+@register_config("push_expert")
+class PushConfig(PolicyConfig):
+    robot_name: str
+    object_name: str
+    edge_m: Positive
+    offset: Vec3
+    """From the cube's start to its goal."""
+    approach: Waypoint
+    behind: Vec3
+    """From the cube's start to where the push begins."""
+
+    def observers(self) -> tuple[ObserverConfig, ...]:
+        return (
+            RobotObserverConfig(name=self.robot_name, observe_joint_targets=True, observe_ee_pose=True),
+            ObjectObserverConfig(name=self.object_name, observe_position=True),
+        )
+
+
+@register_model("push_expert")
+class PushExpert(Policy):
+    config: PushConfig
+
+    def warmup(self, benchmark_observation: BenchmarkObservation) -> None:
+        self._period_s = benchmark_observation.period_s
+        self._script = self._push()
+
+    def compute_action(self, observation: BenchmarkObservation) -> BenchmarkAction:
+        self._robot = observation.get_robot_observations(self.config.robot_name)["robot_data"]
+        self._cube = observation.get_object_observations(self.config.object_name)["object_data"]["position"]
+        action = next(self._script, None)
+        return BenchmarkAction([action]) if action else BenchmarkAction(done=True)
+
+    def _push(self) -> Iterator[RobotAction]:
+        config, period_s = self.config, self._period_s
+        goal, ahead = self._cube + config.offset, np.divide(config.offset, np.linalg.norm(config.offset))
+        side, turn = np.cross((0, 0, 1), ahead), quaternion(transform(axes=pushing_axes(ahead)))
+        names, arm = self._robot["joint_names"], len(config.approach.arm)
+
+        def move_to(place: Array) -> RobotAction:
+            return RobotAction(config.robot_name, "ee_pose", ee_pose=[*place, *turn])
+
+        for row in eased(
+            self._robot["joint_targets"][:arm], np.array(config.approach.arm), config.approach.timing, period_s
+        ):
+            yield RobotAction(config.robot_name, joint_names=names[:arm], joint_positions=row)
+        above, place = np.array(config.approach.tcp), self._cube + config.behind
+        shifted = np.array([*place[:2], above[2]])
+        yield from map(move_to, eased(above, shifted, Timing(move_s=0.3, dwell_s=0.2), period_s))
+        yield from map(move_to, eased(shifted, place, _DESCENT, period_s))
+        while (left := (goal - self._cube) @ ahead) > _ARRIVED_M:
+            slope, most = (goal - self._cube) @ side / (left + _AIM_PAST_M), _OFF_CENTRE * config.edge_m
+            wanted = self._cube @ side - np.clip(_LEVER_M * slope, -most, most)
+            sideways = np.clip((wanted - self._robot["ee_pose"][:3] @ side) / _STEERING_S, -_SPEED_M_S, _SPEED_M_S)
+            place = place + period_s * (min(_SPEED_M_S, left / _SLOWING_S) * ahead + sideways * side)
+            yield move_to(place)

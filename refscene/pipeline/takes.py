@@ -1,0 +1,143 @@
+"""Run a config's extensions on its scene, here or in several processes. Each call is a take, with folders of its own.
+
+As a program, it is one of those processes.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from refscene.engines.registry import engine_versions
+from refscene.episodes.extensions.benchmark import BenchmarkConfig
+from refscene.episodes.results import SUMMARY, TAKE, EpisodeResult, Episodes, TakeRecord, episode_name
+from refscene.episodes.simulator import Setting, Simulator
+from refscene.errors import ConfigError, EpisodeError, RefsceneError, WorkerError
+from refscene.pipeline.config import RunConfig
+from refscene.pipeline.provenance import platform_versions
+from refscene.pipeline.run import Run
+from refscene.pipeline.setting import engine_for, run_for, setting_of
+from refscene.pipeline.stage import Progress
+from refscene.storage.files import write_json
+from refscene.workers import Worker, in_workers, serve
+
+STAGE = "episodes"
+_MOST_EPISODE_S = 7 * 86_400
+
+
+def run_episodes(config: RunConfig, folder: str | Path | None = None, progress: Progress | None = None) -> Episodes:
+    """The scene is made and validated first, in `folder` or else its own, unless the config names a stored run."""
+    progress, leader = progress or Progress(), config.extension.leader
+    if not config.extension.enabled:
+        raise ConfigError("No extension is enabled. Add extension=benchmark, record, replay or server.")
+    workers = min(leader.workers, leader.episode_num) if isinstance(leader, BenchmarkConfig) else 1
+    if workers > 1 and any(own.stereotype == "server" for own in config.extension.enabled.values()):
+        raise ConfigError("The server serves one simulation, so it cannot go with several workers.")
+    engine_for(config)
+    run = run_for(config, folder, progress)
+    with Simulator(setting := setting_of(config, run, progress), config.extension) as sim:
+        take = _claim(config, setting)
+        sim.folder = take.folder
+        progress.doing(STAGE, "")
+        try:
+            if workers > 1:
+                _in_workers(config, run, take, list(sim.extensions[0].episodes()), workers, progress)
+            else:
+                for result in sim.run():
+                    progress.doing(STAGE, _line(result))
+        except KeyboardInterrupt:
+            if isinstance(leader, BenchmarkConfig) or not take.results:
+                progress.note(f"The episodes so far are in {take.folder}")
+                raise
+        finally:
+            _close(config, take)
+    return take
+
+
+def _line(result: EpisodeResult) -> str:
+    detail = f": {result.detail}" if result.detail else ""
+    return f"{result.episode}: score {result.score:g} after {result.duration_s:.2f} s, {result.end_reason}{detail}"
+
+
+def _roots(config: RunConfig) -> list[Path]:
+    own = [folder for extension in config.extension.enabled.values() for folder in extension.folders()]
+    if len(set(own)) < len(own):
+        raise ConfigError("Two extensions would write to one folder. Give each its own.")
+    return list(dict.fromkeys([config.output_root / STAGE, *own]))
+
+
+def _claim(config: RunConfig, setting: Setting) -> Episodes:
+    """The first number that is free in every root. Nothing earlier is overwritten, or taken for a result of now."""
+    roots = _roots(config)
+    for root in roots:
+        root.mkdir(parents=True, exist_ok=True)
+    for number in count(1):
+        folders = [root / f"{setting.scene_id}-{number:03d}" for root in roots]
+        if not any(folder.exists() for folder in folders):
+            with suppress(FileExistsError):
+                for folder in folders:
+                    folder.mkdir()
+                break
+    engine = setting.world.engine.name
+    versions = platform_versions() | engine_versions(engine)
+    record = TakeRecord(scene_id=setting.scene_id, engine=engine, extension=config.data["extension"], versions=versions)
+    record.write(folders[0] / TAKE)
+    return Episodes(folders[0])
+
+
+def _close(config: RunConfig, take: Episodes) -> None:
+    with suppress(OSError):  # on a full disk, the error that is on its way up says more
+        if take.benchmarked:
+            write_json(take.folder / SUMMARY, take.summary.model_dump(mode="json"))
+        if [path.name for path in take.folder.iterdir()] == [TAKE]:
+            (take.folder / TAKE).unlink()
+            for root in _roots(config):
+                (root / take.folder.name).rmdir()
+
+
+def _in_workers(
+    config: RunConfig, run: Run, take: Episodes, episodes: list[int], workers: int, progress: Progress
+) -> None:
+    job = {"config": config.data, "run": str(run.folder), "take": str(take.folder), "cwd": str(Path.cwd())}
+    job["path"] = [str(Path(folder).absolute()) for folder in sys.path]
+
+    def play(worker: Worker, episode: int) -> None:
+        path = take.folder / f"{episode_name(episode)}.json"
+        try:
+            if message := worker.ask({"job": job, "episode": episode}, _MOST_EPISODE_S):
+                raise EpisodeError(message)
+        except WorkerError as error:
+            if worker.stopped:
+                raise
+            lost = {"success": False, "score": 0.0, "end_reason": "infrastructure", "detail": str(error)}
+            EpisodeResult.model_validate({"episode": episode, "led_by": "benchmark", **lost}).write(path)
+        progress.doing(STAGE, _line(EpisodeResult.read(path)))
+
+    in_workers([__name__], episodes, play, workers)
+
+
+def _start_worker() -> Callable[[Any], str | None]:
+    sims: list[Simulator] = []
+
+    def play(request: dict[str, Any]) -> str | None:
+        job = request["job"]
+        try:
+            if not sims:
+                os.chdir(job["cwd"])
+                sys.path += [folder for folder in job["path"] if folder not in sys.path]
+                config = RunConfig.from_data(job["config"])
+                sims.append(Simulator(setting_of(config, Run(Path(job["run"])), Progress()), config.extension))
+                sims[0].folder = Path(job["take"])
+            sims[0].play(request["episode"], sims[0].extensions[0])
+        except (RefsceneError, OSError) as error:
+            return str(error)
+        return None
+
+    return play
+
+
+if __name__ == "__main__":
+    serve(_start_worker)

@@ -1,0 +1,42 @@
+"""Stored motion, with a row for each step of the physics."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from refscene.episodes.recording import Recording
+from refscene.observe.terms import Terms
+from refscene.scene.values import Array
+
+
+@dataclass(frozen=True)
+class Track:
+    title: str
+    joint_names: list[str]
+    positions: Array
+    free_bodies: list[str]
+    poses: Array
+    phases: list[str]
+
+    @classmethod
+    def of_rollout(cls, path: Path) -> "Track":
+        title = f"the rollout that {path.stem.removeprefix('rollout_')} stored"
+        with np.load(path) as stored:
+            joints, bodies, phases = (stored[name].tolist() for name in ("joint_names", "free_bodies", "phase"))
+            return cls(title, joints, stored["q"], bodies, stored["free_poses"], phases)
+
+    @classmethod
+    def of_recording(cls, recording: Recording, terms: Terms) -> "Track":
+        """Each recorded state is held until the next."""
+        manifest, tables, result = recording.manifest, recording.tables, recording.manifest.result
+        rows = np.searchsorted(tables["states/step"], np.arange(result.steps + 1), side="right") - 1
+        free = [manifest.body_names.index(name) for name in terms.free_bodies]
+        return cls(
+            f"episode {result.episode}, which ended by {result.end_reason}",
+            [terms.names.get(name, name) for name in manifest.joint_names],
+            tables["states/joint_positions"][rows],
+            [terms.names.get(name, name) for name in terms.free_bodies],
+            tables["states/body_poses"][:, free][rows],
+            [""] * len(rows),
+        )
