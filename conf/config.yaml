@@ -43,7 +43,7 @@ extension:
   variation: null  # of each episode's start, like {arm_rad: 0.03, objects_m: 0.01, objects_yaw_deg: 5}; null is the family's
   idle_s: 2.0  # the length of an episode that no extension leads
   resume: false  # in a sweep, keep the episodes that the same command has finished
-  wrist_camera: {eye: [0.07, 0.0, 0.0], forward: [-0.35, 0.0, 1.0], fovy_deg: 70.0, width: 320, height: 240}  # in the hand's frame
+  wrist_camera: {eye: [0.06, 0.0, 0.035], forward: [-0.4, 0.0, 1.0], fovy_deg: 70.0, width: 320, height: 240}  # in the hand's frame
   cameras: {}  # more fixed cameras, by name
 
 # The pipeline names each run's folder once the config is known to be sound, so Hydra writes nothing.

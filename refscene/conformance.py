@@ -6,7 +6,7 @@ class TestDoor(Conformance):
 """
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -112,3 +112,6 @@ class _RightReadings:
         simulation: Any = self.engine.load(self.wrong)
         simulation.read_body, simulation.read_joint = self._bodies.__getitem__, self._joints.__getitem__
         return simulation
+
+    def loader(self, usd: Path) -> Callable[[], Simulation]:
+        return lambda: self.load(usd)

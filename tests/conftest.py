@@ -1,12 +1,13 @@
 import shutil
 
 import pytest
-from helpers import PROJECT, QUICK, SMALL_TABLETOP, Bench
+from helpers import BENCHMARK, PROJECT, QUICK, RECORD, SMALL_TABLETOP, Bench
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
 import refscene
 from refscene.cli.main import main
+from refscene.episodes import find_recordings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -71,6 +72,28 @@ def tabletop(load):
 def door(root):
     overrides = ("family=door", *QUICK[:2], "demo_views=false", f"output_root='{root}'")
     return refscene.make_scene(refscene.load_config(*overrides, config_dir=PROJECT / "examples/door"))
+
+
+@pytest.fixture(scope="session")
+def pushing(load):
+    """Configs for episodes on the tabletop of seed 848."""
+    return lambda *overrides: load("family=tabletop", "seed=848", "engine=mujoco", *overrides)
+
+
+@pytest.fixture(scope="session")
+def recorded(pushing):
+    """The expert's push, with two small cameras at 5 frames a second. Read it, or copy it."""
+    sensors = "extension.extension_cfg_dict.data_collect.observer_cfgs.1"
+    config = pushing(
+        "extension=record",
+        *(f"{sensors}.{key}" for key in ("width=96", "observe_depth=true", "observe_mask=true")),
+        f"{RECORD}.record_observer_names=[robot,front_right,wrist_cam]",
+        f"{RECORD}.postprocess_list=[hdf5,video,png_depth,preview_video]",
+        f"{RECORD}.record_fps=5",
+        f"{BENCHMARK}.required_observer_names=[robot]",
+        f"{BENCHMARK}.in_process=true",
+    )
+    return find_recordings(refscene.run_episodes(config).recording_folders[0])[0]
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -12,6 +13,9 @@ from pxr import Usd
 import refscene
 from refscene.checks.trial import Trial
 from refscene.engines.registry import installed, open_engine
+from refscene.episodes.simulator import Simulator
+from refscene.pipeline.setting import run_for, setting_of
+from refscene.pipeline.stage import Progress
 from refscene.scene.theta import Streams
 
 PROJECT = Path(__file__).parents[1]
@@ -34,6 +38,22 @@ SMALL_TABLETOP = _small("tabletop", ("front_right", "top_down"), 640, 360)
 SMALL_VARIED = _small("kitchen_varied", ("front_left", "front_right"), 640, 480)
 needs_physx = pytest.mark.skipif(not installed("physx"), reason="the physx extra is not installed")
 ENGINES = ["mujoco", pytest.param("physx", marks=needs_physx)]
+
+
+BENCHMARK, RECORD, REPLAY, SERVER = (
+    f"extension.extension_cfg_dict.{name}" for name in ("benchmark", "record", "replay", "server")
+)
+TRYING = (f"extension.imports=['{PROJECT / 'tests/policies/trying.py'}']", f"{BENCHMARK}.policy.stereotype=trying")
+WRIST_ONLY = (f"{RECORD}.record_observer_names=[robot,wrist_cam]", f"{BENCHMARK}.required_observer_names=[robot]")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def simulator(config):
+    return Simulator(setting_of(config, run_for(config, None, Progress()), Progress()), config.extension)
 
 
 def command(*arguments):

@@ -35,16 +35,27 @@ def from_git(folder):
     return f"refscene @ git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize(("source", "overrides"), [(from_wheel, ()), (from_git, QUICK[1:])], ids=["wheel", "git"])
-def test_the_installed_command_publishes_the_kitchen(tmp_path, source, overrides):
+@pytest.mark.parametrize(
+    ("source", "overrides", "expected"),
+    [
+        (from_wheel, (*QUICK[1:], "demo_views=false"), ("on scalar", "Published.", "2.1217 kg")),
+        (from_git, ("extension=benchmark",), ("Success in 10 of 10",)),
+    ],
+    ids=["wheel", "git"],
+)
+def test_the_installed_command_runs_the_kitchen(tmp_path, source, overrides, expected):
     environment, uv = tmp_path / "environment", (sys.executable, "-m", "uv")
     run(*uv, "venv", "--python", sys.executable, environment)
     run(*uv, "pip", "install", "--python", environment, "-c", PROJECT / "constraints.txt", source(tmp_path / "source"))
     program = environment / "bin/refscene"
     options = {"cwd": tmp_path, "env": os.environ | {"DRJIT_LIBLLVM_PATH": "none"}}  # as with no system package
     output = run(program, "family=kitchen", "seed=2611", *overrides, **options)
-    for text in ("on mujoco,", "on scalar", "Published.", "2.1217 kg"):
+    for text in ("seed 2611, on mujoco", *expected):
         assert text in output
-    refusal = subprocess.run([program, "engine=physx"], capture_output=True, text=True, **options)
-    assert refusal.returncode == 1
-    assert refusal.stderr.startswith("Error: The engine 'physx' is not installed.")
+    for override, extra in (("engine=physx", "physx"), ("extension=record", "episodes")):
+        refusal = subprocess.run([program, override], capture_output=True, text=True, **options)
+        assert (refusal.returncode, refusal.stderr[:6], f"pip install '.[{extra}]'" in refusal.stderr) == (
+            1,
+            "Error:",
+            True,
+        )

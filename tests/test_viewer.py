@@ -2,11 +2,10 @@
 
 import re
 import signal
-import socket
 import subprocess
 
 import pytest
-from helpers import ENGINES, command
+from helpers import ENGINES, command, free_port
 from playwright.sync_api import expect
 
 from refscene.storage.hashing import hash_tree
@@ -15,8 +14,7 @@ from refscene.viewer.live import Live
 
 @pytest.fixture
 def port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    return free_port()
 
 
 def test_a_slider_moves_the_arm_and_the_scripted_pull_opens_the_drawer(page, copied, port):
@@ -60,3 +58,9 @@ def test_a_task_that_misses_its_goal_fails(verb, copied, port):
     copied.usd.write_text(copied.usd.read_text().replace("FrictionEffort = 2.13293", "FrictionEffort = 200"))
     status, output = verb("view", copied.folder, "--self-test", "--port", port)
     assert (status, "final_slide_m is" in output) == (1, True)
+
+
+def test_a_recording_is_played_on_its_own_scene(verb, recorded, port):
+    status, output = verb("view", recorded.folder, "--self-test", "--port", port)
+    assert status == 0, output
+    assert re.search(r"passed +episode 0, which ended by success plays to its end", output)

@@ -1,6 +1,5 @@
 """What the command line says of episodes, and when that is a failure."""
 
-import signal
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from refscene.sweeps.record import Sweep
 
 
 def play(config: RunConfig, folder: str | None) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the open episode is finished and kept
     with Terminal([config]) as terminal:
         take = run_episodes(config, folder, terminal)
     print()

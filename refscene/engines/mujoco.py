@@ -1,6 +1,9 @@
 """The MuJoCo engine."""
 
+from collections.abc import Callable
+from copy import copy
 from pathlib import Path
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -16,8 +19,7 @@ from refscene.usd.read_physics import SavedPhysics, read_physics
 
 
 class MujocoSimulation:
-    def __init__(self, saved: SavedPhysics) -> None:
-        model, trees = build_model(saved)
+    def __init__(self, saved: SavedPhysics, model: Any, trees: list[list[str]]) -> None:
         self._model, self._data, self._saved = model, mujoco.MjData(model), saved
         moving = {name: joint for name, joint in saved.joints.items() if joint.kind != "fixed"}
         self.dt = saved.dt
@@ -142,7 +144,12 @@ class Mujoco:
     name = "mujoco"
 
     def load(self, usd: Path) -> Simulation:
-        return MujocoSimulation(read_physics(usd))
+        return self.loader(usd)()
+
+    def loader(self, usd: Path) -> Callable[[], Simulation]:
+        saved = read_physics(usd)
+        model, trees = build_model(saved)
+        return lambda: MujocoSimulation(saved, copy(model), trees)  # stepping changes the model's margins
 
 
 ENGINE: Engine = Mujoco()

@@ -2,7 +2,8 @@
 
 import atexit
 import warnings
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from ovphysx.types import GlobalConfigKey, TensorType
 from pxr import Sdf
 
 from refscene.engines.protocol import BodyReadback, Contact, Engine, JointReadback, Simulation
-from refscene.errors import StageError
+from refscene.errors import StageError, UnavailableError
 from refscene.scene.schema import ContactMaterial
 from refscene.scene.values import Array
 from refscene.usd.read_physics import SavedPhysics, read_physics
@@ -70,14 +71,17 @@ class _Tensor:
 
 
 class PhysxSimulation:
-    def __init__(self, usd: Path) -> None:
-        # PhysX loads a file with a missing reference as if it were whole, so our reader goes first.
-        self._saved = saved = read_physics(usd)
-        self.dt, self._physx = saved.dt, _runtime()
+    is_open = False
+
+    def __init__(self, usd: Path, saved: SavedPhysics) -> None:
+        if PhysxSimulation.is_open:
+            raise UnavailableError("PhysX holds one simulation a process. Close the other, or use another process.")
+        self.dt, self._physx, self._saved = saved.dt, _runtime(), saved
         self._tensors: dict[tuple[Any, tuple[str, ...]], _Tensor] = {}
         self._sensors: Any = None
         self._forces: dict[str, Array] = {}
         self._stage = ovstage.Stage("refscene")
+        PhysxSimulation.is_open = True
         try:
             layer, domains = _with_contact_reports(usd, saved), ovstage.PopulationDomain.PHYSICS
             ovstage.population.open_usd_from_string(self._stage, layer, ordinal=1, domains=domains)
@@ -219,6 +223,7 @@ class PhysxSimulation:
         return JointReadback(self._saved.joints[name].kind, stiffness, damping, static, dynamic)
 
     def close(self) -> None:
+        PhysxSimulation.is_open = False
         while self._tensors:
             self._tensors.popitem()[1].binding.destroy()
         if self._sensors:
@@ -232,7 +237,11 @@ class Physx:
     name = "physx"
 
     def load(self, usd: Path) -> Simulation:
-        return PhysxSimulation(usd)
+        return self.loader(usd)()
+
+    def loader(self, usd: Path) -> Callable[[], Simulation]:
+        # PhysX loads a file with a missing reference as if it were whole, so our reader goes first.
+        return partial(PhysxSimulation, usd, read_physics(usd))
 
 
 ENGINE: Engine = Physx()

@@ -3,6 +3,7 @@
 A name is a prim's path under the USD's root: `drawer`, `drawer/handle_bar`, `robot/panda_joint1`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -98,3 +99,6 @@ class Engine(Protocol):
 
     def load(self, usd: Path) -> Simulation:
         """A fresh simulation of the file as it is on disk. Close it before loading another."""
+
+    def loader(self, usd: Path) -> Callable[[], Simulation]:
+        """For many fresh simulations of a file that does not change. Each equals one from `load`, bit for bit."""

@@ -1,5 +1,6 @@
 """An engine in another process. Commands wait, and go with the next reading, so that a step takes one round trip."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -95,3 +96,6 @@ class Remote:
 
     def load(self, usd: Path) -> Simulation:
         return RemoteSimulation(self._link, usd)
+
+    def loader(self, usd: Path) -> Callable[[], Simulation]:
+        return lambda: self.load(usd)

@@ -15,6 +15,7 @@ from refscene.scene.schema import RobotPlacement
 from refscene.scene.values import Array
 
 _IK = IkSettings(iterations=100, damping=0.05, position_tolerance_m=1e-3, orientation_tolerance_rad=1e-2)
+_CONVERGED = 1e-4
 _UNIT_TOLERANCE = 0.1
 _FARTHEST_M = 1e3
 
@@ -68,7 +69,7 @@ class Control:
         command = np.where(np.isnan(request.joint_positions), last, request.joint_positions)
         if not np.isnan(request.ee_pose[0]):
             goal = self._to_base[request.robot] @ matrix_of(request.ee_pose)
-            found = solve_ik(self._robot, goal, last[: self._arm], _IK)
+            found = solve_ik(self._robot, goal, last[: self._arm], _IK, _CONVERGED)
             if found.reached:
                 command[: self._arm] = found.arm
         return command.clip(*self.limits.T)

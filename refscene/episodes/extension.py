@@ -53,6 +53,8 @@ AnyExtension = Annotated[SerializeAsAny[ExtensionBaseConfig], by_stereotype("ext
 
 class Extension:
     kind: ClassVar[str] = "extension"
+    interrupted_as: ClassVar[str] = "interrupted"
+    """The end reason of an episode that it leads, on Ctrl-C."""
 
     def __init__(self, config: Any) -> None:
         self.config = config

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import cached_property
+from operator import or_
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import SerializeAsAny
@@ -80,11 +82,16 @@ class Observers:
                 raise ConfigError(f"{key}: {unknown('observer', name, known)}")
         return Observers([member for member in self.members if member.name in names or not names])
 
+    @cached_property
+    def _constants(self) -> list[dict[str, Any]]:
+        return [member.constants() for member in self.members]
+
     def constants(self) -> Observation:
-        return self._gather(member.constants() for member in self.members)
+        return self._gather(self._constants)
 
     def observe(self, constants: bool = False) -> Observation:
-        return self._gather(m.constants() | m.observe() if constants else m.observe() for m in self.members)
+        parts = [member.observe() for member in self.members]
+        return self._gather(map(or_, self._constants, parts) if constants else parts)
 
     def _gather(self, parts: Iterable[dict[str, Any]]) -> Observation:
         found: Observation = {}

@@ -43,7 +43,7 @@ class Simulator:
         self.folder: Path | None = None
         """Of this take. It must be set before an episode that writes anything."""
         self.leader: Extension | None = None
-        self.episode, self.terminated = config.first_episode - 1, False
+        self.episode, self.terminated, self.interrupted = config.first_episode - 1, False, False
         self._extensions: dict[str, Extension] = {}
         with ExitStack() as stack:
             stack.callback(self.world.close)
@@ -85,22 +85,23 @@ class Simulator:
             for episode in () if self.terminated else leader.episodes():
                 led = True
                 yield self.play(episode, leader)
-        if not led:
+        if not (led or self.terminated):
             self.say(f"No extension commands the robot, so it holds still for {self.config.idle_s:g} s.")
             yield self.play(self.config.first_episode, None)
 
     def play(self, episode: int, leader: Extension | None) -> EpisodeResult:
         self.begin(episode, leader)
-        try:
-            while not self.ending:
-                if not leader and self.world.time_s >= self.config.idle_s:
-                    self.end("idle")
-                self.step()
-        except KeyboardInterrupt:
-            self.end("interrupted")
-            self.finish()
-            raise
+        while not self.ending:
+            if self.interrupted:
+                self.end(leader.interrupted_as if leader else "interrupted")
+            elif not leader and self.world.time_s >= self.config.idle_s:
+                self.end("idle")
+            self.step()
         return self.finish()
+
+    def interrupt(self) -> None:
+        """From a signal handler or another thread: end at the next step, and keep the open episode."""
+        self.interrupted = self.terminated = True
 
     def begin(self, episode: int, leader: Extension | None = None) -> None:
         self.episode, self.leader, self.actions = episode, leader, 0
@@ -124,9 +125,9 @@ class Simulator:
 
     def is_sound(self) -> bool:
         """If the simulation has diverged, this ends the episode."""
-        if not self.world.is_sound:
+        if not (sound := self.world.is_sound):
             self.ending = ("diverged", "The simulation diverged.")
-        return self.world.is_sound
+        return sound
 
     def act(self, actions: Iterable[RobotAction]) -> None:
         """All of them, or with an `ActionError` none."""

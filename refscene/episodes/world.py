@@ -1,5 +1,6 @@
 """A scene being simulated, under its public names and in an order that is the same on every engine."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,7 @@ from refscene.scene.values import Array, Frozen
 SETTLE_S = 0.25
 """Before time zero. Bodies are authored a little above what they rest on."""
 _DIVERGED = 1e6
+_RAMP_STEPS = 24
 
 
 class Start(Frozen):
@@ -57,6 +59,7 @@ class World:
         self._rows = {name: row for row, name in enumerate(self.body_names)}
         speeds = [joint.max_velocity or np.inf for joint in robot.driven] * len(self.robots)
         self._stride = np.array([*speeds, *[np.inf] * len(terms.joints)]) / self.steps_per_second
+        self._load = engine.loader(usd)
         self._loaded: Simulation | None = None
         self.steps = 0
 
@@ -65,9 +68,9 @@ class World:
         return self.steps / self.steps_per_second
 
     def reset(self, start: Start) -> None:
-        """It loads the file anew, so nothing of an earlier episode is left, in a solver's memory either."""
+        """It is a fresh simulation, so nothing of an earlier episode is left, in a solver's memory either."""
         self.close()
-        self._simulation = self._loaded = simulation = self.engine.load(self.usd)
+        self._simulation = self._loaded = simulation = self._load()
         own = self.terms.names
         self._joints = np.array([simulation.joint_names.index(own.get(n, n)) for n in self.joint_names], dtype=int)
         self._bodies = np.array([simulation.body_names.index(own.get(n, n)) for n in self.body_names], dtype=int)
@@ -82,7 +85,8 @@ class World:
             simulation.set_body_state(own.get(name, name), [*pose.position, *pose.orientation], np.zeros(6))
         for _ in range(round(SETTLE_S * self.steps_per_second)):
             simulation.step()
-        self._targets, self._arrived, self._shown = self._command.copy(), True, False
+        self._targets, self._arrived, self._shown = self._command[self._engine_order], True, False
+        self._ramp: list[Array] = []
         self._state: State | None = None
         self.steps = 0
 
@@ -95,12 +99,21 @@ class World:
         self.steps += 1
         if self._shown:
             return
-        if not self._arrived:  # PhysX holds joints to their top speeds and MuJoCo cannot, so the targets keep to them
-            near = np.minimum(np.maximum(self._command, self._targets - self._stride), self._targets + self._stride)
-            self._targets, self._arrived = near, bool((near == self._command).all())
-            self._simulation.set_targets(near[self._engine_order])
+        if not self._arrived:
+            self._ramp = self._ramp or self._next_targets()
+            self._targets = self._ramp.pop()
+            self._simulation.set_targets(self._targets)
+            self._arrived = self._ramp_arrives and not self._ramp
         self._simulation.step()
         self._state = None
+
+    def _next_targets(self) -> list[Array]:
+        """Last first, in the engine's order. PhysX holds joints to their top speeds and MuJoCo cannot, so these do."""
+        command, stride = self._command[self._engine_order], self._stride[self._engine_order]
+        needed = max(1, math.ceil((np.abs(command - self._targets) / stride).max()))
+        self._ramp_arrives = needed <= _RAMP_STEPS
+        reach = np.arange(min(needed, _RAMP_STEPS), 0, -1)[:, None] * stride
+        return list(np.minimum(np.maximum(command, self._targets - reach), self._targets + reach))
 
     def show(self, state: State) -> None:
         """From now until the next reset, the world is as it is told to be, and nothing is simulated."""
@@ -119,13 +132,14 @@ class World:
 
     @property
     def is_sound(self) -> bool:
-        return bool(np.abs(self.state.body_poses).sum() + np.abs(self.state.joint_velocities).sum() < _DIVERGED)
+        poses, velocities = self.state.body_poses, self.state.joint_velocities
+        return bool(np.vdot(poses, poses) + velocities @ velocities < _DIVERGED**2)
 
     def command_of(self, robot: str) -> Array:
         return self._command[self.columns[robot]].copy()
 
     def dispatch(self, robot: str, command: Array) -> None:
-        self._command[self.columns[robot]], self._arrived = command, False
+        self._command[self.columns[robot]], self._arrived, self._ramp = command, False, []
 
     def require(self, kind: str, name: str) -> str:
         known: Mapping[str, Mapping[str, object]] = {

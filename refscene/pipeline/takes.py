@@ -4,9 +4,11 @@ As a program, it is one of those processes.
 """
 
 import os
+import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -46,15 +48,39 @@ def run_episodes(config: RunConfig, folder: str | Path | None = None, progress: 
             if workers > 1:
                 _in_workers(config, run, take, list(sim.extensions[0].episodes()), workers, progress)
             else:
-                for result in sim.run():
-                    progress.doing(STAGE, _line(result))
+                with _interruptible(sim):
+                    for result in sim.run():
+                        progress.doing(STAGE, _line(result))
+                if sim.interrupted and not (sim.leader and sim.leader.interrupted_as == "stopped"):
+                    raise KeyboardInterrupt
         except KeyboardInterrupt:
-            if isinstance(leader, BenchmarkConfig) or not take.results:
-                progress.note(f"The episodes so far are in {take.folder}")
-                raise
+            progress.note(f"The episodes so far are in {take.folder}")
+            raise
         finally:
             _close(config, take)
     return take
+
+
+@contextmanager
+def _interruptible(sim: Simulator) -> Iterator[None]:
+    """A first Ctrl-C or SIGTERM ends the episode between two steps. A second acts as it usually does."""
+    on_main = threading.current_thread() is threading.main_thread()
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if on_main}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def interrupt(*_: object) -> None:
+        sim.interrupt()
+        restore()
+
+    for number in usual:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        restore()
 
 
 def _line(result: EpisodeResult) -> str:

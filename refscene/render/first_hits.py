@@ -22,26 +22,32 @@ _CHUNK_PX = 100_000
 """Pixels filled at a time: few enough to stay in the processor's cache."""
 
 
+def projection_of(camera: SavedCamera) -> Array:
+    """From the world to a pixel's column and row, each times the depth, and the depth. Shaped (3, 4)."""
+    focal = camera.height / 2 / math.tan(math.radians(camera.fovy_deg) / 2)
+    intrinsics = np.array([[focal, 0, camera.width / 2], [0, focal, camera.height / 2], [0, 0, 1]])
+    return intrinsics @ (np.diag([1, -1, -1, 1]) @ np.linalg.inv(camera.usd_to_world))[:3]
+
+
 class FirstHits:
     def __init__(self, parts: Sequence[Triangles], camera: SavedCamera) -> None:
         self._shape = (camera.height, camera.width)
-        focal = camera.height / 2 / math.tan(math.radians(camera.fovy_deg) / 2)
-        intrinsics = np.array([[focal, 0, camera.width / 2], [0, focal, camera.height / 2], [0, 0, 1]])
-        to_camera = np.diag([1, -1, -1, 1]) @ np.linalg.inv(camera.usd_to_world)
-        corners = np.vstack([(apply(to_camera, part.points) @ intrinsics.T)[part.indices] for part in parts])
+        projection = projection_of(camera)
+        corners = np.vstack([apply(projection, part.points).take(part.indices, axis=0) for part in parts])
         edges = np.cross(corners[:, [1, 2, 0]], corners[:, [2, 0, 1]])
         volume = np.einsum("ij,ij->i", edges[:, 0], corners[:, 0])
         u, v, z = np.moveaxis(corners, -1, 0)
-        outside = [z < NEAR_M, u < 0, u > camera.width * z, v < 0, v > camera.height * z]
-        kept = np.flatnonzero(~np.any([side.all(axis=1) for side in outside], axis=0) & (np.abs(volume) > 1e-12))
+        outside = np.array([z < NEAR_M, u < 0, u > camera.width * z, v < 0, v > camera.height * z])
+        beyond = outside[..., 0] & outside[..., 1] & outside[..., 2]  # numpy is slow to reduce so short an axis
+        kept = np.flatnonzero(~beyond.any(axis=0) & (np.abs(volume) > 1e-12))
 
         self._edges = edges[kept] * np.sign(volume[kept])[:, None, None]
         self._faces_camera = volume[kept] < 0
-        self._inverse_depth = self._edges.sum(axis=1) / np.abs(volume[kept])[:, None]
+        self._inverse_depth = np.einsum("ijk->ik", self._edges) / np.abs(volume[kept])[:, None]
         with np.errstate(divide="ignore", invalid="ignore"):
-            rows, ahead = v[kept] / z[kept], (z[kept] > 0).all(axis=1)
-        self._top = np.where(ahead, rows.min(axis=1), 0).clip(0, camera.height)
-        self._bottom = np.where(ahead, rows.max(axis=1), camera.height).clip(0, camera.height)
+            rows, ahead = (v.T / z.T).take(kept, axis=1), (z.T > 0).take(kept, axis=1).all(axis=0)
+        self._top = np.where(ahead, rows.min(axis=0), 0).clip(0, camera.height)
+        self._bottom = np.where(ahead, rows.max(axis=0), camera.height).clip(0, camera.height)
 
         self._parts, self.kept = parts, kept
         """Triangles are numbered by their place in `kept`, which has their number among those of all the parts."""
@@ -59,8 +65,10 @@ class FirstHits:
 
     @cached_property
     def _uv_of(self) -> Array:
-        uv = np.vstack([(p.points[:, :2] if p.uv is None else p.uv)[p.indices] for p in self._parts])[self.kept]
-        return np.concatenate([uv.mT @ self._edges, self._edges.sum(axis=1, keepdims=True)], axis=1)
+        """Shaped (coefficient, u v or weight, triangle)."""
+        uv = np.vstack([(p.points[:, :2] if p.uv is None else p.uv).take(p.indices, axis=0) for p in self._parts])
+        weighted = np.concatenate([uv[self.kept], np.ones((len(self.kept), 3, 1))], axis=2)
+        return np.ascontiguousarray((weighted.mT @ self._edges).T)
 
     def cast(self, offset: tuple[float, float] = (0.5, 0.5), among: Array | None = None) -> tuple[Array, Array]:
         """The triangle (-1 for none) and its depth (0 for none) at one place inside every pixel."""
@@ -93,7 +101,7 @@ class FirstHits:
         self, triangles: Array, rows: Array, columns: Array, offsets: Sequence[tuple[float, float]]
     ) -> Iterator[Array]:
         """The texture coordinates of triangles, as two rows, at each offset from places in the image."""
-        across, down, origin = np.ascontiguousarray(self._uv_of[triangles].T)
+        across, down, origin = self._uv_of.take(triangles, axis=2)
         at_place = across * columns + down * rows + origin
         for x, y in offsets:
             weighted = at_place + across * x + down * y

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refscene.render.first_hits import FirstHits
+from refscene.render.first_hits import NEAR_M, FirstHits, projection_of
 from refscene.render.protocol import View
 from refscene.render.tone import tone_map
 from refscene.scene.pose import apply
@@ -17,11 +17,13 @@ from refscene.scene.values import Array
 from refscene.usd.primitives import Triangles
 from refscene.usd.read_visuals import SavedCamera, SavedLight, SavedVisuals
 
-_FINE_TRIANGLES, _CELL_M = 400, 0.008
+_FINE_TRIANGLES, _CELL_M = 400, 0.01
 _LIT_PLACE = np.array([0.0, 0.0, 0.5])
 """A rectangular light shines on everything as it does on this place."""
 _RADIANCE_PER_INTENSITY = 0.0008
 _MEAN_IRRADIANCE, _BOUNCE, _HEADLIGHT = 0.5, 0.15, 0.3
+_METAL_DARKENING = 0.7
+"""With nothing to reflect, a metal handle would be as pale as the paint behind it."""
 _TONES = tone_map((np.arange(1024) / 512) ** 2)
 """By the square root of radiance, which spends the entries on the dark end."""
 
@@ -50,7 +52,9 @@ class Preview:
         self._texels = [texture.colors() for texture in textures]
         numbers = {texture: number for number, texture in enumerate(textures)}
         self._texture_of = np.array([-1, *(numbers[s.look.texture] if s.look.texture else -1 for s in surfaces)])
-        self._color_of = np.array([(0, 0, 0), *(surface.look.color for surface in surfaces)])
+        self._color_of = np.array(
+            [(0, 0, 0), *(np.multiply(s.look.color, 1 - _METAL_DARKENING * s.look.metallic) for s in surfaces)]
+        )
         self._ambient, self._towards, self._strengths = _lighting(visuals.lights)
         self._backdrops: dict[Any, tuple[Array, ...]] = {}
 
@@ -69,7 +73,9 @@ class Preview:
 
     def _draw(self, mesh: _Mesh, camera: SavedCamera, backdrop: tuple[Array, ...] | None = None) -> tuple[Array, ...]:
         """Colours, surfaces and depths."""
-        hits = FirstHits([mesh.triangles], camera)
+        kept = _worth_drawing(mesh, camera)
+        hits = FirstHits([mesh.triangles._replace(indices=mesh.triangles.indices.take(kept, axis=0))], camera)
+        kept = kept[hits.kept]
         seen, depth = hits.cast()
         front = seen >= 0
         if backdrop:
@@ -78,13 +84,14 @@ class Preview:
             backdrop = (np.zeros((*seen.shape, 3), np.uint8), np.zeros(seen.shape, np.int32), np.zeros_like(depth))
         rgb, instances, depths = (layer.copy() for layer in backdrop)
         pixels = np.flatnonzero(front)
-        seen, surfaces, normals = seen.ravel()[pixels], mesh.surfaces[hits.kept], mesh.normals[hits.kept]
+        seen, surfaces, normals = seen.ravel()[pixels], mesh.surfaces[kept], mesh.normals.take(kept, axis=0)
         light = self._ambient * (0.75 + 0.25 * normals[:, 2:]) + (normals @ self._towards).clip(0) @ self._strengths
         light += _HEADLIGHT * np.abs(normals @ camera.usd_to_world[:3, 2:3])
         colors = _toned(self._color_of[surfaces] * light).take(seen, axis=0)
         textures = self._texture_of[surfaces][seen]
-        for number, texels in enumerate(self._texels):
-            chosen, (height, width, _) = np.flatnonzero(textures == number), texels.shape
+        for number in np.flatnonzero(np.bincount(textures + 1)[1:]):
+            chosen, texels = np.flatnonzero(textures == number), self._texels[number]
+            height, width, _ = texels.shape
             rows, columns = np.divmod(pixels[chosen], camera.width)
             ((u, v),) = hits.uv(seen[chosen], rows, columns, [(0.5, 0.5)])
             texel = np.floor(v * height).astype(int) % height * width + np.floor(u * width).astype(int) % width
@@ -92,6 +99,19 @@ class Preview:
         rgb.reshape(-1, 3)[pixels], instances.ravel()[pixels] = colors, surfaces[seen]
         np.copyto(depths, depth, where=front)
         return rgb, instances, depths
+
+
+def _worth_drawing(mesh: _Mesh, camera: SavedCamera) -> Array:
+    """The triangles whose bounds hold the centre of a pixel. At these sizes, most do not."""
+    projection = projection_of(camera).astype(np.float32)
+    x, y, z = projection[:, :3] @ mesh.triangles.points.T + projection[:, 3:]
+    corners, depth = mesh.triangles.indices.T, np.maximum(z, NEAR_M)
+    near = (z < NEAR_M).take(corners)
+    covers = np.ones(corners.shape[1], bool)
+    for along, side in ((x, camera.width), (y, camera.height)):
+        a, b, c = np.floor(along / depth + 0.5).clip(0, side).take(corners)
+        covers &= (a != b) | (b != c)
+    return np.flatnonzero(np.where(near[0] | near[1] | near[2], ~(near[0] & near[1] & near[2]), covers))
 
 
 def _toned(radiance: Array) -> Array:

@@ -11,7 +11,6 @@ from refscene.robot.model import Robot
 from refscene.scene.pose import apply
 from refscene.scene.values import Array, Count, Frozen, Positive
 
-_CONVERGED = 1e-7
 _PATIENCE = 20
 """Iterations in which the error must shrink."""
 
@@ -40,7 +39,9 @@ def jacobian(robot: Robot, chain_poses: Array) -> Array:
     return np.hstack([np.where(turns, _cross(axes, tcp - frames[:, :3, 3]), axes), axes * turns]).T
 
 
-def solve_ik(robot: Robot, tcp_to_base: Array, start: ArrayLike, settings: IkSettings) -> IkResult:
+def solve_ik(
+    robot: Robot, tcp_to_base: Array, start: ArrayLike, settings: IkSettings, converged: float = 1e-7
+) -> IkResult:
     """The arm's pose near `start` that puts the TCP at a target, within the joint limits."""
     arm, earlier = np.array(start, dtype=float), np.inf
     for remaining in range(settings.iterations, -1, -1):
@@ -48,7 +49,7 @@ def solve_ik(robot: Robot, tcp_to_base: Array, start: ArrayLike, settings: IkSet
         offset = tcp_to_base[:3, 3] - apply(poses[-1], robot.spec.tcp_offset_m)
         turn = _rotation_vector(tcp_to_base[:3, :3] @ poses[-1, :3, :3].T)
         error = np.concatenate([offset, turn])
-        if not remaining or np.abs(error).max() < _CONVERGED:
+        if not remaining or np.abs(error).max() < converged:
             break
         if remaining % _PATIENCE == 0:
             if error @ error > 0.9 * earlier:  # out of reach, or stuck on a limit

@@ -123,7 +123,7 @@ class Recorder(Extension):
         self._backlog.put(add)
 
     def end(self, result: EpisodeResult) -> None:
-        if result.counts:  # else the state is not finite, or was caught in the middle of a step
+        if self.world.is_sound:
             self._note_state()
         self._hand_over()
         self._close_files()

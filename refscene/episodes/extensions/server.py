@@ -20,6 +20,7 @@ from refscene.episodes.stereotype import register_config, register_model
 from refscene.errors import ConfigError, UnavailableError
 
 _SHORTEST_TOKEN = 16
+_LOOK_UP_S = 0.2
 _MOST_LAG_S = 0.25
 """A slow machine runs in slow motion, and does not race to catch up."""
 _Call = tuple[Callable[[], Any], Future[Any]]
@@ -41,6 +42,7 @@ class ServerConfig(ExtensionBaseConfig):
 @register_model("server")
 class Server(Extension):
     config: ServerConfig
+    interrupted_as = "stopped"
     _listener: Any = None
 
     def enable(self, sim: Simulator) -> None:
@@ -118,18 +120,20 @@ class Server(Extension):
             for _ in range(self._calls.qsize()):
                 self._serve(0)
             return
-        while not sim.ending and not self.owed_steps:
+        while not (sim.ending or self.owed_steps):
+            if sim.interrupted:
+                sim.end(self.interrupted_as)
             if self._waiting:
                 self._waiting.set_result(self.state())
                 self._waiting = None
-            wait_s = max(self._due - time.monotonic(), 0) if self.playing else None
+            wait_s = max(self._due - time.monotonic(), 0) if self.playing else _LOOK_UP_S
             self._serve(wait_s)
             if self.playing and (now := time.monotonic()) >= self._due:
                 self._due = max(self._due, now - _MOST_LAG_S) + 1 / self.world.steps_per_second
                 return
         self.owed_steps -= bool(self.owed_steps)
 
-    def _serve(self, wait_s: float | None) -> None:
+    def _serve(self, wait_s: float) -> None:
         try:
             call, self._waiting = self._calls.get(timeout=wait_s)
         except queue.Empty:

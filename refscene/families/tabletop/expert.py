@@ -17,16 +17,15 @@ from refscene.observe.words import color_word
 from refscene.robot.plan import Plan, Timing, Waypoint, eased
 from refscene.scene.pose import quaternion, transform
 from refscene.scene.schema import Scene
-from refscene.scene.values import Array, Positive, Vec3, significant, tidy
+from refscene.scene.values import Array, Vec3, significant, tidy
 
 _TOLERANCE_M = 0.02
 _DESCENT = Timing(move_s=1.0, dwell_s=0.4)
 _SPEED_M_S, _ARRIVED_M, _SLOWING_S = 0.04, 0.003, 0.6
-_AIM_PAST_M = 0.03
+_AIM_PAST_M = 0.01
 """Aiming at the goal itself would swing the hand about as the cube got near it."""
-_LEVER_M, _STEERING_S = 0.06, 0.35
-_OFF_CENTRE = 0.3
-"""Of the cube's edge: the most by which the hand pushes off its centre."""
+_STEEPEST = 0.3
+"""Within the fingers' friction, so that they carry the cube sideways and do not slide along it."""
 
 
 def push_task(scene: Scene, name: str, label: str, plan: Plan, push: Push) -> Task:
@@ -43,7 +42,6 @@ def push_task(scene: Scene, name: str, label: str, plan: Plan, push: Push) -> Ta
     expert = PushConfig(
         robot_name=plan.robot,
         object_name=label,
-        edge_m=cube.shapes[0].size[0],
         offset=offset,
         approach=approach,
         behind=tidy(np.subtract(plan.waypoint("pre_push").tcp, cube.pose.position)),
@@ -61,7 +59,6 @@ def push_task(scene: Scene, name: str, label: str, plan: Plan, push: Push) -> Ta
 class PushConfig(PolicyConfig):
     robot_name: str
     object_name: str
-    edge_m: Positive
     offset: Vec3
     """From the cube's start to its goal."""
     approach: Waypoint
@@ -70,7 +67,7 @@ class PushConfig(PolicyConfig):
 
     def observers(self) -> tuple[ObserverConfig, ...]:
         return (
-            RobotObserverConfig(name=self.robot_name, observe_joint_targets=True, observe_ee_pose=True),
+            RobotObserverConfig(name=self.robot_name, observe_joint_targets=True),
             ObjectObserverConfig(name=self.object_name, observe_position=True),
         )
 
@@ -107,8 +104,6 @@ class PushExpert(Policy):
         yield from map(move_to, eased(above, shifted, Timing(move_s=0.3, dwell_s=0.2), period_s))
         yield from map(move_to, eased(shifted, place, _DESCENT, period_s))
         while (left := (goal - self._cube) @ ahead) > _ARRIVED_M:
-            slope, most = (goal - self._cube) @ side / (left + _AIM_PAST_M), _OFF_CENTRE * config.edge_m
-            wanted = self._cube @ side - np.clip(_LEVER_M * slope, -most, most)
-            sideways = np.clip((wanted - self._robot["ee_pose"][:3] @ side) / _STEERING_S, -_SPEED_M_S, _SPEED_M_S)
-            place = place + period_s * (min(_SPEED_M_S, left / _SLOWING_S) * ahead + sideways * side)
+            slope = np.clip((goal - self._cube) @ side / (left + _AIM_PAST_M), -_STEEPEST, _STEEPEST)
+            place = place + period_s * min(_SPEED_M_S, left / _SLOWING_S) * (ahead + slope * side)
             yield move_to(place)
