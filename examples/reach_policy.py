@@ -19,7 +19,8 @@ class Reach(Policy):
         rows, columns = np.nonzero((red > 120) & (red > 3 * green) & (red > 3 * blue))
         pixels = np.array([columns + 0.5, rows + 0.5, np.ones(len(rows))]) * seen["depth"][rows, columns]
         in_camera = np.median(np.linalg.solve(seen["intrinsic_matrix"], pixels), axis=1)
-        self.above = np.linalg.solve(seen["extrinsic_matrix"], [*in_camera, 1])[:3] + (0, 0, self.config.height)
+        self.above = np.linalg.solve(seen["extrinsic_matrix"], [*in_camera, 1])[:3]
+        self.above[2] += self.config.height
 
     def needs_observation(self):
         return False

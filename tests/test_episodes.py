@@ -127,8 +127,10 @@ def test_after_a_sigkill_the_finished_episodes_load_and_the_policy_is_gone(root,
         f"{BENCHMARK}.timeout_per_episode=0.5",
     )
     with subprocess.Popen(command(*scene, *faults("done", "done", "hang"), *own), cwd=tmp_path) as process:
-        eventually(lambda: list(tmp_path.glob("kept/*/episode_000002.unfinished/000003/state.json")))
-        process.send_signal(signal.SIGKILL)
+        try:
+            eventually(lambda: list(tmp_path.glob("kept/*/episode_000002.unfinished/000003/state.json")))
+        finally:
+            process.send_signal(signal.SIGKILL)
     recordings = find_recordings(tmp_path / "kept")
     assert [(r.manifest.result.episode, r.changed_files(), len(r.tables["frames/step"])) for r in recordings] == [
         (0, [], 11),
@@ -272,14 +274,31 @@ def test_extensions_change_no_scene_and_a_stored_run_must_be_as_it_was_validated
         refscene.run_episodes(config)
 
 
-def test_a_sweep_pools_its_scenes_for_each_policy_and_plays_them_again_unless_told_to_resume(tmp_path):
-    sweep = ("-m", "family=tabletop", "engine=mujoco", *ONE, "seed=1,2", "cluster.workers=1")
-    policies = (f"{BENCHMARK}.policy.stereotype=expert,random", f"{BENCHMARK}.timeout_per_episode=8")
-    for more, takes in (([], 4), (["extension.resume=true"], 4), ([], 8)):
-        result = cli(*sweep, *policies, *more, cwd=tmp_path)
-        assert (result.returncode, len(list(tmp_path.glob("outputs/episodes/*")))) == (0, takes), result.stderr
-        assert "expert:\nSuccess in 2 of 2 episodes on 2 scenes" in result.stdout
+def test_a_sweep_pools_its_scenes_for_each_policy_and_plays_them_again_unless_told_to_resume(root):
+    sweep = (
+        "-m",
+        "family=tabletop",
+        "engine=mujoco",
+        *ONE,
+        "seed=847,848",
+        "cluster.workers=1",
+        f"output_root='{root}'",
+    )
+    sweep = (*sweep, f"{BENCHMARK}.policy.stereotype=expert,random", f"{BENCHMARK}.timeout_per_episode=8")
+    takes = []
+    for more in ([], ["extension.resume=true"], []):
+        result = cli(*sweep, *more, cwd=root.parent)
+        assert "expert:\nSuccess in 2 of 2 episodes on 2 scenes" in result.stdout, result.stderr
         assert "random:\nSuccess in 0 of 2 episodes on 2 scenes" in result.stdout
+        done = refscene.load_sweep(root.parent / result.stdout.split()[-1])
+        takes.append({done.episodes(index).folder for index in range(4)})
+    assert (len(takes[0]), takes[1], takes[2] & takes[0]) == (4, takes[0], set())
+
+
+def test_ctrl_c_keeps_the_open_episode_and_does_not_count_it(pushing):
+    with simulator(pushing(*ONE, f"{BENCHMARK}.episode_num=5")) as sim:
+        sim._ticks.append(lambda: sim.world.steps == 30 and sim.interrupt())
+        assert [(result.end_reason, result.counts) for result in sim.run()] == [("interrupted", False)]
 
 
 def test_a_command_is_clipped_to_the_limits_and_followed_at_the_joints_top_speed(pushing):

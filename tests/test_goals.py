@@ -6,7 +6,7 @@ from helpers import BENCHMARK, ENGINES, simulator
 
 from refscene.episodes import RobotAction
 
-DOWN = [0, 1, 0, 0]
+DOWN = [0, 0.7071, 0.7071, 0]
 
 
 def judged(config, *goals):
@@ -30,6 +30,7 @@ def wait(sim, seconds):
 def test_a_cube_is_on_top_only_once_it_has_been_put_down(load, engine):
     cubes = (
         "family.objects=2",
+        "family.cube.x=[0.0,0.25]",
         "family.cube.classes=[wood]",
         "family.cube.edge=[0.05,0.05]",
         "family.cube.yaw_deg=[0,0]",

@@ -73,6 +73,10 @@ def test_a_command_acts_from_the_next_step_and_a_reset_begins_the_next_episode(c
     assert joint() == before
     assert data(call, "/simulation/step", steps=480)["time_s"] == 2
     assert joint() == pytest.approx(0.5, abs=0.005)
+    far = data(
+        call, "/spawnable/control_robot", robot_name="robot", control_mode="ee_pose", ee_pose=[3, 0, 0, 0, 1, 0, 0]
+    )
+    assert (far["within_reach"], far["joint_targets"][0]) == (False, 0.5)
     state = data(call, "/simulation/reset")
     assert (state["episode"], state["step"], abs(joint()) < 0.031) == (episode + 1, 0, True)
 

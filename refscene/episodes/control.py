@@ -64,15 +64,15 @@ class Control:
             raise ActionError("ee_pose needs the control mode ee_pose.")
         return Request(action.robot_name, positions, pose)
 
-    def command(self, request: Request, last: Array) -> Array:
-        """It depends on the last command and on nothing measured, so it is the same on every engine."""
-        command = np.where(np.isnan(request.joint_positions), last, request.joint_positions)
+    def command(self, request: Request, last: Array) -> tuple[Array, bool]:
+        """The command, and whether the pose was within reach. Nothing measured goes in, so engines agree on it."""
+        command, reached = np.where(np.isnan(request.joint_positions), last, request.joint_positions), True
         if not np.isnan(request.ee_pose[0]):
             goal = self._to_base[request.robot] @ matrix_of(request.ee_pose)
             found = solve_ik(self._robot, goal, last[: self._arm], _IK, _CONVERGED)
-            if found.reached:
+            if reached := found.reached:
                 command[: self._arm] = found.arm
-        return command.clip(*self.limits.T)
+        return command.clip(*self.limits.T), reached
 
 
 def _numbers(key: str, values: Any, count: int) -> Array:

@@ -106,10 +106,12 @@ class Spawnables(Controller):
     ) -> Reply:
         """Command a robot from the next step on. The reply has the targets that were dispatched."""
         self._must_lead()
+        missed = self.sim.out_of_reach
         self.sim.act(
             [RobotAction(robot_name, control_mode, joint_names or (), joint_positions or (), ee_pose, gripper)]
         )
-        return {"step": self.world.steps, "joint_targets": self.world.command_of(robot_name).tolist()}
+        targets = self.world.command_of(robot_name).tolist()
+        return {"step": self.world.steps, "joint_targets": targets, "within_reach": self.sim.out_of_reach == missed}
 
 
 @apiclass("sensor")

@@ -53,6 +53,8 @@ AnyExtension = Annotated[SerializeAsAny[ExtensionBaseConfig], by_stereotype("ext
 
 class Extension:
     kind: ClassVar[str] = "extension"
+    commands: ClassVar[bool] = False
+    """Whether it moves anything. If so it ticks after the others, which then see each step as a policy does."""
     interrupted_as: ClassVar[str] = "interrupted"
     """The end reason of an episode that it leads, on Ctrl-C."""
 

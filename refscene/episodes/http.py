@@ -31,6 +31,7 @@ Run = Callable[[Callable[[], Any]], Any]
 def make_app(controllers: Mapping[str, Controller], run: Run, host: str, token: str | None) -> Flask:
     """`run` has a call made in the simulation's thread, and gives its result."""
     app = Flask("refscene", static_folder=None)
+    app.json.sort_keys = False  # type: ignore[attr-defined]
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES + 1
     if not token:  # or a web page could reach it, under a name of its own that it points at this machine
         app.config["TRUSTED_HOSTS"] = [*_LOOPBACK_NAMES, host]

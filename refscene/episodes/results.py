@@ -34,6 +34,8 @@ class EpisodeResult(Stored):
     steps: int = 0
     duration_s: float = 0.0
     actions: int = 0
+    out_of_reach: int = 0
+    """How many of them asked for a pose that the arm could not reach, and so left it as it was."""
     goals: dict[str, bool] = {}
     """Whether each held at the end."""
 

@@ -52,7 +52,8 @@ class Simulator:
                 stack.callback(extension.close)
                 extension.enable(self)
                 self._extensions[name] = extension
-            self._ticks = [e.tick for e in self._extensions.values() if type(e).tick is not Extension.tick]
+            in_turn = sorted(self._extensions.values(), key=lambda extension: extension.commands)
+            self._ticks = [extension.tick for extension in in_turn if type(extension).tick is not Extension.tick]
             self._period = self.judge.period
             self._stack = stack.pop_all()
 
@@ -104,7 +105,7 @@ class Simulator:
         self.interrupted = self.terminated = True
 
     def begin(self, episode: int, leader: Extension | None = None) -> None:
-        self.episode, self.leader, self.actions = episode, leader, 0
+        self.episode, self.leader, self.actions, self.out_of_reach = episode, leader, 0, 0
         self.ending: tuple[str, str] | None = None
         self.start = leader.start_of(episode) if leader else self.task.variation.start(self.world, episode)
         self.world.reset(self.start)
@@ -135,9 +136,9 @@ class Simulator:
 
     def dispatch(self, requests: Sequence[Request]) -> None:
         for request in requests:
-            command = self.world.control.command(request, self.world.command_of(request.robot))
+            command, reached = self.world.control.command(request, self.world.command_of(request.robot))
             self.world.dispatch(request.robot, command)
-            self.actions += 1
+            self.actions, self.out_of_reach = self.actions + 1, self.out_of_reach + (not reached)
             for extension in self._extensions.values():
                 extension.commanded(request, command)
 
@@ -158,6 +159,7 @@ class Simulator:
             steps=world.steps,
             duration_s=world.time_s,
             actions=self.actions,
+            out_of_reach=self.out_of_reach,
             goals=judge.held,
         )
         for extension in self._extensions.values():

@@ -85,6 +85,7 @@ def _interruptible(sim: Simulator) -> Iterator[None]:
 
 def _line(result: EpisodeResult) -> str:
     detail = f": {result.detail}" if result.detail else ""
+    detail += f" ({result.out_of_reach} poses were out of reach)" * bool(result.out_of_reach)
     return f"{result.episode}: score {result.score:g} after {result.duration_s:.2f} s, {result.end_reason}{detail}"
 
 

@@ -34,7 +34,7 @@ class Trying(Policy):
 
     def compute_action(self, observation):
         if self.config.notes:
-            told = {"data": observation.data, "config": dict(self.config), "argv": sys.argv, "pid": os.getpid()}
+            told = {"data": observation.data, "config": self.config.model_dump(), "argv": sys.argv, "pid": os.getpid()}
             Path(self.config.notes).write_text(json.dumps(told, default=lambda value: value.tolist()))
         name, value = "panda_joint1", 0.1
         match self.fault if observation.time_s >= 0.1 else None:

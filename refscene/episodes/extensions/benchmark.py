@@ -45,6 +45,7 @@ class BenchmarkConfig(CollectingConfig):
 @register_model("benchmark")
 class Benchmark(Extension):
     config: BenchmarkConfig
+    commands = True
     _link: PolicyLink | None = None
 
     def enable(self, sim: Simulator) -> None:

@@ -54,6 +54,7 @@ class ReplayConfig(ExtensionBaseConfig):
 @register_model("replay")
 class Replay(Extension):
     config: ReplayConfig
+    commands = True
 
     def __init__(self, config: ReplayConfig) -> None:
         super().__init__(config)

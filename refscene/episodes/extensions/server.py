@@ -42,6 +42,7 @@ class ServerConfig(ExtensionBaseConfig):
 @register_model("server")
 class Server(Extension):
     config: ServerConfig
+    commands = True
     interrupted_as = "stopped"
     _listener: Any = None
 

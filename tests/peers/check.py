@@ -1,0 +1,70 @@
+"""Have LeRobot, robomimic and openpi read what refscene writes. Each needs an environment of its own.
+
+python -m venv lerobot && lerobot/bin/pip install lerobot
+python -m venv robomimic && robomimic/bin/pip install torch torchvision h5py tqdm termcolor psutil pillow \\
+    matplotlib && robomimic/bin/pip install --no-deps robomimic
+python -m venv openpi && openpi/bin/pip install openpi-client
+python tests/peers/check.py --lerobot lerobot/bin/python --robomimic robomimic/bin/python --openpi openpi/bin/python
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import refscene
+from refscene.episodes import find_recordings
+from refscene.episodes.datasets.demonstrations import Demonstration
+
+READERS = Path(__file__).with_name("readers.py")
+BENCHMARK, RECORD = (f"extension.extension_cfg_dict.{name}" for name in ("benchmark", "record"))
+
+
+def play(root, *overrides):
+    common = ("engine=mujoco", "extension=record", f"output_root={root}", f"{BENCHMARK}.timeout_per_episode=1.5")
+    own = (f"{RECORD}.record_observer_names=[robot,wrist_cam]", f"{BENCHMARK}.required_observer_names=[robot]")
+    return refscene.run_episodes(refscene.load_config(*common, *own, *overrides))
+
+
+def check_dataset(root, form, python):
+    takes = [play(root, f"{BENCHMARK}.episode_num=2"), play(root, "family=tabletop")]
+    folders = [take.recording_folders[0] for take in takes]
+    subprocess.run(
+        [sys.executable, "-m", "refscene", "dataset", *folders, "--format", form, "--to", root / form], check=True
+    )
+    demos = [Demonstration(recording) for folder in folders for recording in find_recordings(folder)]
+    layout, actions = demos[0].recording.manifest.layout, np.vstack([demo.actions[:, 0] for demo in demos])
+    np.savez(
+        root / "expected.npz",
+        actions=actions if form == "lerobot" else layout.to_unit(actions),
+        states=np.vstack([demo.states[:, 0] for demo in demos]),
+        images=[image for demo in demos for image in demo.recording.images("wrist_cam")],
+        tasks=[demo.recording.manifest.task["instruction"] for demo in demos for _ in range(len(demo))],
+    )
+    subprocess.run([python, READERS, form, root / form, root / "expected.npz"], check=True)
+
+
+def check_openpi(root, python):
+    with subprocess.Popen([python, READERS, "openpi"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = f"+{BENCHMARK}.policy.address='ws://127.0.0.1:{int(server.stdout.readline())}'"
+            take = play(root, f"{BENCHMARK}.policy.stereotype=openpi", address)
+        finally:
+            server.kill()
+    (result,), tables = take.results, find_recordings(take.recording_folders[0])[0].tables
+    assert (result.end_reason, result.actions) == ("timeout", 30), result
+    assert np.allclose(tables["actions/dispatched"][0, :7], tables["actions/measured"][0, :7] + 0.01, atol=1e-6)
+    print("openpi's codec read 3 requests, and its replies were played.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in ("lerobot", "robomimic", "openpi"):
+        parser.add_argument(f"--{name}", metavar="PYTHON")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, python in vars(parser.parse_args()).items():
+            if python:
+                check_openpi(Path(folder), python) if name == "openpi" else check_dataset(Path(folder), name, python)
