@@ -10,6 +10,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import refscene
+from refscene.episodes import find_recordings
 
 
 def views(overrides, *names):
@@ -57,7 +58,18 @@ def viewer():
     return Image.open(io.BytesIO(picture)).convert("RGB")
 
 
+def episode():
+    sensors, record = (f"extension.extension_cfg_dict.{key}" for key in ("data_collect.observer_cfgs.1", "record"))
+    sizes = (f"{sensors}.width=532", f"+{sensors}.height=300", f"{record}.record_fps=1")
+    blind = "extension.extension_cfg_dict.benchmark.required_observer_names=[robot]"
+    config = refscene.load_config("family=tabletop", "seed=848", "engine=mujoco", "extension=record", *sizes, blind)
+    (recording,) = find_recordings(refscene.run_episodes(config).recording_folders[0])
+    films = [list(recording.images(camera)) for camera in recording.manifest.images]
+    return sheet([Image.fromarray(film[frame]) for frame in (0, -1) for film in films], 3, 532)
+
+
 PICTURES = {
+    "episode": episode,
     "viewer": viewer,
     "kitchen": lambda: sheet(views(["seed=2611"], "A/reference_match", "B/reference_match"), 2, 800),
     "kitchen_varied": lambda: seeds("kitchen_varied", "front_left", 640, 480),

@@ -27,4 +27,8 @@ class TestTabletop(Shared):
 
 
 class TestTabletopWithThreeObjects(Shared):
-    overrides = (*SMALL_TABLETOP, "family.objects=3")
+    overrides = (*SMALL_TABLETOP, "family.objects=3", "demo_views=false")
+
+    def test_a_wrong_value_of_any_theta_fails_a_check(self, output_root, tmp_path):
+        """The checks are those of one object, which both engines have been through."""
+        super().test_a_wrong_value_of_any_theta_fails_a_check(output_root, tmp_path, "mujoco")

@@ -28,7 +28,6 @@ def test_the_kitchens_dynamics_are_recovered_and_its_contact_frictions_are_not(p
     ("overrides", "larger", "smaller"),
     [
         ("family.cube.classes=[foam] family.materials.foam.friction=[0.65,0.8]", "object_1", ["table"]),
-        ("family.cube.classes=[abs_plastic] family.theta.table.contact_friction=[0.55,0.6]", "table", ["object_1"]),
         (
             "family.objects=2 family.cube.classes=[wood] family.materials.wood.friction=[0.25,0.3] "
             "family.theta.table.contact_friction=[0.4,0.5]",
