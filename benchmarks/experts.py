@@ -2,7 +2,7 @@
 
 python benchmarks/experts.py --seeds 50 family=tabletop
 
-Scenes are validated on MuJoCo, and played on every engine that is installed. Seed n plays episode n.
+Scenes are validated on MuJoCo, and the expert plays on every engine that is installed. Seed n plays episode n.
 """
 
 import argparse
@@ -31,12 +31,10 @@ def play(overrides, pairs, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=50)
-    parser.add_argument("--policies", nargs="+", default=["expert", "random"])
     parser.add_argument("overrides", nargs="*")
     options = parser.parse_args()
-    pairs = [
-        (engine, policy) for engine in refscene.load_config(*options.overrides).engines for policy in options.policies
-    ]
+    engines = refscene.load_config(*options.overrides).engines
+    pairs = [*((engine, "expert") for engine in engines), ("mujoco", "random")]
     scenes = defaultdict(list)
     with tempfile.TemporaryDirectory() as root, multiprocessing.get_context("spawn").Pool() as pool:
         for found in pool.imap(partial(play, [*options.overrides, f"output_root={root}"], pairs), range(options.seeds)):

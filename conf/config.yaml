@@ -40,7 +40,7 @@ extension:
   run: null  # a stored run, in place of the scene of `family` and `seed`
   engine: null  # the first of `engine`; for a replay, the recording's
   first_episode: 0
-  variation: null  # of each episode's start, like {arm_rad: 0.03, objects_m: 0.01, objects_yaw_deg: 5}; null is the family's
+  variation: {arm_rad: null, objects_m: null, objects_yaw_deg: null, stream: null}  # of each start; null is the family's
   idle_s: 2.0  # the length of an episode that no extension leads
   resume: false  # in a sweep, keep the episodes that the same command has finished
   wrist_camera: {eye: [0.06, 0.0, 0.035], forward: [-0.4, 0.0, 1.0], fovy_deg: 70.0, width: 320, height: 240}  # in the hand's frame

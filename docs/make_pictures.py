@@ -52,6 +52,7 @@ def viewer():
             page.get_by_role("button", name="Scripted pull").dispatch_event("click")
             page.get_by_role("checkbox").first.dispatch_event("click")
             page.get_by_text("Task passed").wait_for()
+            page.add_style_tag(content=".mantine-Notification-root {display: none}")  # that WebGL runs in software
             picture = page.screenshot()
         finally:
             server.terminate()

@@ -57,6 +57,10 @@ class Worker:
             process.stdin.flush()
         return self._reply(process, timeout_s)
 
+    def send_signal(self, number: int) -> None:
+        if process := self._process:
+            process.send_signal(number)
+
     def stop(self) -> None:
         """From any thread."""
         self.stopped = True

@@ -90,6 +90,8 @@ def test_a_policy_that_misbehaves_ends_its_episode_and_the_rest_go_on(pushing):
         "hang": ("policy_timeout", "within 2 s"),
         "nan": ("invalid_action", "NaN"),
         "unknown": ("invalid_action", "There is no joint 'elbow'"),
+        "extra": ("invalid_action", "no field of a RobotAction 'joint_velocities'"),
+        "mapping": ("invalid_action", "only names, numbers"),
         "nothing": ("invalid_action", "must return a BenchmarkAction"),
         "infrastructure": ("infrastructure", "host is down"),
         "done": ("policy_done", ""),
@@ -99,8 +101,8 @@ def test_a_policy_that_misbehaves_ends_its_episode_and_the_rest_go_on(pushing):
     take = refscene.run_episodes(pushing("extension=benchmark", *faults(*(f"'{name}'" for name in expected)), *limits))
     for result, (reason, detail) in zip(take.results, expected.values(), strict=True):
         assert (result.end_reason, detail in result.detail, result.success) == (reason, True, False)
-    assert (take.summary.episodes, take.summary.uncounted) == (9, 1)
-    assert json.loads((take.folder / "summary.json").read_text())["end_reasons"]["invalid_action"] == 3
+    assert (take.summary.episodes, take.summary.uncounted) == (11, 1)
+    assert json.loads((take.folder / "summary.json").read_text())["end_reasons"]["invalid_action"] == 5
 
 
 def test_a_worker_that_is_killed_loses_one_episode_which_does_not_count(verb, root):
@@ -183,9 +185,9 @@ BENCHMARK_CONFIG = """
       stereotype: benchmark
       enable: true
       data_collector_name: my_data_collect
-      episode_num: 2
+      episode_num: 100
       action_frequency: 10.0
-      timeout_per_episode: 0.2
+      timeout_per_episode: 30.0
       terminate_sim_when_finished: true
       policy: {stereotype: my_policy, robot_name: robot, model_path: "assets://checkpoints/policy.pt"}
       goals:
@@ -206,7 +208,9 @@ def test_a_config_in_fastsims_fields_runs(root, tmp_path, monkeypatch, text, end
         (tmp_path / name).write_text(content)
     monkeypatch.chdir(tmp_path)
     scene = ("family=tabletop", "seed=848", "engine=mujoco", f"output_root='{root}'", "extension.roots.datasets=data")
-    config = refscene.load_config(*scene, "extension=mine", TRYING[0], "extension.idle_s=0.2", config_dir=tmp_path)
+    own = [f"extension.extension_cfg_dict.my_benchmark.{key}" for key in ("episode_num=2", "timeout_per_episode=0.2")]
+    short = own if "my_benchmark" in text else ["extension.idle_s=0.2"]
+    config = refscene.load_config(*scene, "extension=mine", TRYING[0], *short, config_dir=tmp_path)
     assert [result.end_reason for result in refscene.run_episodes(config).results] == ends
     folder = find_recordings(tmp_path / "data/runs/run001")[0].folder
     assert {path.name for path in (folder / "000007").iterdir()} == {"rgb.jpeg", "depth.npy", "state.json"}
@@ -249,6 +253,8 @@ def test_a_policy_process_never_starts_a_benchmark_of_its_own(pushing, monkeypat
         (["+extension.extension_cfg_dict.r={stereotype:replay,hdf5_path:x}"], "would each command the robot"),
         (["extension.imports=[nowhere.py]"], "nowhere.py does not exist"),
         (["extension.run=nowhere"], "is not a run"),
+        (["extension.variation.arm_rad=-1"], "variation.arm_rad=-1"),
+        ([*faults("blind"), f"{BENCHMARK}.required_observer_names=[robot]"], "observes no sensor 'wrist_cam'"),
         ([TRYING[0], f"{BENCHMARK}.policy.stereotype=my_policy"], "policy.robot_name: it is missing"),
         ([TRYING[0], f"+{BENCHMARK}.policy={{stereotype:my_policy,robot_name:r,model_path:x}}"], "does not start"),
     ],
@@ -299,6 +305,35 @@ def test_ctrl_c_keeps_the_open_episode_and_does_not_count_it(pushing):
     with simulator(pushing(*ONE, f"{BENCHMARK}.episode_num=5")) as sim:
         sim._ticks.append(lambda: sim.world.steps == 30 and sim.interrupt())
         assert [(result.end_reason, result.counts) for result in sim.run()] == [("interrupted", False)]
+
+
+def test_a_sigterm_ends_the_episodes_of_all_workers_though_their_policies_hang(root, tmp_path):
+    scene = ("family=tabletop", "seed=848", "engine=mujoco", f"output_root='{root}'", *BLIND)
+    own = (*faults(*["hang"] * 4), f"{RECORD}.backend_root_path=kept", f"{BENCHMARK}.workers=2")
+    with subprocess.Popen(command(*scene, *own), cwd=tmp_path) as process:
+        try:
+            eventually(lambda: len(list(tmp_path.glob("kept/*/*/000003/state.json"))) == 2)
+        finally:
+            process.terminate()
+    assert process.returncode == 130
+    assert [found.manifest.result.end_reason for found in find_recordings(tmp_path / "kept")] == ["interrupted"] * 2
+
+
+def test_another_stream_gives_other_starts_and_keeps_the_rest_of_the_variation(pushing):
+    configs = [refscene.RunConfig.from_data(pushing(*ONE, *own).data) for own in ([], ["extension.variation.stream=1"])]
+    usual, other = (sim.task.variation.start(sim.world, 0) for sim in map(simulator, configs))
+    assert usual.poses["object_1"] != other.poses["object_1"]
+
+
+def test_a_policys_own_camera_replaces_the_collectors(pushing):
+    own = "{stereotype:sensor_observer,name:wrist_cam,width:64,height:64,observe_rgb:true}"
+    config = pushing(
+        "extension=record", f"+{RECORD}.enable=false", *TRYING, f"+{BENCHMARK}.policy.observer_cfgs=[{own}]"
+    )
+    with simulator(config) as sim:
+        sim.world.reset(Start())
+        seen = sim.extensions[0]._observers.observe()["sensor"]["wrist_cam"]
+    assert (list(seen), seen["rgb"].shape) == (["rgb"], (64, 64, 3))
 
 
 def test_a_command_is_clipped_to_the_limits_and_followed_at_the_joints_top_speed(pushing):

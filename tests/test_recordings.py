@@ -181,9 +181,9 @@ def test_a_replay_by_state_films_the_recording_from_any_camera(recorded, replay)
     assert np.abs(first.astype(int) - last).mean() < np.abs(first.astype(int) - again[-1][1]).mean() / 2
 
 
-def test_a_replay_can_be_path_traced(pushing, replay):
-    (recording,) = record(pushing(*SHORT, f"{RECORD}.record_fps=3"))
-    cameras = f"{REPLAY}.replay_camera_cfgs=[{{name:wrist_cam}}]".replace("}]", ",width:320}]")
+def test_a_replay_can_be_path_traced_through_the_recordings_own_camera(pushing, replay):
+    (recording,) = record(pushing(*SHORT, f"{RECORD}.record_fps=3", "extension.wrist_camera.fovy_deg=100"))
+    cameras = f"{REPLAY}.replay_camera_cfgs=[{{name:wrist_cam,width:320}}]"
     take = replay(recording.folder, cameras, f"{REPLAY}.path_trace=true", "renderer=draft")
     traced, quick = (
         frames_of(p)[-1][1] for p in (take.folder / "wrist_cam.mp4", recording.folder / "videos/wrist_cam.mp4")

@@ -11,11 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 from hydra import compose, initialize_config_dir
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra._internal.sources_registry import SourcesRegistry
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.plugins.config_source import ConfigResult
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -41,7 +44,19 @@ class _PackageConfigs(SearchPathPlugin):
                 search_path.append(entry.name, f"file://{folder}")
 
 
+class _Files(FileConfigSource):
+    """An extension's file may have `extension:` as its top key. That must go before any override is applied."""
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        result = super().load_config(config_path)
+        own, in_group = result.config, config_path.startswith("extension/") and not result.header["package"]
+        if in_group and isinstance(own, DictConfig) and isinstance(own.get("extension"), DictConfig):
+            own.merge_with(own.pop("extension"))
+        return result
+
+
 Plugins.instance().register(_PackageConfigs)
+SourcesRegistry.instance().types[_Files.scheme()] = _Files
 
 
 def adopt_folder(config_dir: str | Path) -> Path:

@@ -1,6 +1,6 @@
 """What the command line says of episodes, and when that is a failure."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from refscene.cli.console import Terminal, short
@@ -35,11 +35,16 @@ def summarise(sweep: Sweep) -> list[EpisodeResult]:
     for index, entry in enumerate(sweep.record.runs):
         if (take := sweep.episodes(index)) and (results := take.benchmarked):
             scenes[entry.variant].append(results)
-    summaries = [(sweep.record.variants[number].label, Summary.of(own)) for number, own in scenes.items()]
-    for label, summary in summaries:
-        print(f"\n{label}:" if label else "", summary.text(), sep="\n")
-    if summaries:
-        rows = [{"label": label, **summary.model_dump(mode="json")} for label, summary in summaries]
+    rows, expected = [], Counter(entry.variant for entry in sweep.record.runs)
+    for number, own in scenes.items():
+        label, summary, missing = sweep.record.variants[number].label, Summary.of(own), expected[number] - len(own)
+        print(
+            f"\n{label}:" if label else "",
+            summary.text() + f" Scenes with no result: {missing}." * bool(missing),
+            sep="\n",
+        )
+        rows.append({"label": label, **summary.model_dump(mode="json"), "missing_scenes": missing})
+    if rows:
         write_json(sweep.folder / SUMMARY, {"format_version": 1, "variants": rows})
     return [result for own in scenes.values() for results in own for result in results]
 

@@ -34,7 +34,7 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
-        print("Stopped. The same command goes on from the last stage. Jobs on a cluster keep running.", file=sys.stderr)
+        print("Stopped. What was finished is kept. Jobs on a cluster keep running.", file=sys.stderr)
         sys.exit(_INTERRUPTED)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from refscene import extras
 from refscene.episodes.extension import ROOT_KEY, AnyExtension, ExtensionBaseConfig, UserPath
@@ -16,6 +16,11 @@ from refscene.scene.values import Count, Duration, Frozen, Name
 from refscene.storage.files import user_path
 
 
+def _changes(variation: dict[str, Any]) -> dict[str, Any]:
+    given = {key: value for key, value in variation.items() if value is not None}
+    return Variation.model_validate(given).model_dump(exclude_unset=True)
+
+
 class ExtensionConfig(Frozen):
     extension_cfg_dict: dict[str, AnyExtension | None] = {}
     imports: tuple[str, ...] = ()
@@ -23,7 +28,8 @@ class ExtensionConfig(Frozen):
     run: UserPath | None = None
     engine: Literal["mujoco", "physx", "isaac"] | None = None
     first_episode: Annotated[Count, Field(lt=10**9)] = 0
-    variation: Variation | None = None
+    variation: Annotated[dict[str, Any], AfterValidator(_changes)] = {}
+    """What differs from the family's."""
     idle_s: Duration = 2.0
     resume: bool = False
     wrist_camera: Camera | None = None
@@ -35,8 +41,6 @@ class ExtensionConfig(Frozen):
         if not isinstance(data, Mapping):
             return data
         data = dict(data)
-        if isinstance(data.get("extension"), Mapping):  # a group's file that has the group's name as its top key
-            data |= data.pop("extension")
         if isinstance(imports := data.get("imports"), list | tuple):
             data["imports"] = [_imported(str(name)) for name in imports]
         roots = data.get("roots")

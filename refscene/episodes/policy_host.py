@@ -20,7 +20,7 @@ from refscene.episodes.actions import BenchmarkAction, RobotAction
 from refscene.episodes.codec import pack, unpack
 from refscene.episodes.policy import AnyPolicy, BenchmarkObservation, Policy, PolicyConfig
 from refscene.episodes.stereotype import model_of
-from refscene.errors import ActionError, InfrastructureError, RefsceneError
+from refscene.errors import ActionError, ConfigError, InfrastructureError, RefsceneError, unknown
 
 _MOST_DETAIL = 1000
 
@@ -41,7 +41,7 @@ class Host:
             known = isinstance(error, RefsceneError)
             if not known:
                 traceback.print_exc()
-            reasons = {ActionError: "invalid_action", InfrastructureError: "infrastructure"}
+            reasons = {ActionError: "invalid_action", InfrastructureError: "infrastructure", ConfigError: "config"}
             reason = next((reason for kind, reason in reasons.items() if isinstance(error, kind)), "policy_error")
             detail = str(error) if known else f"{type(error).__name__}: {error}"
             return pack({"reason": reason, "detail": detail[:_MOST_DETAIL].encode(errors="replace").decode()})
@@ -71,15 +71,18 @@ class Host:
         if not isinstance(action, BenchmarkAction) or not all(isinstance(a, RobotAction) for a in action.robot_actions):
             raise ActionError("postprocess_action must return a BenchmarkAction that holds RobotActions.")
         return {
-            "actions": [vars(own) | {"joint_names": _names(own.joint_names)} for own in action.robot_actions],
+            "actions": list(map(_plain, action.robot_actions)),
             "done": bool(action.done),
             "needs_observation": bool(policy.needs_observation()),
         }
 
 
-def _names(names: Any) -> list[str]:
+def _plain(action: RobotAction) -> dict[str, Any]:
+    for name in vars(action):
+        if name not in RobotAction.__annotations__:
+            raise ActionError(unknown("field of a RobotAction", name, RobotAction.__annotations__))
     try:
-        return [str(name) for name in names]
+        return vars(action) | {"joint_names": [str(name) for name in action.joint_names]}
     except TypeError as error:
         raise ActionError("joint_names must be a list of names.") from error
 

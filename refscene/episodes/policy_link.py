@@ -1,10 +1,12 @@
 """The benchmark's side of a policy. In a process of its own, a policy that hangs or crashes ends only its episode."""
 
+import math
 import os
 import select
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing import Pipe
 from typing import Any
@@ -17,7 +19,7 @@ from refscene.workers import how_it_ended, own_python
 
 HOST = "refscene.episodes.policy_host"
 _INSIDE = "REFSCENE_POLICY_PROCESS"
-_TO_END_S = 2.0
+_TO_END_S, _LOOK_UP_S = 2.0, 0.25
 
 
 class Failure(Exception):
@@ -25,7 +27,7 @@ class Failure(Exception):
 
 
 class PolicyLink:
-    def __init__(self, config: PolicyConfig, in_process: bool) -> None:
+    def __init__(self, config: PolicyConfig, in_process: bool, interrupted: Callable[[], bool]) -> None:
         if _INSIDE in os.environ:
             raise ConfigError(
                 "The script that defines the policy is imported by the policy's process, and began the benchmark "
@@ -39,7 +41,7 @@ class PolicyLink:
                 f"The policy '{config.stereotype}' is defined where its own process cannot import it. Move it to the "
                 "top level of a file, or set the benchmark's in_process=true, which has no time limits."
             )
-        self._config, self._in_process = config, in_process
+        self._config, self._in_process, self._interrupted = config, in_process, interrupted
         self._recipe = {
             "config": config.model_dump(mode="json"),
             "path": [os.path.abspath(folder) for folder in sys.path],  # noqa: PTH100, as an entry may be empty
@@ -78,7 +80,11 @@ class PolicyLink:
 
     def ask(self, call: str, argument: Any, timeout_s: float) -> dict[str, Any]:
         message = pack([call, argument])
-        reply = unpack(self._host.answer(message) if self._in_process else self._exchange(message, timeout_s))
+        answer = self._host.answer(message) if self._in_process else self._exchange(message, timeout_s)
+        try:
+            reply = unpack(answer)
+        except (ValueError, TypeError, KeyError) as error:
+            raise Failure("invalid_action", "An action holds only names, numbers and lists of them.") from error
         if "reason" in reply:
             raise Failure(reply["reason"], reply["detail"])
         return reply
@@ -86,8 +92,12 @@ class PolicyLink:
     def _exchange(self, message: bytes, timeout_s: float) -> bytes:
         try:
             self._connection.send_bytes(message)
-            if select.select([self._connection], [], [], timeout_s)[0]:
-                return self._connection.recv_bytes()
+            for _ in range(slices := math.ceil(timeout_s / _LOOK_UP_S)):
+                if select.select([self._connection], [], [], timeout_s / slices)[0]:
+                    return self._connection.recv_bytes()
+                if self._interrupted():
+                    self.close(patience_s=0)
+                    raise Failure("interrupted", "")
         except (EOFError, ConnectionError) as error:
             raise Failure("policy_error", f"Its process {how_it_ended(self.close())}.") from error
         self.close(patience_s=0)

@@ -15,6 +15,7 @@ from refscene.episodes.results import EpisodeResult
 from refscene.episodes.vectors import Layout
 from refscene.episodes.world import Start
 from refscene.errors import RunError
+from refscene.scene.camera import Camera
 from refscene.scene.stored import Hashes, Stored
 from refscene.scene.values import Array
 from refscene.storage.files import user_path
@@ -42,6 +43,9 @@ class Manifest(Stored):
     body_names: tuple[str, ...]
     observers: dict[str, dict[str, dict[str, Any]]]
     """What never changes, by group and name."""
+    wrist_camera: Camera | None
+    cameras: dict[str, Camera]
+    """Those that were added to the scene's."""
     images: dict[str, list[str]]
     """The kinds that each camera has."""
     result: EpisodeResult

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -37,8 +36,9 @@ class Setting:
 class Simulator:
     def __init__(self, setting: Setting, config: ExtensionConfig) -> None:
         self.setting, self.config, self.world, self.say = setting, config, setting.world, setting.say
-        self.task = setting.task.model_copy(update={"variation": config.variation or setting.task.variation})
-        """An extension may replace it while it is enabled."""
+        variation = setting.task.variation.model_copy(update=config.variation)
+        self.task = setting.task.model_copy(update={"variation": variation})
+        """An extension may replace it in its `enable`. So the judge is made after those."""
         self.sensors = Sensors(self.world, config.wrist_camera, config.cameras)
         self.folder: Path | None = None
         """Of this take. It must be set before an episode that writes anything."""
@@ -54,7 +54,7 @@ class Simulator:
                 self._extensions[name] = extension
             in_turn = sorted(self._extensions.values(), key=lambda extension: extension.commands)
             self._ticks = [extension.tick for extension in in_turn if type(extension).tick is not Extension.tick]
-            self._period = self.judge.period
+            self.judge = Judge(self.task, self.world)
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -65,10 +65,6 @@ class Simulator:
 
     def close(self) -> None:
         self._stack.close()
-
-    @cached_property
-    def judge(self) -> Judge:
-        return Judge(self.task, self.world)
 
     @property
     def extensions(self) -> list[Extension]:
@@ -121,7 +117,7 @@ class Simulator:
             return
         world = self.world
         world.step()
-        if not world.steps % self._period and self.is_sound():
+        if not world.steps % self.judge.period and self.is_sound():
             self.judge.look()
 
     def is_sound(self) -> bool:

@@ -17,7 +17,7 @@ from refscene.engines.registry import engine_versions
 from refscene.episodes.extensions.benchmark import BenchmarkConfig
 from refscene.episodes.results import SUMMARY, TAKE, EpisodeResult, Episodes, TakeRecord, episode_name
 from refscene.episodes.simulator import Setting, Simulator
-from refscene.errors import ConfigError, EpisodeError, RefsceneError, WorkerError
+from refscene.errors import ConfigError, EpisodeError, RefsceneError, UnavailableError, WorkerError
 from refscene.pipeline.config import RunConfig
 from refscene.pipeline.provenance import platform_versions
 from refscene.pipeline.run import Run
@@ -27,6 +27,7 @@ from refscene.storage.files import write_json
 from refscene.workers import Worker, in_workers, serve
 
 STAGE = "episodes"
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _MOST_EPISODE_S = 7 * 86_400
 
 
@@ -46,33 +47,32 @@ def run_episodes(config: RunConfig, folder: str | Path | None = None, progress: 
         progress.doing(STAGE, "")
         try:
             if workers > 1:
-                _in_workers(config, run, take, list(sim.extensions[0].episodes()), workers, progress)
+                _in_workers(config, run, sim, workers, progress)
             else:
-                with _interruptible(sim):
+                with _on_signal(sim.interrupt):
                     for result in sim.run():
                         progress.doing(STAGE, _line(result))
-                if sim.interrupted and not (sim.leader and sim.leader.interrupted_as == "stopped"):
-                    raise KeyboardInterrupt
-        except KeyboardInterrupt:
-            progress.note(f"The episodes so far are in {take.folder}")
-            raise
         finally:
             _close(config, take)
+    if sim.interrupted and not (sim.leader and sim.leader.interrupted_as == "stopped"):
+        if take.folder.exists():
+            progress.note(f"The episodes so far are in {take.folder}")
+        raise KeyboardInterrupt
     return take
 
 
 @contextmanager
-def _interruptible(sim: Simulator) -> Iterator[None]:
+def _on_signal(end: Callable[[], None]) -> Iterator[None]:
     """A first Ctrl-C or SIGTERM ends the episode between two steps. A second acts as it usually does."""
     on_main = threading.current_thread() is threading.main_thread()
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if on_main}
+    usual = {number: signal.getsignal(number) for number in _SIGNALS if on_main}
 
     def restore() -> None:
         for number, handler in usual.items():
             signal.signal(number, handler)
 
     def interrupt(*_: object) -> None:
-        sim.interrupt()
+        end()
         restore()
 
     for number in usual:
@@ -119,31 +119,43 @@ def _close(config: RunConfig, take: Episodes) -> None:
     with suppress(OSError):  # on a full disk, the error that is on its way up says more
         if take.benchmarked:
             write_json(take.folder / SUMMARY, take.summary.model_dump(mode="json"))
-        if [path.name for path in take.folder.iterdir()] == [TAKE]:
+        folders = [root / take.folder.name for root in _roots(config)]
+        if [path.name for folder in folders for path in folder.iterdir()] == [TAKE]:
             (take.folder / TAKE).unlink()
-            for root in _roots(config):
-                (root / take.folder.name).rmdir()
+            for folder in folders:
+                folder.rmdir()
 
 
-def _in_workers(
-    config: RunConfig, run: Run, take: Episodes, episodes: list[int], workers: int, progress: Progress
-) -> None:
-    job = {"config": config.data, "run": str(run.folder), "take": str(take.folder), "cwd": str(Path.cwd())}
-    job["path"] = [str(Path(folder).absolute()) for folder in sys.path]
+def _in_workers(config: RunConfig, run: Run, sim: Simulator, count: int, progress: Progress) -> None:
+    assert sim.folder
+    folder, workers = sim.folder, set[Worker]()
+    paths = [str(Path(entry).absolute()) for entry in sys.path]
+    job = {"config": config.data, "run": str(run.folder), "take": str(folder), "cwd": str(Path.cwd()), "path": paths}
+
+    def interrupt() -> None:
+        sim.interrupt()
+        for worker in list(workers):
+            worker.send_signal(signal.SIGTERM)
 
     def play(worker: Worker, episode: int) -> None:
-        path = take.folder / f"{episode_name(episode)}.json"
+        if sim.interrupted:
+            return
+        workers.add(worker)
+        path = folder / f"{episode_name(episode)}.json"
         try:
             if message := worker.ask({"job": job, "episode": episode}, _MOST_EPISODE_S):
                 raise EpisodeError(message)
-        except WorkerError as error:
-            if worker.stopped:
+        except (WorkerError, UnavailableError) as error:
+            if sim.interrupted:  # while it was starting
+                return
+            if worker.stopped or isinstance(error, UnavailableError):
                 raise
             lost = {"success": False, "score": 0.0, "end_reason": "infrastructure", "detail": str(error)}
             EpisodeResult.model_validate({"episode": episode, "led_by": "benchmark", **lost}).write(path)
         progress.doing(STAGE, _line(EpisodeResult.read(path)))
 
-    in_workers([__name__], episodes, play, workers)
+    with _on_signal(interrupt):
+        in_workers([__name__], list(sim.extensions[0].episodes()), play, count)
 
 
 def _start_worker() -> Callable[[Any], str | None]:
@@ -158,6 +170,8 @@ def _start_worker() -> Callable[[Any], str | None]:
                 config = RunConfig.from_data(job["config"])
                 sims.append(Simulator(setting_of(config, Run(Path(job["run"])), Progress()), config.extension))
                 sims[0].folder = Path(job["take"])
+                for number in _SIGNALS:
+                    signal.signal(number, lambda *_: sims[0].interrupt())
             sims[0].play(request["episode"], sims[0].extensions[0])
         except (RefsceneError, OSError) as error:
             return str(error)

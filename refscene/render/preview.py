@@ -18,6 +18,7 @@ from refscene.usd.primitives import Triangles
 from refscene.usd.read_visuals import SavedCamera, SavedLight, SavedVisuals
 
 _FINE_TRIANGLES, _CELL_M = 400, 0.01
+_MOST_BACKDROPS = 16
 _LIT_PLACE = np.array([0.0, 0.0, 0.5])
 """A rectangular light shines on everything as it does on this place."""
 _RADIANCE_PER_INTENSITY = 0.0008
@@ -65,6 +66,8 @@ class Preview:
         if camera_is_fixed and still and meshes:
             key = (camera.usd_to_world.tobytes(), camera.fovy_deg, camera.width, camera.height)
             if key not in self._backdrops:
+                if len(self._backdrops) == _MOST_BACKDROPS:
+                    self._backdrops.clear()
                 self._backdrops[key] = self._draw(still[0], camera)
             layers = self._draw(_joined(meshes), camera, self._backdrops[key])
         else:

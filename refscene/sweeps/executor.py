@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
+from refscene.episodes.results import SUMMARY
 from refscene.errors import ConfigError
 from refscene.pipeline.cluster import Local, Slurm
 from refscene.pipeline.config import SEED_LIMIT, RunConfig
@@ -71,6 +72,7 @@ def run_sweep(
 
 def _forget_episodes(sweep: Sweep, resume: bool) -> None:
     """No hash tells whether a policy's weights or server are as they were, so only the user can say to keep them."""
+    remove(sweep.folder / SUMMARY)
     if not resume:
         remove(sweep.folder / PLAYED)
     for path in (sweep.folder / PLAYED).glob("*.json"):

@@ -28,6 +28,7 @@ class Panel:
         """What each control does, by its label."""
         self.inputs: dict[str, Any] = {}
         self._sliders: list[tuple[Any, Arm, int, float]] = []
+        server.scene.configure_environment_map("apartment", environment_intensity=0.25)  # at 1, paint is all white
         self._gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
         self._gui.main_panel.dock_right()
         self.drawing = Drawing(server.scene, visuals, live.scene, self._select)

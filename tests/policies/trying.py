@@ -57,6 +57,13 @@ class Trying(Policy):
                 value = float("nan")
             case "unknown":
                 name = "elbow"
+            case "extra":
+                (action := RobotAction("robot")).joint_velocities = [0.0]
+                return BenchmarkAction([action])
+            case "mapping":
+                value = {0: 0.1}
+            case "blind":
+                observation.get_sensor_observations("wrist_cam")
             case "done":
                 return BenchmarkAction(done=True)
         return BenchmarkAction([RobotAction("robot", joint_names=[name], joint_positions=[value])])

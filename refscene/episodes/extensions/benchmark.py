@@ -17,6 +17,8 @@ from refscene.episodes.stereotype import register_config, register_model
 from refscene.errors import ActionError, ConfigError
 from refscene.scene.values import NonNegative, Positive
 
+_COAST_S = 1.5
+"""After `done`, for the arm to reach its last targets. The goals then still get their time to hold."""
 _Limit = Annotated[Positive, Field(le=86_400)]
 
 
@@ -64,9 +66,11 @@ class Benchmark(Extension):
         if not policy:
             raise ConfigError("The family has no expert. Give the benchmark another policy.")
         shared = config.collected(sim).only(config.required_observer_names, "required_observer_names")
-        self._observers = Observers([*shared.members, *Observers.of(policy.observers(), sim).members])
+        added = Observers.of(policy.observers(), sim).members
+        cameras = {(member.group, member.name) for member in added if member.group == "sensor"}  # of its own size
+        self._observers = Observers([*(m for m in shared.members if (m.group, m.name) not in cameras), *added])
         self._beat = Beat("action_frequency", config.action_frequency, self.world.steps_per_second)
-        self._link, self._has_loaded = PolicyLink(policy, config.in_process), False
+        self._link, self._has_loaded = PolicyLink(policy, config.in_process, lambda: sim.interrupted), False
 
     def episodes(self) -> Iterator[int]:
         first = self.sim.config.first_episode
@@ -91,7 +95,9 @@ class Benchmark(Extension):
             if not self._link.loaded:
                 self._link.load(self.config.start_timeout_s)
         except Failure as failure:
-            if not self._has_loaded:
+            if self.sim.interrupted:
+                self.sim.end("interrupted")
+            elif not self._has_loaded:
                 raise ConfigError(f"The policy does not start. {failure.args[1]}") from failure
             self.sim.end("infrastructure", f"The policy did not start again. {failure.args[1]}")
         self._has_loaded = True
@@ -117,8 +123,8 @@ class Benchmark(Extension):
             sim.act(RobotAction(**action) for action in reply["actions"])
         except ActionError as error:
             sim.end("invalid_action", str(error))
-        if reply["done"]:  # the goals still get their time to hold
-            last = self.world.steps + sim.judge.hold_steps + 2 * sim.judge.period
+        if reply["done"]:
+            last = self.world.steps + round(_COAST_S * self.world.steps_per_second) + sim.judge.hold_steps
             self._done, self._last_step = True, min(last, self._last_step or last)
 
     def _ask(self, call: str, observation: dict[str, Any] | None, timeout_s: float) -> dict[str, Any] | None:
@@ -126,6 +132,8 @@ class Benchmark(Extension):
         try:
             reply = self._link.ask(call, observation, timeout_s)
         except Failure as failure:
+            if failure.args[0] == "config":  # no rate would mean anything
+                raise ConfigError(failure.args[1]) from failure
             self.sim.end(*failure.args)
             return None
         self._needs_observation = reply["needs_observation"]

@@ -157,6 +157,8 @@ class Recorder(Extension):
             joint_names=world.joint_names,
             body_names=world.body_names,
             observers=self._observers.constants(),
+            wrist_camera=sim.config.wrist_camera,
+            cameras=sim.config.cameras,
             images=self._images,
             result=result,
             files=hash_tree(folder, [TABLES, TASK_SUMMARY, HIDDEN, "videos", "preview.mp4"]),

@@ -11,7 +11,7 @@ from refscene.episodes.control import Request
 from refscene.episodes.extension import Extension, ExtensionBaseConfig, UserPath
 from refscene.episodes.recording import load_recording
 from refscene.episodes.results import REPLAY, Divergence, EpisodeResult, ReplayRecord
-from refscene.episodes.sensors import Sensor
+from refscene.episodes.sensors import Sensor, Sensors
 from refscene.episodes.simulator import Simulator
 from refscene.episodes.stereotype import register_config, register_model
 from refscene.episodes.task import Task
@@ -81,8 +81,9 @@ class Replay(Extension):
         usual = 0.0 if self._same_engine else _OTHER_ENGINE_TOLERANCE
         self._tolerance = usual if config.tolerance is None else config.tolerance
         cameras = config.replay_camera_cfgs
+        self._own_cameras = Sensors(world, self._manifest.wrist_camera, self._manifest.cameras)
         if not cameras and (self._by_state or config.path_trace):
-            cameras = tuple(ReplayCameraConfig(name=name) for name in sim.sensors.usual)
+            cameras = tuple(ReplayCameraConfig(name=name) for name in self._own_cameras.usual)
         self._sensors = {camera.name: self._sensor(camera) for camera in cameras}
         if len(self._sensors) < len(cameras):
             raise ConfigError("Two of replay_camera_cfgs have one name.")
@@ -90,7 +91,7 @@ class Replay(Extension):
 
     def _sensor(self, own: ReplayCameraConfig) -> Sensor:
         if not (own.eye or own.target):
-            return self.sim.sensors.get(own.name).resized(own.width, own.height)
+            return self._own_cameras.get(own.name).resized(own.width, own.height)
         try:
             camera = Camera(**own.model_dump(include={"eye", "target", "fovy_deg"}), width=640, height=480)
         except ValidationError as error:
