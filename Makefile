@@ -10,8 +10,9 @@ PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint con
 scene: .venv/.core-$(PHYSX)
 	$(BIN)/python run.py $(ARGS)
 
+# The tests start hundreds of processes, and already use every core.
 test: .venv/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
