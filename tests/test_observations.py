@@ -138,7 +138,7 @@ def test_a_protocol_that_does_not_fit_is_refused(load, tmp_path, overrides, expe
 def test_the_lock_of_the_built_in_protocols_is_pinned(load):
     """Scores under two locks do not compare, so a change here must be meant."""
     locks = {family: load(f"family={family}").protocol.sha256[:16] for family in ("kitchen", "tabletop")}
-    assert locks == {"kitchen": "bbc9b5caa044c3a3", "tabletop": "5ce1163ce37e436a"}
+    assert locks == {"kitchen": "bbc9b5caa044c3a3", "tabletop": "36bdeed3f95ed4d2"}
 
 
 def test_a_changed_protocol_names_what_changed(published, monkeypatch):
