@@ -1,4 +1,5 @@
 import shutil
+import signal
 
 import pytest
 from helpers import BENCHMARK, PROJECT, QUICK, RECORD, SMALL_TABLETOP, Bench
@@ -11,6 +12,8 @@ from refscene.episodes import find_recordings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# A background job starts with Ctrl-C ignored, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
