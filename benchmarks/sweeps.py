@@ -94,13 +94,13 @@ def sampling(load):
 def scaling(load):
     figures = []
     for first, count in ((0, 2), (100, 100), (1000, 1000)):  # the first fills the cache
-        arguments = ["engine=mujoco", "until=validate", f"seed={first}", f"batch={count}"]
+        arguments = ["engine=mujoco", "until=sample", f"seed={first}", f"batch={count}"]
         start = time.perf_counter()
         process = subprocess.Popen([*RUN, *arguments, f"output_root={load().output_root}"], stdout=subprocess.DEVNULL)
         usage = os.wait4(process.pid, 0)[2]
         figures.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
     (few, few_mb), (many, many_mb) = figures[1:]
-    print(f"1,000 seeds sampled and validated take {many:.0f} s, {many / few:.1f} times 100.", end=" ")
+    print(f"1,000 seeds sampled and written take {many:.0f} s, {many / few:.1f} times 100.", end=" ")
     print(f"The largest process has {many_mb:.0f} MB, against {few_mb:.0f} MB.")
 
 
