@@ -3,7 +3,7 @@
 from refscene.pipeline.config import RunConfig
 from refscene.pipeline.stages import stages_until
 
-_SCENE, _ROLLOUT, _PIXEL = 550e3, 200e3, 3.0
+_SCENE, _ROLLOUT, _PIXEL = 740e3, 200e3, 3.0
 """Bytes: a run's scene and records, one engine's rollout, one pixel with its mask and depth."""
 
 
