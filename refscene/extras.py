@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from refscene.errors import UnavailableError
 
-MODULES = {"view": ("viser",), "episodes": ("av", "flask", "gymnasium", "h5py", "pyarrow", "websockets")}
+MODULES = {"view": ("viser",), "episodes": ("av", "flask", "gymnasium", "h5py", "pyarrow", "urllib3", "websockets")}
 
 
 def mend(extra: str) -> str:

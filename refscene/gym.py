@@ -36,11 +36,11 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         cameras: Sequence[str] = (),
         width: int = 320,
         observe_objects: bool = False,
-        action_frequency: float = 20.0,
-        timeout_s: float = 20.0,
+        action_frequency: float | None = None,
+        timeout_s: float | None = None,
         render_mode: str | None = None,
     ) -> None:
-        if not (action_frequency > 0 and timeout_s > 0 and 32 <= width <= 4096):
+        if not (all(value is None or value > 0 for value in (action_frequency, timeout_s)) and 32 <= width <= 4096):
             raise ConfigError("action_frequency and timeout_s must be above 0, and width from 32 to 4096.")
         config = load_config(f"family={family}", "engine=mujoco", *overrides, "until=validate", config_dir=config_dir)
         setting = setting_of(config, run_for(config, None, Progress()), Progress())
@@ -48,6 +48,7 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         world, self.instruction, self.render_mode = sim.world, sim.task.instruction, render_mode
         if not (world.robots and sim.task.goals):
             raise ConfigError(f"The family {family} has no robot or no task, so it makes no environment.")
+        action_frequency, timeout_s = action_frequency or sim.task.action_hz, timeout_s or sim.task.timeout_s
         self.metadata = self.metadata | {"render_fps": action_frequency}
         self._beat, self._timeout_s = Beat("action_frequency", action_frequency, world.steps_per_second), timeout_s
         self._sensors = {name: sim.sensors.get(name).resized(width, None) for name in cameras}

@@ -16,7 +16,7 @@ from refscene.checks.record import Check, above, at_least, at_most, below, betwe
 from refscene.checks.rollout import Rollout, place_joint, push_joint, wait
 from refscene.checks.trial import Outcome, Trial
 from refscene.engines.protocol import Simulation
-from refscene.episodes.task import Task, Variation
+from refscene.episodes.task import Surface, Task, Variation
 from refscene.families.family import Family, Limits, Sample
 from refscene.families.rejection import Refusal, Tally
 from refscene.observe.public import Facts, Statement, cm, degrees, number, say
@@ -75,6 +75,7 @@ __all__ = [
     "Statement",
     "StopLimits",
     "Streams",
+    "Surface",
     "Tally",
     "Task",
     "Texture",

@@ -8,8 +8,8 @@ extension_cfg_dict:
     stereotype: benchmark
     policy: {stereotype: expert}
     episode_num: 10
-    action_frequency: 20.0  # Hz
-    timeout_per_episode: 20.0  # simulated seconds
+    action_frequency: task  # in Hz, or the family's
+    timeout_per_episode: task  # simulated seconds, null for no limit, or the family's
     goals: []  # those of the family's task
     instruction: null
     hold_s: null

@@ -12,7 +12,7 @@ extension_cfg_dict:
   record:
     stereotype: record
     backend_root_path: outputs://recordings
-    record_fps: 20
+    record_fps: task  # or the family's rate of actions
     postprocess_list: [video, preview_video]  # also hdf5 and png_depth
     use_recorder_step: true
     record_observer_names: []

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = next(folder for folder in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if folder.is_dir())
 """Inside the package when it is installed from a wheel, and beside it in a clone."""
+_READ_BY_THE_AGENT = ("harness", "planner")
+"""Groups that reach the typed config by interpolation, so that their overrides are short."""
 
 
 class _PackageConfigs(SearchPathPlugin):
@@ -93,6 +95,12 @@ def typed(composed: DictConfig) -> "RunConfig":
     with config_errors():
         own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
         data: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+    played = [
+        own.get("policy") or {} for own in data["extension"]["extension_cfg_dict"].values() if isinstance(own, dict)
+    ]
+    for key in _READ_BY_THE_AGENT:
+        if data.pop(key, None) and not any(isinstance(policy, dict) and "harness" in policy for policy in played):
+            raise ConfigError(f"{key} is for the agent. Add extension=agent.")
     return RunConfig.from_data(data)
 
 

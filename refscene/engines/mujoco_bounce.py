@@ -20,6 +20,9 @@ _FREQUENCY = 1500.0
 _SUBSTEP_S = 2e-5
 _DEAD = 0.02
 """Stands in for no restitution: a whole step would let a falling body sink in, and then throw it out."""
+_LONGEST_S = 0.015
+"""From a strike to the end of its impact. A loaded body keeps its spring pressed, and would never come to rest."""
+_NEXT, _LAST = [1, 2, 0], [2, 0, 1]
 
 
 @cache
@@ -44,7 +47,7 @@ class Bounces:
         self._free_geoms = {int(geom) for _, geoms in self._bodies for geom in geoms}
         self._springs: dict[int, float] = {}
         """The geoms that are in an impact, with its restitution."""
-        self._jacobian = np.zeros((3, model.nv))
+        self._since_strike = 0
 
     def step(self) -> bool:
         """Take the step if an impact falls in it, and say whether it did."""
@@ -83,24 +86,32 @@ class Bounces:
 
     def _impacts(self, dt: float) -> dict[int, float]:
         """The free geoms that will strike something within this step, or are still rebounding from it."""
-        springs: dict[int, float] = {}
+        contacts, threshold = self._data.contact, self._threshold
+        pairs, gaps, closing = contacts.geom, contacts.dist, self._closing_speeds()
+        self._since_strike += 1
+        if not (self._springs or (closing > threshold).any()):
+            return {}
         fall = float(np.linalg.norm(self._model.opt.gravity)) * dt**2
-        for contact in self._data.contact:
-            pair = contact.geom.tolist()
-            restitution = max(float(self._restitution[pair].max()), _DEAD)
-            if self._free_geoms.isdisjoint(pair):
-                continue
-            first, second = (self._velocity(geom, contact.pos) for geom in pair)
-            closing = float((first - second) @ contact.frame[:3])
-            # A spring that began compressed would give out energy that it never took in.
-            strikes = closing > self._threshold and -0.1 * closing / _FREQUENCY < contact.dist < closing * dt + fall
-            loaded = contact.dist < -0.5 * self._threshold / _FREQUENCY  # a step can end at the very turning point
-            rebounds = loaded or (contact.dist < 0 and abs(closing) > 0.01 * self._threshold)
-            for geom in self._free_geoms.intersection(pair):
-                if strikes or (rebounds and geom in self._springs):
+        # A spring that began compressed would give out energy that it never took in.
+        strikes = (closing > threshold) & (-0.1 * closing / _FREQUENCY < gaps) & (gaps < closing * dt + fall)
+        loaded = gaps < -0.5 * threshold / _FREQUENCY  # a step can end at the very turning point
+        rebounds = (loaded | ((gaps < 0) & (np.abs(closing) > 0.01 * threshold))) & (
+            self._since_strike * dt < _LONGEST_S
+        )
+        springs: dict[int, float] = {}
+        for index in np.flatnonzero(strikes | rebounds):
+            restitution = max(float(self._restitution[pairs[index]].max()), _DEAD)
+            for geom in self._free_geoms.intersection(pairs[index].tolist()):
+                if strikes[index] or geom in self._springs:
                     springs[geom] = max(restitution, springs.get(geom, 0.0))
+                    self._since_strike *= not strikes[index]
         return springs
 
-    def _velocity(self, geom: int, point: Array) -> Array:
-        mujoco.mj_jac(self._model, self._data, self._jacobian, None, point, self._model.geom_bodyid[geom])
-        return self._jacobian @ self._data.qvel
+    def _closing_speeds(self) -> Array:
+        model, data, contacts = self._model, self._data, self._data.contact
+        mujoco.mj_comVel(model, data)
+        bodies, normals = model.geom_bodyid[contacts.geom], contacts.frame[:, None, :3]
+        motion, arms = data.cvel[bodies], contacts.pos[:, None] - data.subtree_com[model.body_rootid[bodies]]
+        turning = motion[..., _NEXT] * arms[..., _LAST] - motion[..., _LAST] * arms[..., _NEXT]
+        along = ((motion[..., 3:] + turning) * normals).sum(axis=-1)
+        return along[:, 0] - along[:, 1]

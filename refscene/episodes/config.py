@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from refscene import extras
 from refscene.episodes.extension import ROOT_KEY, AnyExtension, ExtensionBaseConfig, UserPath
+from refscene.episodes.results import Split
 from refscene.episodes.task import Variation
 from refscene.errors import ConfigError
 from refscene.scene.camera import Camera
@@ -32,6 +33,7 @@ class ExtensionConfig(Frozen):
     """What differs from the family's."""
     idle_s: Duration = 2.0
     resume: bool = False
+    split: Split | None = None
     wrist_camera: Camera | None = None
     cameras: dict[Name, Camera] = {}
 

@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar
 
-from pydantic import AfterValidator, Field, SerializeAsAny
+from pydantic import AfterValidator, Field, SerializeAsAny, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from refscene.episodes.control import Request
 from refscene.episodes.results import EpisodeResult
@@ -28,6 +28,17 @@ def _absolute(path: str) -> str:
     return str(user_path(path))
 
 
+def _or_task(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """A union would give a message for each of its members."""
+    try:
+        return validate(value)
+    except ValidationError as error:
+        raise ValueError(f"{error.errors()[0]['msg']}, or the word task") from error
+
+
+Value = TypeVar("Value")
+OrTask = Annotated[Value | Literal["task"], WrapValidator(_or_task)]
+"""A value, or the family's."""
 UserPath = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True), AfterValidator(_absolute)]
 
 

@@ -1,7 +1,7 @@
 """What an observer is, and a set of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from operator import or_
@@ -89,8 +89,12 @@ class Observers:
     def constants(self) -> Observation:
         return self._gather(self._constants)
 
-    def observe(self, constants: bool = False) -> Observation:
-        parts = [member.observe() for member in self.members]
+    def observe(self, constants: bool = False, cameras: Collection[str] | None = None) -> Observation:
+        """With `cameras`, the other sensors are left empty."""
+        parts = [
+            member.observe() if cameras is None or member.group != "sensor" or member.name in cameras else {}
+            for member in self.members
+        ]
         return self._gather(map(or_, self._constants, parts) if constants else parts)
 
     def _gather(self, parts: Iterable[dict[str, Any]]) -> Observation:

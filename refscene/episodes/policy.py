@@ -1,6 +1,7 @@
 """What a policy implements, and what it is shown."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -20,6 +21,14 @@ class PolicyConfig(Stereotyped):
     def observers(self) -> tuple[ObserverConfig, ...]:
         return self.observer_cfgs
 
+    def parts(self) -> tuple[Stereotyped, ...]:
+        """The registered configs inside it, whose modules its process must import too."""
+        return ()
+
+    def identity(self) -> str | None:
+        """A hash of what it does, which goes into each result."""
+        return None
+
 
 AnyPolicy = Annotated[SerializeAsAny[PolicyConfig], by_stereotype("policy")]
 
@@ -37,6 +46,8 @@ class BenchmarkObservation:
     """The mean time from one action to the next."""
     instruction: str
     data: Observation
+    timeout_s: float | None = None
+    """The episode's limit, in simulation time."""
 
     def names(self, group: str) -> list[str]:
         """Of what is observed in a group: robot, sensor, object or task."""
@@ -78,6 +89,10 @@ class Policy(ABC):
     def needs_observation(self) -> bool:
         """Asked before each action. Without a new observation, `compute_action` gets the last one again."""
         return True
+
+    def needed_cameras(self) -> Collection[str] | None:
+        """Asked with `needs_observation`. Only these are drawn for the next observation; with None, all are."""
+        return None
 
     def preprocess_observation(self, benchmark_observation: BenchmarkObservation) -> Any:
         return benchmark_observation

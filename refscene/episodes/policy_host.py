@@ -3,6 +3,7 @@
 As a program, it is the policy's own process. That is given a config and observations, and never the scene.
 """
 
+import json
 import os
 import runpy
 import signal
@@ -16,7 +17,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from refscene.episodes.actions import BenchmarkAction, RobotAction
+from refscene.episodes.actions import GIVING_UP, BenchmarkAction, RobotAction
 from refscene.episodes.codec import pack, unpack
 from refscene.episodes.policy import AnyPolicy, BenchmarkObservation, Policy, PolicyConfig
 from refscene.episodes.stereotype import model_of
@@ -61,7 +62,14 @@ class Host:
         self._first: dict[str, Any] | None = observation
         self._policy.reset()
         self._policy.warmup(BenchmarkObservation(**observation))
-        return {"needs_observation": bool(self._policy.needs_observation())}
+        return self._needs()
+
+    def _needs(self) -> dict[str, Any]:
+        cameras = self._policy.needed_cameras()
+        return {
+            "needs_observation": bool(self._policy.needs_observation()),
+            "cameras": None if cameras is None else list(map(str, cameras)),
+        }
 
     def _act(self, observation: dict[str, Any] | None) -> dict[str, Any]:
         policy = self._policy
@@ -73,8 +81,22 @@ class Host:
         return {
             "actions": list(map(_plain, action.robot_actions)),
             "done": bool(action.done),
-            "needs_observation": bool(policy.needs_observation()),
+            **_reported(action),
+            **self._needs(),
         }
+
+
+def _reported(action: BenchmarkAction) -> dict[str, Any]:
+    try:
+        usage = {str(name): float(amount) for name, amount in action.usage.items()}
+        json.dumps(usage, allow_nan=False)
+        events = [json.dumps(dict(event), allow_nan=False) for event in action.events]
+        reason, detail = action.gives_up or (GIVING_UP[0], "")
+    except (TypeError, ValueError, AttributeError) as error:
+        raise ActionError(f"Its usage, events or gives_up is not plain, finite data: {error}.") from error
+    if reason not in GIVING_UP:
+        raise ActionError(unknown("reason for giving up", str(reason), GIVING_UP))
+    return {"usage": usage, "events": events, "gives_up": action.gives_up and [reason, str(detail)[:_MOST_DETAIL]]}
 
 
 def _plain(action: RobotAction) -> dict[str, Any]:

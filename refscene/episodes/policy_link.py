@@ -33,7 +33,7 @@ class PolicyLink:
                 "The script that defines the policy is imported by the policy's process, and began the benchmark "
                 "again. Put that part under: if __name__ == '__main__':"
             )
-        classes = (type(config), model_of(config))
+        classes = [cls for part in (config, *config.parts()) for cls in (type(part), model_of(part))]
         modules, script = {cls.__module__ for cls in classes}, getattr(sys.modules["__main__"], "__file__", None)
         unreachable = any("<locals>" in cls.__qualname__ for cls in classes) or ("__main__" in modules and not script)
         if unreachable and not in_process:

@@ -11,13 +11,13 @@ import numpy as np
 from PIL import Image
 
 from refscene import extras
-from refscene.episodes.results import EpisodeResult
+from refscene.episodes.results import EpisodeResult, Split
 from refscene.episodes.vectors import Layout
 from refscene.episodes.world import Start
 from refscene.errors import RunError
 from refscene.scene.camera import Camera
 from refscene.scene.stored import Hashes, Stored
-from refscene.scene.values import Array
+from refscene.scene.values import Array, Vec3
 from refscene.storage.files import user_path
 from refscene.storage.hashing import changed_files
 
@@ -35,7 +35,7 @@ class Manifest(Stored):
     steps_per_second: int
     record_fps: int
     task: dict[str, Any]
-    """Its instruction, its goals and how long they must hold."""
+    """Its name, its instruction, its goals and how long they must hold."""
     start: Start
     robots: tuple[str, ...]
     layout: Layout
@@ -48,6 +48,9 @@ class Manifest(Stored):
     """Those that were added to the scene's."""
     images: dict[str, list[str]]
     """The kinds that each camera has."""
+    split: Split | None = None
+    hand: str | None = None
+    tcp_offset_m: Vec3 = (0.0, 0.0, 0.0)
     result: EpisodeResult
     files: Hashes
     """All but the frames' folders."""
@@ -56,6 +59,11 @@ class Manifest(Stored):
 class Hidden(Stored):
     seed: int
     theta: dict[str, float]
+
+
+def binding(scene_id: str, episode: int, split: str | None) -> str:
+    """An attribute of record.h5, by which it cannot pass for another episode's."""
+    return f"{scene_id} {episode} {split or 'unassigned'}"
 
 
 def frame_folder(number: int, camera: str | None = None, cameras: tuple[str, ...] = ()) -> Path:

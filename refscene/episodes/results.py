@@ -1,11 +1,12 @@
 """How episodes ended, and what that says of a policy."""
 
+import json
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from refscene.errors import RunError
 from refscene.scene.stored import Stored
@@ -15,12 +16,39 @@ from refscene.storage.files import user_path
 TAKE, SUMMARY, REPLAY = "take.json", "summary.json", "replay.json"
 UNCOUNTED = ("infrastructure", "diverged", "interrupted")
 """The end reasons that count neither for nor against a policy."""
+Split = Literal["development", "selection", "test", "smoke"]
+"""What episodes are for. Only those for development may shape a harness or a training set."""
+Label = Literal["recovered", "attempted_not_recovered", "no_failure_observed", "needs_review"]
 _Z = 1.959963984540054
 """For 95%."""
 
 
 def episode_name(episode: int) -> str:
     return f"episode_{episode:06d}"
+
+
+class Injected(Frozen):
+    """What the `inject` extension did, and what the contacts then showed."""
+
+    fault: str | None
+    victim: str | None
+    times_s: tuple[float, ...]
+    label: Label
+
+
+@dataclass
+class Report:
+    """What the extensions have to say of the open episode."""
+
+    identity: str | None = None
+    usage: dict[str, float] = field(default_factory=dict)
+    injected: Injected | None = None
+    log: list[str] = field(default_factory=list)
+
+    def note(self, time_s: float, usage: dict[str, float], events: Sequence[str]) -> None:
+        """Each event is an object in JSON."""
+        self.usage = usage or self.usage
+        self.log += [json.dumps({"time_s": round(time_s, 4), **json.loads(event)}) + "\n" for event in events]
 
 
 class EpisodeResult(Stored):
@@ -38,6 +66,10 @@ class EpisodeResult(Stored):
     """How many of them asked for a pose that the arm could not reach, and so left it as it was."""
     goals: dict[str, bool] = {}
     """Whether each held at the end."""
+    identity: str | None = None
+    """The hash of the policy, if it has one, as an agent's harness does."""
+    usage: dict[str, float] = {}
+    injected: Injected | None = None
 
     @property
     def counts(self) -> bool:
@@ -177,6 +209,11 @@ class Episodes:
     @property
     def summary(self) -> Summary:
         return Summary.of([self.benchmarked])
+
+    def log(self, episode: int) -> list[dict[str, Any]]:
+        """The events that the policy reported."""
+        path = self.folder / f"{episode_name(episode)}.jsonl"
+        return list(map(json.loads, path.read_bytes().splitlines())) if path.exists() else []
 
     @property
     def replay(self) -> ReplayRecord | None:

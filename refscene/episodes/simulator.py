@@ -10,12 +10,13 @@ from refscene.episodes.actions import RobotAction
 from refscene.episodes.config import ExtensionConfig
 from refscene.episodes.control import Request
 from refscene.episodes.extension import Extension
-from refscene.episodes.results import EpisodeResult, episode_name
+from refscene.episodes.results import EpisodeResult, Report, episode_name
 from refscene.episodes.sensors import Sensors
 from refscene.episodes.stereotype import model_of
 from refscene.episodes.task import Judge, Task
 from refscene.episodes.world import World
 from refscene.errors import ConfigError, unknown
+from refscene.storage.files import write_text
 
 if TYPE_CHECKING:
     from refscene.render.pathtrace import PathTracer
@@ -103,6 +104,7 @@ class Simulator:
     def begin(self, episode: int, leader: Extension | None = None) -> None:
         self.episode, self.leader, self.actions, self.out_of_reach = episode, leader, 0, 0
         self.ending: tuple[str, str] | None = None
+        self.report = Report()
         self.start = leader.start_of(episode) if leader else self.task.variation.start(self.world, episode)
         self.world.reset(self.start)
         self.judge.begin()
@@ -157,9 +159,14 @@ class Simulator:
             actions=self.actions,
             out_of_reach=self.out_of_reach,
             goals=judge.held,
+            identity=self.report.identity,
+            usage=self.report.usage,
+            injected=self.report.injected,
         )
         for extension in self._extensions.values():
             extension.end(result)
+        if self.folder and self.report.log:
+            write_text(self.folder / f"{episode_name(self.episode)}.jsonl", "".join(self.report.log))
         if self.folder:  # last, so that an episode with a result has its recording too
             result.write(self.folder / f"{episode_name(self.episode)}.json")
         return result

@@ -1,4 +1,4 @@
-"""A config names its class by `stereotype`. Extensions, observers, goals and policies are all registered here."""
+"""A config names its class by `stereotype`. Extensions, observers, goals, policies and planners register here."""
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
@@ -11,10 +11,13 @@ from refscene.scene.values import Frozen
 
 Class = TypeVar("Class", bound=type)
 _BUILT_IN = {
-    "extension": [f"extensions.{name}" for name in ("data_collect", "record", "replay", "server", "benchmark")],
+    "extension": [
+        f"extensions.{name}" for name in ("data_collect", "record", "replay", "server", "benchmark", "inject")
+    ],
     "observer": ["observers"],
     "goal": ["goals"],
     "policy": [f"policies.{name}" for name in ("random", "waypoints", "openpi")],
+    "planner": [],
 }
 _configs: dict[tuple[str, str], Any] = {}
 _models: dict[tuple[str, str], Any] = {}
@@ -53,7 +56,7 @@ def register_model(name: str) -> Callable[[Class], Class]:
 def _register(table: dict[tuple[str, str], Any], name: str, cls: Class) -> Class:
     kind = getattr(cls, "kind", None)
     if kind not in _BUILT_IN:
-        raise ConfigError(f"{cls.__name__} must inherit from a Policy, Goal or Extension, or from its config.")
+        raise ConfigError(f"{cls.__name__} must inherit from a Policy, Goal, Extension or Planner, or from its config.")
     earlier = table.get((kind, name), cls)
     if (earlier.__module__, earlier.__qualname__) != (cls.__module__, cls.__qualname__):  # else a notebook ran again
         raise ConfigError(f"The {kind} '{name}' is taken by {earlier.__module__}. Give {cls.__name__} another name.")

@@ -12,7 +12,7 @@ from refscene.episodes.world import Start, World
 from refscene.errors import ConfigError
 from refscene.scene.pose import Pose
 from refscene.scene.theta import Streams
-from refscene.scene.values import Count, Frozen, NonNegative, tidy
+from refscene.scene.values import Count, Duration, Frozen, NonNegative, Number, Range, tidy
 
 _JUDGE_HZ = 20
 _MOST_WITHOUT_SUCCESS = 99.0
@@ -47,13 +47,26 @@ class Variation(Frozen):
         )
 
 
+class Surface(Frozen):
+    """The level top that the robots work on. It is public, as a cell's calibration is."""
+
+    height: Number
+    x: Range
+    y: Range
+
+
 class Task(Frozen):
+    name: str = ""
+    """It chooses the plugin that analyses its recordings."""
     instruction: str = ""
     goals: tuple[AnyGoal, ...] = ()
     hold_s: Annotated[NonNegative, Field(le=600)] = 0.5
     """How long all the goals must hold together."""
     variation: Variation = Variation()
     expert: AnyPolicy | None = None
+    timeout_s: Duration = 20.0
+    action_hz: Annotated[int, Field(strict=True, ge=1)] = 20
+    surface: Surface | None = None
 
 
 class Judge:

@@ -1,6 +1,7 @@
 """A scene being simulated, under its public names and in an order that is the same on every engine."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -88,6 +89,8 @@ class World:
         self._targets, self._arrived, self._shown = self._command[self._engine_order], True, False
         self._ramp: list[Array] = []
         self._state: State | None = None
+        self._touches: dict[str, set[str]] | None = None
+        self._overrides = np.full(len(self._command), np.nan)
         self.steps = 0
 
     def close(self) -> None:
@@ -105,11 +108,12 @@ class World:
             self._simulation.set_targets(self._targets)
             self._arrived = self._ramp_arrives and not self._ramp
         self._simulation.step()
-        self._state = None
+        self._state = self._touches = None
 
     def _next_targets(self) -> list[Array]:
         """Last first, in the engine's order. PhysX holds joints to their top speeds and MuJoCo cannot, so these do."""
-        command, stride = self._command[self._engine_order], self._stride[self._engine_order]
+        followed = np.where(np.isnan(self._overrides), self._command, self._overrides)
+        command, stride = followed[self._engine_order], self._stride[self._engine_order]
         needed = max(1, math.ceil((np.abs(command - self._targets) / stride).max()))
         self._ramp_arrives = needed <= _RAMP_STEPS
         reach = np.arange(min(needed, _RAMP_STEPS), 0, -1)[:, None] * stride
@@ -180,9 +184,28 @@ class World:
 
     def touching(self, name: str) -> set[str]:
         """The robots and objects that a moving object touches."""
-        own = self.objects[name].name
-        others = (contact.other for contact in self._simulation.contacts() if _owner(contact.collider) == own)
-        return {self.terms.label(_owner(other)) for other in others}
+        return {self.terms.label(_owner(other)) for other in self._touched(name)}
+
+    def gripping(self, name: str) -> set[str]:
+        """The robots that touch a moving object with all their fingers."""
+        touched = self._touched(name)
+        return {r for r in self.robots if all(f"{r}/{finger.child}" in touched for finger in self.robot.fingers)}
+
+    def _touched(self, name: str) -> set[str]:
+        if self._touches is None:
+            self._touches = defaultdict(set)
+            for contact in self._simulation.contacts():
+                self._touches[_owner(contact.collider)].add(contact.other)
+        return self._touches[self.objects[name].name]
+
+    def set_velocity(self, name: str, velocity: Array) -> None:
+        """Of a free body, as a blow would."""
+        self._simulation.set_body_state(self.objects[name].name, self.pose(name), [*velocity, 0, 0, 0])
+
+    def override(self, robot: str, targets: Array | None) -> None:
+        """Until None is given, the robot's drives follow these and not its commands, but where they are NaN."""
+        self._overrides[self.columns[robot]] = np.nan if targets is None else targets
+        self._arrived, self._ramp = False, []
 
     @cached_property
     def boxes(self) -> dict[str, Array]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+import refscene.agent  # noqa: F401, for its stereotypes
 from refscene.assets.config import Asset
 from refscene.assets.package import Package, open_package
 from refscene.engines.registry import ISAAC, EngineChoice

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from refscene.episodes.actions import RobotAction
-from refscene.episodes.extension import Beat, Extension
+from refscene.episodes.extension import Beat, Extension, OrTask
 from refscene.episodes.extensions.data_collect import CollectingConfig
 from refscene.episodes.goals import AnyGoal
 from refscene.episodes.observer import Observers
@@ -25,8 +25,8 @@ _Limit = Annotated[Positive, Field(le=86_400)]
 @register_config("benchmark")
 class BenchmarkConfig(CollectingConfig):
     episode_num: Annotated[int, Field(strict=True, ge=1, le=1_000_000)] = 1
-    action_frequency: Positive = 20.0
-    timeout_per_episode: Positive | None = 20.0
+    action_frequency: OrTask[Positive] = "task"
+    timeout_per_episode: OrTask[Positive | None] = "task"
     """In simulation time."""
     goals: tuple[AnyGoal, ...] = ()
     """With none, those of the family's task."""
@@ -55,6 +55,7 @@ class Benchmark(Extension):
         config, own = self.config, sim.task
         described = " ".join(goal.description for goal in config.goals if goal.description)
         changes = {
+            "name": "" if config.goals else own.name,
             "goals": config.goals or own.goals,
             "instruction": config.instruction or (described if config.goals else own.instruction),
             "hold_s": own.hold_s if config.hold_s is None else config.hold_s,
@@ -69,7 +70,10 @@ class Benchmark(Extension):
         added = Observers.of(policy.observers(), sim).members
         cameras = {(member.group, member.name) for member in added if member.group == "sensor"}  # of its own size
         self._observers = Observers([*(m for m in shared.members if (m.group, m.name) not in cameras), *added])
-        self._beat = Beat("action_frequency", config.action_frequency, self.world.steps_per_second)
+        self._rate_hz = own.action_hz if config.action_frequency == "task" else config.action_frequency
+        self._timeout_s = own.timeout_s if config.timeout_per_episode == "task" else config.timeout_per_episode
+        self._beat = Beat("action_frequency", self._rate_hz, self.world.steps_per_second)
+        self._identity = policy.identity()
         self._link, self._has_loaded = PolicyLink(policy, config.in_process, lambda: sim.interrupted), False
 
     def episodes(self) -> Iterator[int]:
@@ -82,9 +86,11 @@ class Benchmark(Extension):
     def begin(self) -> None:
         if self.sim.leader is not self:
             return
-        timeout_s = self.config.timeout_per_episode
+        timeout_s = self._timeout_s
         self._last_step = max(1, round(timeout_s * self.world.steps_per_second)) if timeout_s else None
-        self._done = False
+        self._done: tuple[str, str] | None = None
+        self._cameras: list[str] | None = None
+        self.sim.report.identity = self._identity
         self._beat.restart()
         if self._load():
             self._ask("begin", self._observe(), self.config.start_timeout_s)
@@ -110,7 +116,7 @@ class Benchmark(Extension):
         if sim.judge.success:
             sim.end("success")
         elif step == self._last_step:
-            sim.end("policy_done" if self._done else "timeout")
+            sim.end(*self._done or ("timeout", ""))
         elif step == self._beat.next_step and not self._done and sim.is_sound():
             self._beat.advance()
             self._act()
@@ -119,13 +125,17 @@ class Benchmark(Extension):
         sim, observation = self.sim, self._observe() if self._needs_observation else None
         if not (reply := self._ask("act", observation, self.config.action_timeout_s)):
             return
+        sim.report.note(self.world.time_s, reply["usage"], reply["events"])
+        if reply["gives_up"] and reply["gives_up"][0] == "infrastructure":
+            sim.end(*reply["gives_up"])
+            return
         try:
             sim.act(RobotAction(**action) for action in reply["actions"])
         except ActionError as error:
             sim.end("invalid_action", str(error))
-        if reply["done"]:
+        if reply["done"] or reply["gives_up"]:
             last = self.world.steps + round(_COAST_S * self.world.steps_per_second) + sim.judge.hold_steps
-            self._done, self._last_step = True, min(last, self._last_step or last)
+            self._done, self._last_step = reply["gives_up"] or ("policy_done", ""), min(last, self._last_step or last)
 
     def _ask(self, call: str, observation: dict[str, Any] | None, timeout_s: float) -> dict[str, Any] | None:
         assert self._link
@@ -136,16 +146,17 @@ class Benchmark(Extension):
                 raise ConfigError(failure.args[1]) from failure
             self.sim.end(*failure.args)
             return None
-        self._needs_observation = reply["needs_observation"]
+        self._needs_observation, self._cameras = reply["needs_observation"], reply["cameras"]
         return reply
 
     def _observe(self) -> dict[str, Any]:
         return {
             "episode": self.sim.episode,
             "time_s": self.world.time_s,
-            "period_s": 1 / self.config.action_frequency,
+            "period_s": 1 / self._rate_hz,
+            "timeout_s": self._timeout_s,
             "instruction": self.sim.task.instruction,
-            "data": self._observers.observe(constants=True),
+            "data": self._observers.observe(constants=True, cameras=self._cameras),
         }
 
     def close(self) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from refscene.episodes.control import Request
-from refscene.episodes.extension import Beat, Extension, UserPath
+from refscene.episodes.extension import Beat, Extension, OrTask, UserPath
 from refscene.episodes.extensions.data_collect import CollectingConfig
-from refscene.episodes.recording import HIDDEN, IMAGES, MANIFEST, TABLES, UNFINISHED, Hidden, Manifest
+from refscene.episodes.recording import HIDDEN, IMAGES, MANIFEST, TABLES, UNFINISHED, Hidden, Manifest, binding
 from refscene.episodes.results import EpisodeResult, episode_name
 from refscene.episodes.simulator import Simulator
 from refscene.episodes.stereotype import register_config, register_model
@@ -32,7 +32,7 @@ _ROWS_AT_ONCE = 64
 class RecorderConfig(CollectingConfig):
     backend_root_path: UserPath
     record_backend: Literal["lfs"] = "lfs"
-    record_fps: Annotated[int, Field(strict=True, ge=1)] = 20
+    record_fps: OrTask[Annotated[int, Field(strict=True, ge=1)]] = "task"
     postprocess_list: tuple[Literal["hdf5", "video", "png_depth", "preview_video"], ...] = ()
     use_recorder_step: bool = True
     record_observer_names: tuple[str, ...] = ()
@@ -55,7 +55,8 @@ class Recorder(Extension):
         super().enable(sim)
         config = self.config
         self._observers = config.collected(sim).only(config.record_observer_names, "record_observer_names")
-        self._beat = Beat("record_fps", config.record_fps, self.world.steps_per_second)
+        self._fps = sim.task.action_hz if config.record_fps == "task" else config.record_fps
+        self._beat = Beat("record_fps", self._fps, self.world.steps_per_second)
         sensors = (member for member in self._observers.members if member.group == "sensor")
         kinds = {sensor.name: [kind for kind in IMAGES if kind in sensor.config.fields] for sensor in sensors}
         self._images = {name: own for name, own in kinds.items() if own}
@@ -70,9 +71,10 @@ class Recorder(Extension):
         config, world = self.config, self.world
         name = episode_name(self.sim.episode) + UNFINISHED
         self._folder = Path(config.backend_root_path, self.sim.folder.name, name)
-        self._files = Files(self._folder, config.record_fps, config.postprocess_list, tuple(self._images))
+        self._files = Files(self._folder, self._fps, config.postprocess_list, tuple(self._images))
         tables, joints = self._files.tables, np.zeros(len(world.layout.joint_names))
         tables.file.attrs["format_version"] = 1
+        tables.file.attrs["binding"] = binding(self.sim.setting.scene_id, self.sim.episode, self.sim.config.split)
         tables.file["first_commands"] = np.reshape(list(map(world.command_of, world.robots)), (-1, len(joints)))
         for key, value in _action(0, 0, Request("", joints, np.zeros(7)), joints, joints).items():
             tables.declare(f"actions/{key}", value)
@@ -84,7 +86,7 @@ class Recorder(Extension):
         if world.steps != beat.next_step or not self.sim.is_sound():
             return
         assert self._files
-        video_time_s = beat.count / self.config.record_fps
+        video_time_s = beat.count / self._fps
         clock = {
             "number": beat.count + 1 if self.config.use_recorder_step else world.steps,
             "step": world.steps,
@@ -134,7 +136,7 @@ class Recorder(Extension):
     def _describe(self, result: EpisodeResult) -> None:
         sim, world, folder = self.sim, self.world, self._folder
         result = result.model_copy(update={"detail": ""})  # an error's text may quote a path, and so a seed
-        task = sim.task.model_dump(mode="json", include={"instruction", "goals", "hold_s"})
+        task = sim.task.model_dump(mode="json", include={"name", "instruction", "goals", "hold_s"})
         if self.config.record_task_summary:
             summary = {"scene_id": sim.setting.scene_id, "instruction": task["instruction"], "frames": self._beat.count}
             write_json(folder / TASK_SUMMARY, result.model_dump(mode="json") | summary)
@@ -149,7 +151,7 @@ class Recorder(Extension):
             engine=world.engine.name,
             policy=policy and policy.stereotype,
             steps_per_second=world.steps_per_second,
-            record_fps=self.config.record_fps,
+            record_fps=self._fps,
             task=task,
             start=sim.start,
             robots=tuple(world.robots),
@@ -160,6 +162,9 @@ class Recorder(Extension):
             wrist_camera=sim.config.wrist_camera,
             cameras=sim.config.cameras,
             images=self._images,
+            split=sim.config.split,
+            hand=world.robot.spec.hand,
+            tcp_offset_m=world.robot.spec.tcp_offset_m,
             result=result,
             files=hash_tree(folder, [TABLES, TASK_SUMMARY, HIDDEN, "videos", "preview.mp4"]),
         ).write(folder / MANIFEST)

@@ -214,6 +214,7 @@ class Kitchen(Family):
     def episode_task(self, scene: Scene, robot: Robot, plans: dict[str, Plan]) -> Task:
         least = significant(_OPEN_ENOUGH * self.pull.distance)
         return Task(
+            name="pull",
             instruction=f"Pull the drawer open by at least {100 * least:g} cm.",
             goals=(JointGoalConfig(name="drawer_open", joint_name="drawer_slide", at_least=least),),
             expert=WaypointsConfig(plan=plans["pull"]),

@@ -47,6 +47,7 @@ def push_task(scene: Scene, name: str, label: str, plan: Plan, push: Push) -> Ta
         behind=tidy(np.subtract(plan.waypoint("pre_push").tcp, cube.pose.position)),
     )
     return Task(
+        name="push",
         instruction=f"Push the {color_word(scene.appearances[name].color)} cube {100 * distance:g} cm "
         f"across the table, in the direction {push.direction_deg:g}° from +x towards +y.",
         goals=(goal,),

@@ -1,0 +1,12 @@
+defaults:
+  - benchmark
+  - _self_
+  - override /harness: skills
+  - override /planner: rules
+
+extension_cfg_dict:
+  benchmark:
+    policy: {stereotype: agent, harness: '${harness}'}
+    data_collector_name: null  # it has observers of its own
+    episode_num: 1
+    action_timeout_s: 86400.0  # a planner may decide many times between two actions, and has its own limits

@@ -1,0 +1,2 @@
+# One that experiment=improve has frozen.
+file: ???

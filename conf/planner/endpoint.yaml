@@ -1,0 +1,10 @@
+# Any endpoint that speaks OpenAI's chat completions, with images and tool calls.
+stereotype: endpoint
+address: ???  # such as http://127.0.0.1:8080/v1
+model: ???
+api_key_env: null  # the environment variable that holds the key
+timeout_s: 120.0
+retries: 3
+backoff_s: 1.0
+options: {max_completion_tokens: 6144}  # more keys for each request
+usd_per_million_tokens: null  # [prompt, completion]

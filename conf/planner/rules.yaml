@@ -1,0 +1,3 @@
+stereotype: rules
+attempts: 3  # at each object
+regrasps: false

@@ -1,0 +1,152 @@
+"""A client for an endpoint that speaks OpenAI's chat completions."""
+
+import base64
+import io
+import json
+import os
+import queue
+import threading
+from collections import Counter
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from PIL import Image
+from pydantic import AfterValidator, Field
+
+from refscene import extras
+from refscene.errors import ConfigError, InfrastructureError
+from refscene.scene.values import Array, Frozen, NonNegative, Positive
+
+_MOST_BYTES = 8 << 20
+_RETRIED = (408, 429, 500, 502, 503, 504)
+_MOST_WAIT_S = 60
+_OWN = {"model", "messages", "tools", "stream"}
+CONNECTION = {"api_key_env", "timeout_s", "retries", "backoff_s", "usd_per_million_tokens"}
+"""The fields that do not change what the model is asked."""
+
+
+def _plain(address: str) -> str:
+    parts = urlsplit(address)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.query:
+        raise ConfigError("An endpoint's address is like http://127.0.0.1:8080/v1. Its key belongs in api_key_env.")
+    return address.rstrip("/").removesuffix("/chat/completions")
+
+
+def _added(options: dict[str, Any]) -> dict[str, Any]:
+    if taken := options.keys() & _OWN:
+        raise ValueError(f"{min(taken)} is not an option")
+    return {name: value for name, value in options.items() if value is not None}
+
+
+class Endpoint(Frozen):
+    address: Annotated[str, AfterValidator(_plain)]
+    model: str
+    api_key_env: str | None = None
+    """The environment variable that holds the key."""
+    timeout_s: Annotated[Positive, Field(le=3600)] = 120.0
+    retries: Annotated[int, Field(strict=True, ge=0, le=10)] = 3
+    backoff_s: NonNegative = 1.0
+    options: Annotated[dict[str, Any], AfterValidator(_added)] = {"max_completion_tokens": 6144}
+    """More keys for each request, such as reasoning_effort."""
+    usd_per_million_tokens: tuple[NonNegative, NonNegative] | None = None
+    """Of the prompt, and of the completion."""
+
+
+def text_part(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
+
+
+def image_part(rgb: Array) -> dict[str, Any]:
+    Image.fromarray(rgb).save(encoded := io.BytesIO(), "jpeg", quality=90)
+    return {
+        "type": "image_url",
+        "image_url": {"url": "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()},
+    }
+
+
+class Chat:
+    def __init__(self, endpoint: Endpoint) -> None:
+        extras.require("episodes", "A model's endpoint")
+        self._endpoint, self._key = endpoint, os.environ.get(endpoint.api_key_env or "", "").strip()
+        if endpoint.api_key_env and not (self._key and self._key.isascii() and self._key.isprintable()):
+            raise ConfigError("The environment variable that api_key_env names is not set, or holds no key.")
+        self.usage: dict[str, float] = Counter[str]()  # type: ignore[assignment]
+
+    def ask(self, messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> dict[str, Any]:
+        """The reply's message, in which the model was to call one of the tools."""
+        endpoint = self._endpoint
+        functions = [{"type": "function", "function": tool} for tool in tools]
+        body = {"model": endpoint.model, "messages": messages, "tools": functions, "tool_choice": "required"}
+        text = self._post(body | endpoint.options)
+        try:
+            reply = json.loads(text)
+            self._count(reply.get("usage"))
+            return {**reply["choices"][0]["message"]}
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise InfrastructureError(f"The endpoint's reply is no chat completion: {text[:300]}") from error
+
+    def _count(self, usage: Any) -> None:
+        tokens: list[Any] = (
+            [usage.get(kind) for kind in ("prompt_tokens", "completion_tokens")] if isinstance(usage, dict) else []
+        )
+        if not (tokens and all(type(count) is int and 0 <= count < 10**12 for count in tokens)):
+            self.usage["unmetered_replies"] += 1
+            return
+        self.usage["prompt_tokens"] += tokens[0]
+        self.usage["completion_tokens"] += tokens[1]
+        if prices := self._endpoint.usd_per_million_tokens:
+            self.usage["cost_usd"] += (tokens[0] * prices[0] + tokens[1] * prices[1]) / 1e6
+
+    def _post(self, body: dict[str, Any]) -> str:
+        endpoint, pause_s = self._endpoint, 0.0
+        for attempt in range(endpoint.retries + 1):
+            threading.Event().wait(min(pause_s, _MOST_WAIT_S))
+            self.usage["requests"] += 1
+            status, text, asked_s = self._attempt(body)
+            if status == 200:
+                return text
+            if status and status not in _RETRIED:
+                break
+            pause_s = max(asked_s, endpoint.backoff_s * 2**attempt)
+        what = f"answered {status}: {' '.join(text.split())[:300]}" if status else text
+        raise InfrastructureError(f"The endpoint {what}" + f" ({attempt + 1} attempts)" * bool(attempt))
+
+    def _attempt(self, body: dict[str, Any]) -> tuple[int, str, float]:
+        """The status, or 0; the text, without the key; and the pause that the server asks for."""
+        import urllib3
+
+        endpoint, answers = self._endpoint, queue.SimpleQueue[tuple[int, str, float]]()
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        address = f"{endpoint.address}/chat/completions"
+
+        def send() -> None:
+            try:
+                with urllib3.PoolManager(retries=False, timeout=2 * endpoint.timeout_s) as pool:
+                    reply = pool.request("POST", address, json=body, headers=headers, preload_content=False)
+                    text = reply.read(_MOST_BYTES).decode(errors="replace")
+                    answers.put((reply.status, text, urllib3.Retry().get_retry_after(reply) or 0))
+            except (urllib3.exceptions.HTTPError, OSError) as error:
+                answers.put((0, f"cannot be reached: {error}", 0))
+
+        # A socket's timeout starts again with each byte, so a reply that trickles needs a limit from outside.
+        threading.Thread(target=send, daemon=True).start()
+        try:
+            status, text, asked_s = answers.get(timeout=endpoint.timeout_s)
+        except queue.Empty:
+            return 0, f"did not answer in {endpoint.timeout_s:g} s.", 0
+        return status, text.replace(self._key, "[key]") if self._key else text, asked_s
+
+
+def called(message: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The name and the arguments of a message's one tool call, or else a `ValueError`."""
+    calls = message.get("tool_calls") or []
+    if not isinstance(calls, list) or len(calls) != 1:
+        count = len(calls) if isinstance(calls, list) else "no"
+        raise ValueError(
+            f"Call exactly one tool. The reply had {count} calls: {str(message.get('content') or '')[:200]!r}"
+        )
+    try:
+        name, arguments = (calls[0]["function"][key] for key in ("name", "arguments"))
+        return str(name), {**(json.loads(arguments or "{}") if isinstance(arguments, str) else arguments)}
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise ValueError(f"A call needs a name, and arguments that are a JSON object: {str(calls[0])[:300]}") from error

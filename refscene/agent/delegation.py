@@ -1,0 +1,82 @@
+"""Let a remote policy command the arms, through the safety layer."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from refscene.agent.driver import Driver, Steps
+from refscene.agent.eyes import Eyes
+from refscene.agent.harness import Remote
+from refscene.agent.refusal import Refusal
+from refscene.agent.safety import STEP_RAD
+from refscene.agent.vision import Picture
+from refscene.episodes.openpi_client import Client
+from refscene.scene.pose import quaternion, turn_deg
+from refscene.scene.values import Array
+
+
+class Delegation:
+    def __init__(self, remote: Remote, client: Client, driver: Driver, eyes: Eyes, usage: Counter[str]) -> None:
+        self._remote, self._client, self._driver, self._eyes, self._usage = remote, client, driver, eyes, usage
+
+    def run(self, instruction: str, actions: int, hold_arm: str | None = None) -> Steps[dict[str, Any]]:
+        """A refusal ends it, and the rest of its chunk is dropped."""
+        driver, done = self._driver, 0
+        held = hold_arm and (driver.arm(hold_arm), driver.tcp(hold_arm), driver.grippers[hold_arm])
+        try:
+            while done < actions:
+                rows = yield from self._chunk(instruction, min(self._remote.executed, actions - done))
+                for left, row in zip(reversed(range(len(rows))), rows, strict=True):
+                    joints, grippers = self._limited(row)
+                    if held:
+                        self._require_held(*held, joints, grippers)
+                    for cameras in driver.send(joints, grippers, () if left else self._eyes.cameras):
+                        done += 1
+                        self._usage["delegated_actions"] += 1
+                        yield cameras
+        except Refusal as refusal:
+            return refusal.result() | {"actions": done}
+        return {"ok": True, "actions": done}
+
+    def _chunk(self, instruction: str, used: int) -> Steps[Array]:
+        driver, eyes = self._driver, self._eyes
+        pictures = yield from eyes.look(eyes.cameras)
+        state = np.concatenate(
+            [[*driver.angles(a), np.clip(driver.opening_m(a) / driver.widest_m, 0, 1)] for a in driver.joints]
+        )
+        request = {
+            **{f"observation/{picture.camera}": self._resized(picture) for picture in pictures},
+            "observation/state": state.astype(np.float32),
+            "prompt": instruction,
+        }
+        if eyes.remote_history:
+            request["observation/history"] = np.stack(list(map(self._resized, eyes.remote_history)))
+        self._usage["remote_requests"] += 1
+        return self._client.infer(request, len(state), used, self._remote.chunk)
+
+    def _resized(self, picture: Picture) -> Array:
+        return np.asarray(Image.fromarray(picture.rgb).resize(self._remote.image_size, Image.Resampling.BILINEAR))
+
+    def _limited(self, row: Array) -> tuple[dict[str, Array], dict[str, float]]:
+        """A learned policy cannot read a refusal, so a step that is too long is shortened."""
+        joints, grippers = {}, {}
+        for (arm, last), own in zip(self._driver.joints.items(), np.split(row, len(self._driver.joints)), strict=True):
+            self._usage["shortened_steps"] += bool(np.abs(own[:-1] - last).max() > STEP_RAD)
+            joints[arm], grippers[arm] = own[:-1].clip(last - STEP_RAD, last + STEP_RAD), float(own[-1].clip(0, 1))
+        return joints, grippers
+
+    def _require_held(
+        self, arm: str, pose: Array, gripper: float, joints: dict[str, Array], grippers: dict[str, float]
+    ) -> None:
+        remote, poses = self._remote, (self._driver.tcp(arm), self._driver.tcp(arm, joints[arm]))
+        moved = max(float(np.linalg.norm(now[:3, 3] - pose[:3, 3])) for now in poses)
+        turned = max(float(turn_deg(quaternion(now), quaternion(pose))) for now in poses)
+        for reason, change, most, unit in (
+            ("hold_position", moved, remote.hold_m, "m"),
+            ("hold_rotation", turned, remote.hold_deg, "deg"),
+            ("hold_gripper", abs(grippers[arm] - gripper), remote.hold_gripper, ""),
+        ):
+            if change > most:
+                raise Refusal(reason, f"{arm} was to hold still.", change - most, unit)

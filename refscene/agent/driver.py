@@ -1,0 +1,131 @@
+"""The primitives. Every command leaves through `Driver.send`, and so through the safety layer."""
+
+from collections.abc import Collection, Generator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from refscene.agent.paths import line, timed
+from refscene.agent.refusal import Refusal
+from refscene.agent.safety import RATE_HZ, Guard
+from refscene.agent.workcell import Workcell
+from refscene.errors import unknown
+from refscene.scene.values import Array
+
+Result = TypeVar("Result")
+Steps = Generator[Collection[str], None, Result]
+"""Each yield lets one step of simulation time pass, and names the cameras that must then be drawn."""
+SPEEDS_M_S = (0.01, 1.0)
+_MOST_WAIT_S = 5.0
+_SETTLE_STEPS = 2 * RATE_HZ
+_STILL_M = 1e-4
+"""In one step."""
+_STALLED_M = 0.012
+_HAND_M = 0.1
+"""An error in the hand's turn counts as that of a point this far from the TCP."""
+_GRIP_STEPS = RATE_HZ
+_NEAR_LIMIT_RAD = 0.3
+
+
+class Driver:
+    def __init__(self, cell: Workcell, joints: Mapping[str, Array], grippers: Mapping[str, float]) -> None:
+        self.cell, self.robot, self.guard = cell, cell.robot, Guard(cell)
+        self.joints, self.grippers = dict(joints), dict(grippers)
+        """The commands in force. A gripper's stays as it was last asked for, whatever stops its fingers."""
+        self.measured: dict[str, Array] = {}
+        """Each arm's joints, and then its fingers."""
+        self.steps = 0
+        self._bases = {name: arm.base.matrix() for name, arm in cell.arms.items()}
+        self._to_base = {name: np.linalg.inv(base) for name, base in self._bases.items()}
+        self._arm = len(self.robot.arm)
+        self.widest_m = float(sum(finger.limits[1] for finger in self.robot.fingers))
+
+    def arm(self, name: Any) -> str:
+        if not isinstance(name, str) or name not in self.joints:
+            raise Refusal("unknown_arm", unknown("arm", str(name)[:40], self.joints))
+        return name
+
+    def angles(self, arm: str) -> Array:
+        return self.measured[arm][: self._arm]
+
+    def opening_m(self, arm: str) -> float:
+        return float(self.measured[arm][self._arm :].sum())
+
+    def tcp(self, arm: str, joints: Array | None = None) -> Array:
+        """In the world, as measured or for some joints."""
+        return self._bases[arm] @ self.robot.tcp_pose(self.angles(arm) if joints is None else joints)
+
+    def send(
+        self, joints: Mapping[str, Array], grippers: Mapping[str, float], cameras: Collection[str] = ()
+    ) -> Steps[None]:
+        """One step. If it is refused, no part of it is commanded and no time passes."""
+        commanded = dict(self.joints)
+        for arm, row in joints.items():
+            self.guard.require(arm, row[None], commanded)
+            commanded[arm] = row
+        for arm, part in grippers.items():
+            if not 0 <= part <= 1:
+                raise Refusal(
+                    "gripper_range",
+                    f"{arm} opens from 0 to {self.widest_m:g} m.",
+                    max(-part, part - 1) * self.widest_m,
+                    "m",
+                )
+        self.joints, self.grippers, self.steps = commanded, self.grippers | dict(grippers), self.steps + 1
+        yield cameras
+
+    def hold(self, cameras: Collection[str] = ()) -> Steps[None]:
+        yield from self.send({}, {}, cameras)
+
+    def wait(self, seconds: float) -> Steps[None]:
+        if not 0 <= seconds <= _MOST_WAIT_S:
+            raise Refusal("bad_argument", f"A wait takes from 0 to {_MOST_WAIT_S:g} s.")
+        for _ in range(round(seconds * RATE_HZ)):
+            yield from self.hold()
+
+    def move(self, arm: str, goal: Array, speed_m_s: float, tolerance_m: float) -> Steps[float]:
+        """Straight to a pose of the TCP. The whole way is checked before the first step. Gives the error left."""
+        if not SPEEDS_M_S[0] <= speed_m_s <= SPEEDS_M_S[1]:
+            raise Refusal("bad_argument", "A speed is from {:g} to {:g} m/s.".format(*SPEEDS_M_S))
+        knots = line(self.robot, self.joints[arm], self._to_base[arm] @ goal, self.cell.arms[arm].home)
+        return (yield from self._follow(arm, timed(self.robot, knots, speed_m_s), tolerance_m))
+
+    def home(self, arm: str, tolerance_m: float) -> Steps[float]:
+        knots = np.linspace(self.joints[arm], self.cell.arms[arm].home, 8)
+        return (yield from self._follow(arm, timed(self.robot, knots, SPEEDS_M_S[1]), tolerance_m))
+
+    def _follow(self, arm: str, rows: Array, tolerance_m: float) -> Steps[float]:
+        self.guard.require(arm, rows, self.joints)
+        for row in rows:
+            yield from self.send({arm: row}, {})
+        goal, earlier = self.tcp(arm, rows[-1]), np.inf
+        for _ in range(_SETTLE_STEPS):
+            error = float(np.linalg.norm((goal - self.tcp(arm))[:3] * (_HAND_M, _HAND_M, _HAND_M, 1), axis=0).max())
+            if error < tolerance_m or earlier - error < _STILL_M:
+                break
+            earlier = error
+            yield from self.hold()
+        if error > max(tolerance_m, _STALLED_M):
+            raise Refusal("stalled", f"Something holds {arm} back from where it was sent.", error, "m")
+        return error
+
+    def grip(self, arm: str, opening_m: float) -> Steps[float]:
+        """Until the fingers stop. Gives the opening that they stop at."""
+        earlier = self.opening_m(arm)
+        yield from self.send({}, {arm: opening_m / self.widest_m})
+        for _ in range(_GRIP_STEPS):
+            if abs(earlier - (earlier := self.opening_m(arm))) < 5 * _STILL_M:
+                break
+            yield from self.hold()
+        return self.opening_m(arm)
+
+    def effort(self, arm: str, poses: Sequence[Array]) -> float:
+        """How awkward it would be to go through some poses from here. Nothing moves."""
+        start, total = self.joints[arm], 0.0
+        for pose in poses:
+            knots = line(self.robot, start, self._to_base[arm] @ pose, self.cell.arms[arm].home)
+            self.guard.require_clear(arm, knots, self.joints)
+            room = np.minimum(knots - self.robot.lower, self.robot.upper - knots).min()
+            total += np.abs(np.diff(knots, axis=0)).sum() + 10 * max(0.0, _NEAR_LIMIT_RAD - room)
+            start = knots[-1]
+        return float(total + np.abs(start - self.cell.arms[arm].home).sum())

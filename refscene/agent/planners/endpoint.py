@@ -1,0 +1,65 @@
+"""A planner that is a model behind an endpoint. Each decision is one request, which holds all that it needs."""
+
+import json
+from typing import Any
+
+from refscene.agent.chat import CONNECTION, Chat, Endpoint, called, image_part, text_part
+from refscene.agent.planner import Call, Malformed, Planner, PlannerConfig, Situation
+from refscene.episodes.stereotype import register_config, register_model
+
+_NOTE = {"type": "string", "description": "Why, and what you want to remember. You will be shown it again."}
+
+
+@register_config("endpoint")
+class EndpointConfig(PlannerConfig, Endpoint):
+    def identity(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude=CONNECTION)
+
+
+@register_model("endpoint")
+class EndpointPlanner(Planner):
+    def __init__(self, config: EndpointConfig) -> None:
+        super().__init__(config)
+        self._chat = Chat(config)
+        self.usage = self._chat.usage
+
+    def decide(self, situation: Situation) -> Call:
+        turns = [
+            {
+                "time_s": turn.time_s,
+                "tool": turn.call.tool,
+                "arguments": turn.call.arguments,
+                "note": turn.call.note,
+                "result": turn.result,
+            }
+            for turn in situation.turns
+        ]
+        parts = [
+            text_part(
+                f"Task: {situation.instruction}\n"
+                f"Your latest calls: {json.dumps(turns)}\nState: {json.dumps(situation.state)}"
+            )
+        ]
+        for picture in situation.pictures:
+            size = "{} by {}".format(*picture.rgb.shape[1::-1])
+            parts += [text_part(f"Camera {picture.camera} at {picture.time_s:.2f} s, {size}:"), image_part(picture.rgb)]
+        if situation.repair:
+            parts.append(
+                text_part(f"Your last reply could not be used. You have one chance to mend it. {situation.repair}")
+            )
+        messages: list[dict[str, Any]] = [
+            {"role": "system", "content": situation.prompt},
+            {"role": "user", "content": parts},
+        ]
+        reply = self._chat.ask(messages, list(map(_with_note, situation.tools)))
+        try:
+            name, arguments = called(reply)
+        except ValueError as error:
+            raise Malformed(str(error)) from error
+        note = arguments.pop("note", "") or reply.get("content") or ""
+        return Call(name, arguments, str(note))
+
+
+def _with_note(tool: dict[str, Any]) -> dict[str, Any]:
+    parameters = tool["parameters"]
+    return tool | {"parameters": parameters | {"properties": {"note": _NOTE, **parameters["properties"]}}}

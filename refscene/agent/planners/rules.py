@@ -1,0 +1,210 @@
+"""A planner with no model. It reads five kinds of instruction, and looks again after each thing that it moves."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Generator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from refscene.agent.planner import Call, Planner, PlannerConfig, Situation
+from refscene.agent.vision import HUES_DEG
+from refscene.episodes.stereotype import register_config, register_model
+from refscene.errors import ConfigError
+
+Thing = dict[str, Any]
+Script = Generator[Call, dict[str, Any], Any]
+Goal = tuple[Thing, list[float], float | None]
+"""A cube, where its centre belongs, and its heading there."""
+_SLOT_M, _PLACED_M, _SQUARE_DEG = 0.085, 0.01, 6.0
+_LONG, _FAR_SIDE_M = 2.5, 0.013
+_PEN_TILT_DEG, _PEN_GRIP_M, _HOLDER_TILT_DEG = 32.0, 0.0155, 60.0
+
+
+@register_config("rules")
+class RulesConfig(PlannerConfig):
+    attempts: Annotated[int, Field(strict=True, ge=1, le=10)] = 3
+    """At each object."""
+    regrasps: bool = False
+    """Whether it lets go of each cube once and takes it again, which does no harm."""
+
+    sees = False
+    needs = ("detect_objects", "grasp", "lift", "place", "present", "insert", "home")
+
+
+@register_model("rules")
+class RulesPlanner(Planner):
+    config: RulesConfig
+    _script: Script | None = None
+
+    def decide(self, situation: Situation) -> Call:
+        self._state = situation.state
+        try:
+            if self._script:
+                return self._script.send(situation.turns[-1].result)
+            self._table, self._tried = self._state["table"]["height"], Counter[str]()
+            self._seen: dict[str, Thing] = {}
+            self._script = self._read(situation.instruction)
+            return next(self._script)
+        except StopIteration:
+            return Call("done")
+
+    def _read(self, instruction: str) -> Script:
+        colors = re.findall(rf"\b(?:{'|'.join(HUES_DEG)})\b", instruction)
+        given = {name: float(value) for name, value in re.findall(r"\b([xy]) = (-?\d+(?:\.\d+)?) m", instruction)}
+        height = re.search(r"lift it (\d+) cm", instruction)
+        if instruction.startswith("Pick up") and colors and height:
+            return self._pick(colors[0], int(height[1]) / 100)
+        if instruction.startswith("Stack") and len(colors) > 1:
+            return self._arrange(lambda: self._stacked(colors))
+        if instruction.startswith("Line up") and "x" in given:
+            return self._arrange(lambda: self._in_a_row(given["x"], 0.0, 0.0))
+        if instruction.startswith("Put all") and len(given) == 2:
+            return self._arrange(lambda: self._in_a_row(given["x"], given["y"], None))
+        if instruction.startswith("Hold the") and colors:
+            return self._pens(colors[0])
+        raise ConfigError(f"The rule-based planner does not know the instruction {instruction!r}. Use a model.")
+
+    def _look(self) -> Script:
+        """What is hidden now is taken to be where it was last seen. Gives whether it could look."""
+        result = yield Call("detect_objects")
+        for thing in sorted(result.get("objects", ()), key=lambda thing: thing["length_m"] * thing["width_m"]):
+            self._seen[thing["color"]] = thing
+        return result["ok"]
+
+    def _nearest_arm(self, *points: list[float]) -> str:
+        arms = self._state["arms"]
+        return min(arms, key=lambda arm: sum(math.dist(arms[arm]["base"][:2], point[:2]) for point in points))
+
+    def _take(self, arm: str, cube: Thing, height_m: float) -> Script:
+        self._tried[cube["color"]] += 1
+        edge = self._edge(cube)
+        center = [*cube["top"][:2], max(cube["top"][2] - edge / 2, self._table + edge / 2)]
+        grasp = {"arm": arm, "position": center, "yaw_deg": cube["yaw_deg"], "width_m": edge, "square": True}
+        note = f"attempt {self._tried[cube['color']]} at the {cube['color']} cube"
+        for _ in range(1 + self.config.regrasps):
+            if not (yield Call("grasp", grasp, note))["ok"]:
+                return False
+        return (yield Call("lift", {"arm": arm, "height_m": height_m}))["ok"]
+
+    def _edge(self, cube: Thing) -> float:
+        """On the table, its height tells that best."""
+        height = cube["top"][2] - self._table
+        return height if height < 1.4 * cube["length_m"] else cube["length_m"]
+
+    def _leave(self, arm: str, failed: bool) -> Script:
+        if failed:
+            yield Call("grip", {"arm": arm, "opening_m": 0.07}, "that failed, so let go and look again")
+        yield Call("home", {"arm": arm})
+
+    def _pick(self, color: str, height_m: float) -> Script:
+        while self._tried[color] < self.config.attempts and (yield from self._look()) and color in self._seen:
+            arm = self._nearest_arm(self._seen[color]["top"])
+            if (yield from self._take(arm, self._seen[color], height_m + 0.04)):
+                yield Call("wait", {"seconds": 1.0})
+                if (yield Call("lift", {"arm": arm, "height_m": 0.0}))["ok"]:
+                    return
+            yield from self._leave(arm, failed=True)
+
+    def _arrange(self, goals: Callable[[], list[Goal]]) -> Script:
+        while (yield from self._look()):
+            if not (left := [goal for goal in goals() if self._tried[goal[0]["color"]] < self.config.attempts]):
+                return
+            cube, center, yaw_deg = left[0]
+            arm, rise = self._nearest_arm(cube["top"], center), max(center[2] - cube["top"][2], 0) + 0.09
+            if placed := (yield from self._take(arm, cube, rise)):
+                place = {"arm": arm, "position": center, "yaw_deg": yaw_deg, "square": True}
+                placed = (yield Call("place", place))["ok"]
+            yield from self._leave(arm, failed=not placed)
+
+    def _stacked(self, colors: list[str]) -> list[Goal]:
+        """The lowest that is out of place. A cube under another shows no top, so its place is judged by that one's."""
+        if not self._seen.keys() >= set(colors):
+            return []
+        self._edges = edges = getattr(self, "_edges", None) or {c: self._edge(self._seen[c]) for c in colors}
+        level = {color: self._table + sum(edges[c] for c in colors[: index + 1]) for index, color in enumerate(colors)}
+        built = max((i for i, c in enumerate(colors) if abs(self._seen[c]["top"][2] - level[c]) < _PLACED_M), default=0)
+        if built == len(colors) - 1:
+            return []
+        below, color = self._seen[colors[built]], colors[built + 1]
+        return [(self._seen[color], [*below["top"][:2], level[color] - edges[color] / 2], below["yaw_deg"])]
+
+    def _in_a_row(self, x: float, y: float, yaw_deg: float | None) -> list[Goal]:
+        """Each keeps the slot that it was first given, so that no two ways cross."""
+        first = sorted(self._seen, key=lambda color: self._seen[color]["top"][1])
+        self._order: list[str] = getattr(self, "_order", None) or first
+        goals: list[Goal] = []
+        for index, color in enumerate(self._order):
+            cube = self._seen[color]
+            center = [x, y + _SLOT_M * (index - (len(self._order) - 1) / 2), self._table + self._edge(cube) / 2]
+            askew = yaw_deg is not None and abs((cube["yaw_deg"] - yaw_deg + 45) % 90 - 45) > _SQUARE_DEG
+            if askew or math.dist(cube["top"][:2], center[:2]) > _PLACED_M * (1 if yaw_deg is not None else 2):
+                goals.append((cube, center, yaw_deg or 0.0))
+        return goals
+
+    def _pens(self, color: str) -> Script:
+        while True:
+            if self._tried[color] == self.config.attempts or not (yield from self._look()) or color not in self._seen:
+                return
+            self._tried[color] += 1
+            holder = self._seen.pop(color)
+            holding, height = self._nearest_arm(holder["top"]), holder["top"][2] - self._table
+            side = math.copysign(1, self._state["arms"][holding]["base"][1])
+            center, yaw_deg = (
+                [*holder["top"][:2], self._table + height / 2],
+                _nearest(holder["yaw_deg"], 90, -45 * side),
+            )
+            grasp = {"arm": holding, "position": center, "yaw_deg": yaw_deg, "width_m": holder["width_m"]}
+            grasp |= {"tilt_deg": _HOLDER_TILT_DEG, "along_m": -0.012, "above_m": height / 2 - 0.034}
+            show = {"arm": holding, "position": [0.5, 0.06 * side, center[2] + 0.05], "yaw_deg": -55 * side}
+            if (
+                (yield Call("grasp", grasp, "take the holder"))["ok"]
+                and (yield Call("lift", {"arm": holding, "height_m": 0.06}))["ok"]
+                and (shown := (yield Call("present", show)))["ok"]
+            ):
+                break
+            yield from self._leave(holding, failed=True)
+        x, y, z = shown["value"]
+        arm = next(name for name in self._state["arms"] if name != holding)
+        yield from self._insert_all(arm, side, [x, y + _FAR_SIDE_M * side, z + height / 2])
+        yield Call("place", {"arm": holding, "position": center, "yaw_deg": yaw_deg}, "put the holder back")
+        yield Call("home", {"arm": holding})
+
+    def _insert_all(self, arm: str, side: float, mouth: list[float]) -> Script:
+        while True:
+            self._seen.clear()
+            if not (yield from self._look()):
+                return
+            lying = (
+                t
+                for t in self._seen.values()
+                if t["top"][2] < self._table + 0.035 and t["length_m"] > _LONG * t["width_m"]
+            )
+            if not (pens := [pen for pen in lying if self._tried[pen["color"]] < self.config.attempts]):
+                return
+            pen = min(pens, key=lambda pen: (self._tried[pen["color"]], pen["top"][0]))
+            self._tried[pen["color"]] += 1
+            thickness = pen["top"][2] - self._table
+            grasp = {
+                "arm": arm,
+                "position": [*pen["top"][:2], self._table + thickness / 2],
+                "yaw_deg": _nearest(pen["yaw_deg"], 180, -90 * side),
+                "width_m": thickness,
+                "tilt_deg": _PEN_TILT_DEG,
+                "along_m": -0.018,
+                "flipped": side > 0,  # the other way round, the wrist could not stand the pen up
+                "above_m": _PEN_GRIP_M - thickness / 2,
+            }
+            insert = {"arm": arm, "mouth": mouth, "length_m": pen["length_m"], "yaw_deg": 85 * side, "lean_deg": 9.0}
+            inserted = (
+                (yield Call("grasp", grasp, f"take the {pen['color']} pen"))["ok"]
+                and (yield Call("lift", {"arm": arm, "height_m": 0.14}))["ok"]
+                and (yield Call("insert", insert))["ok"]
+            )
+            yield from self._leave(arm, failed=not inserted)
+
+
+def _nearest(yaw_deg: float, period_deg: float, wanted_deg: float) -> float:
+    """The heading of the same shape that is nearest to the one wanted."""
+    return wanted_deg + (yaw_deg - wanted_deg + period_deg / 2) % period_deg - period_deg / 2

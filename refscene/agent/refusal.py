@@ -1,0 +1,15 @@
+"""Why a request was not carried out."""
+
+from typing import Any
+
+
+class Refusal(Exception):
+    """The planner is told, and the episode goes on. `residual` says by how much, in `unit`."""
+
+    def __init__(self, reason: str, detail: str, residual: float | None = None, unit: str = "") -> None:
+        super().__init__(detail)
+        self.reason, self.residual, self.unit = reason, residual, unit
+
+    def result(self) -> dict[str, Any]:
+        measured = {} if self.residual is None else {"residual": round(float(self.residual), 5), "unit": self.unit}
+        return {"ok": False, "reason": self.reason, "detail": str(self), **measured}

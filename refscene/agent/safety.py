@@ -1,0 +1,113 @@
+"""The safety layer. No harness can change its limits, and it knows of no object."""
+
+from collections.abc import Mapping
+from itertools import combinations, product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refscene.agent.refusal import Refusal
+from refscene.agent.workcell import Workcell
+from refscene.scene.values import Array
+
+RATE_HZ = 25
+STEP_RAD = 0.08
+ARM_GAP_M, TABLE_GAP_M, CAMERA_GAP_M = 0.005, 0.001, 0.035
+AXIS_DEG = 5.0
+_ROUNDING = 1e-9
+_SPHERES_PER_LINK, _CELL_M = 4, 0.03
+_FIXED_LINKS = 2
+"""From the base. They are on the table, whatever the joints do."""
+
+
+def require_axis(pose: Array, declared: ArrayLike) -> None:
+    """The hand's z axis must point where the planner says that it does."""
+    axis = np.asarray(declared, dtype=float)
+    if (length := np.linalg.norm(axis)) < _ROUNDING:
+        raise Refusal("axis_mismatch", "The declared axis is zero.")
+    angle_deg = float(np.degrees(np.arccos(np.clip(pose[:3, 2] @ axis / length, -1, 1))))
+    if angle_deg > AXIS_DEG:
+        detail = f"By the quaternion the fingers point along {pose[:3, 2].round(3).tolist()}, {angle_deg:.1f}° from it."
+        raise Refusal("axis_mismatch", detail, angle_deg - AXIS_DEG, "deg")
+
+
+class Guard:
+    def __init__(self, cell: Workcell) -> None:
+        self._robot, self._cell = cell.robot, cell
+        self._bases = {name: arm.base.matrix() for name, arm in cell.arms.items()}
+        boxes = np.array(cell.spec.gripper_boxes_m)
+        self._corners = np.array([corner for box in boxes for corner in product(*box.T)])
+        self._hand, hand_radii = (np.concatenate(parts) for parts in zip(*map(_spheres, boxes), strict=True))
+        lengths = np.linalg.norm([joint.to_parent[:3, 3] for joint in self._robot.chain[1:]], axis=1)
+        self._links = np.flatnonzero(lengths > 0)
+        self._along = np.linspace(0, 1, _SPHERES_PER_LINK, endpoint=False)[:, None]
+        self._arm_spheres = len(self._links) * _SPHERES_PER_LINK
+        self._radii = np.append(np.full(self._arm_spheres, cell.spec.arm_radius_m), hand_radii)
+        self._seen: dict[tuple[str, bytes], tuple[Array, Array]] = {}
+
+    def require(self, arm: str, rows: Array, commanded: Mapping[str, Array]) -> None:
+        """For the next commands of one arm's joints, while the others keep theirs."""
+        steps = np.abs(np.diff(np.vstack([commanded[arm], rows]), axis=0))
+        if (step := steps.max()) > STEP_RAD + _ROUNDING:
+            joint = self._robot.arm[int(steps.max(axis=0).argmax())].name
+            raise Refusal("step_limit", f"{arm}/{joint} would jump by {step:.3f} rad.", step - STEP_RAD, "rad")
+        self.require_clear(arm, rows, commanded)
+
+    def require_clear(self, arm: str, rows: Array, commanded: Mapping[str, Array]) -> None:
+        beyond = np.maximum(self._robot.lower - rows, rows - self._robot.upper).max(axis=0)
+        if beyond.max() > _ROUNDING:
+            joint = self._robot.arm[int(beyond.argmax())].name
+            raise Refusal("joint_limit", f"{arm}/{joint} would pass its limit.", beyond.max(), "rad")
+        (centers, heights), (centers_now, heights_now) = self._shape(arm, rows), self._standing(arm, commanded[arm])
+        for column, (reason, what, least) in enumerate(
+            (("table_clearance", "The arm", TABLE_GAP_M), ("camera_clearance", "The wrist camera", CAMERA_GAP_M))
+        ):
+            if (gap := heights[:, column].min()) < min(least, heights_now[0, column]) - _ROUNDING:
+                raise Refusal(reason, f"{what} would come to {gap:.4f} m above the table.", least - gap, "m")
+        for other in (name for name in commanded if name != arm):
+            theirs = self._standing(other, commanded[other])[0][0]
+            # An arm that is already too near may always move away.
+            if (gap := self._gap(centers, theirs)) < ARM_GAP_M and gap < self._gap(centers_now, theirs) - _ROUNDING:
+                raise Refusal("arm_clearance", f"{arm} would come to {gap:.4f} m from {other}.", ARM_GAP_M - gap, "m")
+
+    def least_gap(self, joints: Mapping[str, Array]) -> float:
+        """Between any two arms."""
+        centers = [self._standing(name, own)[0] for name, own in joints.items()]
+        return min((self._gap(first, second[0]) for first, second in combinations(centers, 2)), default=np.inf)
+
+    def _gap(self, centers: Array, theirs: Array) -> float:
+        squares = np.square(centers).sum(-1)[..., None] + np.square(theirs).sum(-1) - 2 * centers @ theirs.T
+        return float((np.sqrt(squares.clip(0)) - self._radii[:, None] - self._radii).min())
+
+    def _standing(self, arm: str, joints: Array) -> tuple[Array, Array]:
+        if (key := (arm, joints.tobytes())) not in self._seen:
+            self._shape(arm, joints[None])
+        return self._seen[key]
+
+    def _shape(self, arm: str, rows: Array) -> tuple[Array, Array]:
+        """For each row: the centres of the spheres, and the least heights of the arm and of its camera."""
+        frames = self._bases[arm] @ self._robot.chain_poses(rows)
+        origins, axes = frames[..., :3, 3], frames[:, -1, :3, :3].mT
+        starts, ends, hand = origins[:, self._links, None], origins[:, self._links + 1, None], origins[:, -1:]
+        links = (starts + self._along * (ends - starts)).reshape(len(rows), -1, 3)
+        moving = links[:, _FIXED_LINKS * _SPHERES_PER_LINK :, 2].min(axis=1) - self._cell.spec.arm_radius_m
+        lowest = np.minimum(moving, (self._corners @ axes + hand)[..., 2].min(axis=1))
+        eye = self._cell.wrist_camera
+        camera = (np.array([eye]) @ axes + hand)[:, 0, 2] if eye else np.full(len(rows), np.inf)
+        found = (
+            np.concatenate([links, self._hand @ axes + hand], axis=1),
+            np.column_stack([lowest, camera]) - self._cell.surface.height,
+        )
+        if len(rows) == 1:
+            if len(self._seen) > 16 * len(self._bases):
+                self._seen.clear()
+            self._seen[arm, rows[0].tobytes()] = found
+        return found
+
+
+def _spheres(box: Array) -> tuple[Array, Array]:
+    """Equal spheres that cover a box: one round each cell of a grid of near cubes."""
+    size = box[1] - box[0]
+    counts = np.round(size / _CELL_M).clip(1).astype(int)
+    cells = np.array(list(product(*map(range, counts))))
+    return box[0] + (cells + 0.5) * size / counts, np.full(len(cells), np.linalg.norm(size / counts) / 2)

@@ -1,0 +1,187 @@
+"""`inject`: cause a known fault in each episode, and label what follows by the simulator's contacts.
+
+Nothing here reads a phase, a progress or any other product of the screening that these labels are to test.
+"""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from refscene.episodes.extension import Extension, ExtensionBaseConfig
+from refscene.episodes.results import Injected, Label
+from refscene.episodes.simulator import Simulator
+from refscene.episodes.stereotype import register_config, register_model
+from refscene.errors import ConfigError
+from refscene.scene.pose import matrix_of
+from refscene.scene.theta import Streams
+from refscene.scene.values import Array, Count
+
+Fault = Literal["missed_grasp", "slip", "shove", "stall", "none"]
+_LOOKS_HZ = 60
+_NEAR_M, _KNOCK_M_S, _SHOVE_M_S = (0.03, 0.06), (0.75, 0.95), (0.6, 0.8)
+_SLIP_RISE_M, _SLIP_S = (0.025, 0.06), 0.25
+_FREEING_M, _RESTED_S, _CARRIED_S = 0.02, 0.3, 0.2
+
+
+@register_config("inject")
+class InjectConfig(ExtensionBaseConfig):
+    faults: Annotated[tuple[Fault, ...], Field(min_length=1)] = ("missed_grasp", "slip", "shove", "stall", "none")
+    """Episode n gets entry n, round and round."""
+    times: Annotated[int, Field(strict=True, ge=1)] = 1
+    """How often it strikes the same object."""
+    stream: Count = 0
+
+
+@register_model("inject")
+class Inject(Extension):
+    config: InjectConfig
+    commands = True
+
+    def enable(self, sim: Simulator) -> None:
+        super().enable(sim)
+        self._loose = self.world.terms.free_bodies
+        if not (self._loose and self.world.robots):
+            raise ConfigError("inject needs a robot, and loose objects for it to grasp.")
+
+    def begin(self) -> None:
+        episode, world = self.sim.episode, self.world
+        self._fault = self.config.faults[episode % len(self.config.faults)]
+        self._random = Streams(self.config.stream).named(f"inject {episode}")
+        self._near_m, self._rise_m = (self._random.uniform(*own) for own in (_NEAR_M, _SLIP_RISE_M))
+        self._victim: str | None = None
+        self._times: list[float] = []
+        self._rest = {name: world.pose(name)[:3] for name in self._loose}
+        self._carried_s, self._rested_s = dict.fromkeys(self._loose, 0.0), dict.fromkeys(self._loose, 0.0)
+        self._armed, self._pending, self._tried, self._mended = True, False, False, False
+        self._jam: tuple[str, float] | None = None
+        self._loosened: tuple[str, float] | None = None
+        self._publish()
+
+    def tick(self) -> None:
+        world = self.world
+        if world.steps % (period := max(1, world.steps_per_second // _LOOKS_HZ)) or not world.is_sound:
+            return
+        for name in self._loose:
+            self._watch(name, period / world.steps_per_second)
+        self._release()
+        if self._fault != "none" and len(self._times) < self.config.times and not (self._jam or self._loosened):
+            for name in [self._victim] if self._victim else self._loose:
+                if getattr(self, f"_{self._fault}")(name):
+                    self._tried |= bool(self._times)
+                    self._victim, self._armed, self._pending = name, False, True
+                    self._times.append(round(world.time_s, 4))
+                    self._carried_s[name] = 0.0
+                    break
+        self._publish()
+
+    def _watch(self, name: str, seconds: float) -> None:
+        """Whether an object is carried or put down, and what that means if it is the victim."""
+        world, touched = self.world, self.world.touching(name)
+        supported, free = bool(touched - world.robots.keys()), touched.isdisjoint(world.robots)
+        gripped = bool(world.gripping(name))
+        self._carried_s[name] += seconds * (gripped and not supported)
+        self._rested_s[name] = self._rested_s[name] + seconds if supported and free else 0.0
+        if supported and free:
+            self._rest[name] = world.pose(name)[:3]
+        if name != self._victim:
+            return
+        self._armed |= (
+            not self._hand_near(name, 2 * _NEAR_M[1])
+            if self._fault in ("missed_grasp", "stall")
+            else self._rested_s[name] > _RESTED_S
+        )
+        if not (self._pending and self._armed):
+            return
+        self._tried |= gripped
+        if self._fault == "shove":
+            self._mended |= (
+                self._put_down(name) and self.sim.judge.score >= self._score and len(self._times) == self.config.times
+            )
+        else:  # a slip takes away a carry, which a second slip takes away again
+            self._mended |= self._carried_s[name] > _CARRIED_S and len(self._times) == self.config.times
+
+    def _put_down(self, name: str) -> bool:
+        return self._carried_s[name] > _CARRIED_S and self._rested_s[name] > _RESTED_S
+
+    def _hand_near(self, name: str, reach_m: float) -> str | None:
+        place = self.world.pose(name)[:3]
+        return next((r for r in self.world.robots if np.linalg.norm(self.world.tcp(r)[:3] - place) < reach_m), None)
+
+    def _approached(self, name: str) -> str | None:
+        """The arm that is about to grasp it."""
+        untouched = self._rested_s[name] > _RESTED_S and not self._carried_s[name]
+        return self._hand_near(name, self._near_m) if self._armed and untouched else None
+
+    def _blow(self, name: str, along: Array, speeds_m_s: tuple[float, float]) -> None:
+        """Level, along a line, towards whichever end of it is farther from the other objects."""
+        world, direction = self.world, np.append(along[:2], 0) / np.linalg.norm(along[:2])
+        others = [world.pose(other)[:3] for other in self._loose if other != name]
+        rooms = [
+            min((np.linalg.norm(world.pose(name)[:3] + 0.07 * s * direction - o) for o in others), default=0)
+            for s in (1, -1)
+        ]
+        world.set_velocity(name, direction * self._random.uniform(*speeds_m_s) * (1 if rooms[0] >= rooms[1] else -1))
+
+    def _missed_grasp(self, name: str) -> bool:
+        """It is knocked away from under the fingers."""
+        if arm := self._approached(name):
+            self._blow(name, matrix_of(self.world.hand(arm))[:3, 0], _KNOCK_M_S)
+        return bool(arm)
+
+    def _slip(self, name: str) -> bool:
+        """The fingers give way for a moment."""
+        world = self.world
+        arms = world.gripping(name) if self._armed and world.pose(name)[2] > self._rest[name][2] + self._rise_m else ()
+        for arm in arms:
+            world.override(
+                arm,
+                np.append(np.full(world.layout.arm_joints, np.nan), world.control.limits[world.layout.arm_joints :, 1]),
+            )
+            self._loosened = arm, world.time_s + _SLIP_S
+        return bool(arms)
+
+    def _shove(self, name: str) -> bool:
+        """It is struck once it has been put where it scores, and the hand has left."""
+        if (
+            ready := self._armed
+            and self._put_down(name)
+            and self.sim.judge.score > 0
+            and not self._hand_near(name, _NEAR_M[1])
+        ):
+            self._score = self.sim.judge.score
+            self._blow(name, np.array([1.0, self._random.uniform(-0.3, 0.3)]), _SHOVE_M_S)
+        return ready
+
+    def _stall(self, name: str) -> bool:
+        """The arm jams on its way to it, until it is told to back away."""
+        world = self.world
+        if arm := self._approached(name):
+            positions = world.state.joint_positions[world.columns[arm]].copy()
+            positions[world.layout.arm_joints :] = np.nan
+            world.override(arm, positions)
+            self._jam = arm, float(world.tcp(arm)[2]) + _FREEING_M
+        return bool(arm)
+
+    def _release(self) -> None:
+        world = self.world
+        if self._loosened and world.time_s >= self._loosened[1]:
+            world.override(self._loosened[0], None)
+            self._loosened = None
+        if self._jam:
+            arm, height = self._jam
+            commanded = world.robots[arm].base.matrix() @ world.robot.tcp_pose(
+                world.command_of(arm)[: world.layout.arm_joints]
+            )
+            if commanded[2, 3] > height:
+                world.override(arm, None)
+                self._jam = None
+
+    def _publish(self) -> None:
+        label: Label = "recovered" if self._mended else "attempted_not_recovered" if self._tried else "needs_review"
+        self.sim.report.injected = Injected.model_construct(
+            fault=self._fault if self._times else None,
+            victim=self._victim,
+            times_s=tuple(self._times),
+            label=label if self._times else "no_failure_observed",
+        )
