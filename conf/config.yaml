@@ -66,6 +66,8 @@ hydra:
         refscene seed=7 renderer=draft until=render     any config key can be overridden
         refscene -m seed='range(0,5)'                   a sweep; add cluster=slurm for Slurm
         refscene extension=benchmark                    run a policy; also record, replay and server
+        refscene family=bimanual extension=agent        run the layered agent
+        refscene experiment=improve                     select a better harness
         refscene --cfg job                              print the config
 
       Verbs (each has its own --help):
@@ -82,6 +84,8 @@ hydra:
         refscene identify PACKAGE      estimate θ from measured motion, as a baseline
         refscene fit-camera LANDMARKS  find a photograph's camera, and write its config
         refscene compare RUN PHOTO     hold a view against a photograph
+        refscene analyze RECORDINGS    build task graphs, and screen for recoveries
+        refscene pair A B              compare two policies or harnesses on the same episodes
         refscene dataset RECORDINGS    export episodes for LeRobot or robomimic
         refscene doctor                show what works on this machine
 

@@ -23,7 +23,7 @@ from refscene.errors import (
 )
 
 if TYPE_CHECKING:
-    from refscene.cli.compose import load_config
+    from refscene.cli.compose import load_config, load_experiment
     from refscene.cli.identify import identify
     from refscene.observe.observation import Observation, load_observation
     from refscene.pipeline.config import RunConfig
@@ -65,6 +65,7 @@ __all__ = [
     "freeze",
     "identify",
     "load_config",
+    "load_experiment",
     "load_observation",
     "load_run",
     "load_sweep",
@@ -74,7 +75,7 @@ __all__ = [
     "score",
 ]
 _HOMES = {
-    "cli.compose": ("load_config",),
+    "cli.compose": ("load_config", "load_experiment"),
     "cli.identify": ("identify",),
     "observe.observation": ("Observation", "load_observation"),
     "pipeline.config": ("RunConfig",),

@@ -1,8 +1,8 @@
 defaults:
   - benchmark
   - _self_
-  - override /harness: skills
-  - override /planner: rules
+  - override /harness@_global_.harness: skills
+  - override /planner@_global_.planner: rules
 
 extension_cfg_dict:
   benchmark:

@@ -50,6 +50,8 @@ class Remote(ServerAddress):
 
 
 class Harness(Frozen):
+    note: str = ""
+    """For people. It is not hashed."""
     planner: AnyPlanner | None = None
     """With none, the remote policy works alone."""
     prompt: Annotated[str, Field(max_length=50_000)] = ""
@@ -110,7 +112,7 @@ class Harness(Frozen):
         """Of all that decides what it does. Skills count by their source. The order of the cameras counts."""
         planner, remote = self.planner, self.remote
         return hash_data(
-            self.model_dump(mode="json")
+            self.model_dump(mode="json", exclude={"note"})
             | {
                 "planner": planner and planner.identity(),
                 "remote": remote and remote.model_dump(mode="json", exclude=_CONNECTION),

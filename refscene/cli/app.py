@@ -8,7 +8,7 @@ from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from refscene.cli.compose import CONF, adopt_folder, config_errors, typed
+from refscene.cli.compose import CONF, adopt_folder, config_errors, plan_of, typed
 from refscene.errors import ConfigError, RefsceneError
 
 
@@ -42,7 +42,13 @@ def _run(composed: DictConfig, settings: HydraConf) -> None:
     config = typed(composed)
     named = settings.run.dir != "." or "hydra.run.dir=." in settings.overrides.hydra
     here, folder = config.batch == 1 and config.cluster.name == "local", settings.runtime.output_dir if named else None
-    if here and config.extension.enabled:
+    if "improve" in composed:
+        from refscene.cli.improve import improve
+
+        if named:
+            raise ConfigError("hydra.run.dir names one run, so it cannot go with an experiment. Use output_root.")
+        improve(config, plan_of(composed))
+    elif here and config.extension.enabled:
         from refscene.cli.episodes import play
 
         play(config, folder)

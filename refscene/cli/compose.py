@@ -27,6 +27,7 @@ from refscene.errors import ConfigError, unknown
 from refscene.storage.files import user_path
 
 if TYPE_CHECKING:
+    from refscene.improve.plan import Plan
     from refscene.pipeline.config import RunConfig
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -77,6 +78,26 @@ def adopt_folder(config_dir: str | Path) -> Path:
 
 def load_config(*overrides: str, config_dir: str | Path | None = None) -> "RunConfig":
     """The config that the command line makes of the same overrides and `--config-dir`."""
+    return typed(_composed(overrides, config_dir))
+
+
+def load_experiment(*overrides: str, config_dir: str | Path | None = None) -> tuple["RunConfig", "Plan"]:
+    """What `refscene.improve.run_experiment` takes. The overrides must have `experiment=improve`, or one like it."""
+    composed = _composed(overrides, config_dir)
+    return typed(composed), plan_of(composed)
+
+
+def plan_of(composed: DictConfig) -> "Plan":
+    from refscene.improve.plan import Plan
+    from refscene.pipeline.parsing import parse
+
+    if "improve" not in composed:
+        raise ConfigError("This config is no experiment. Add experiment=improve.")
+    with config_errors():
+        return parse(Plan, OmegaConf.to_container(composed.improve, resolve=True, throw_on_missing=True), "improve")
+
+
+def _composed(overrides: tuple[str, ...], config_dir: str | Path | None) -> DictConfig:
     if config_dir:
         address = QuotedString(f"file://{adopt_folder(config_dir)}", Quote.single).with_quotes()
         overrides = (f"hydra.searchpath=[{address}]", *overrides)
@@ -84,7 +105,7 @@ def load_config(*overrides: str, config_dir: str | Path | None = None) -> "RunCo
     GlobalHydra.instance().clear()
     try:
         with config_errors(), initialize_config_dir(str(CONF), version_base="1.3"):
-            return typed(compose("config", list(overrides)))
+            return compose("config", list(overrides))
     finally:
         GlobalHydra.instance().hydra = callers
 
@@ -93,7 +114,7 @@ def typed(composed: DictConfig) -> "RunConfig":
     from refscene.pipeline.config import RunConfig
 
     with config_errors():
-        own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+        own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key not in ("hydra", "improve")])
         data: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
     played = [
         own.get("policy") or {} for own in data["extension"]["extension_cfg_dict"].values() if isinstance(own, dict)

@@ -19,6 +19,8 @@ VERBS = (
     "view",
     "fit-camera",
     "compare",
+    "analyze",
+    "pair",
     "dataset",
     "doctor",
 )

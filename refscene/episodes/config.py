@@ -44,7 +44,7 @@ class ExtensionConfig(Frozen):
             return data
         data = dict(data)
         if isinstance(imports := data.get("imports"), list | tuple):
-            data["imports"] = [_imported(str(name)) for name in imports]
+            data["imports"] = [import_users(str(name), "extension.imports") for name in imports]
         roots = data.get("roots")
         return _with_roots(data, roots) if isinstance(roots, Mapping) else data
 
@@ -78,13 +78,13 @@ class ExtensionConfig(Frozen):
         return next((config for config in self.enabled.values() if config.leads), None)
 
 
-def _imported(name: str) -> str:
+def import_users(name: str, key: str) -> str:
     """Import a module, or a Python file. Gives the name by which another process finds it."""
     module = name
     if name.endswith(".py"):
         path = user_path(name)
         if not path.is_file():
-            raise ConfigError(f"extension.imports: {path} does not exist.")
+            raise ConfigError(f"{key}: {path} does not exist.")
         name, module = str(path), path.stem
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))
@@ -92,9 +92,9 @@ def _imported(name: str) -> str:
         found = import_module(module)
     except Exception as error:
         hint = " Give the path of its .py file, or install it." if getattr(error, "name", None) == module else ""
-        raise ConfigError(f"extension.imports: {name} cannot be imported: {error!r}.{hint}") from error
+        raise ConfigError(f"{key}: {name} cannot be imported: {error!r}.{hint}") from error
     if name != module and not (found.__file__ and user_path(name).samefile(found.__file__)):
-        raise ConfigError(f"extension.imports: Python already has another module named {module}. Rename {name}.")
+        raise ConfigError(f"{key}: Python already has another module named {module}. Rename {name}.")
     return name
 
 

@@ -108,9 +108,10 @@ class Recording:
             raise RunError(f"{self.folder / TABLES} is damaged: it has no {absent[0]}.")
         return found
 
-    def images(self, camera: str, kind: str = "rgb") -> Iterator[Array]:
-        """One a frame: from record.h5 if they are there, which is exact, or else from the frames' folders."""
+    def images(self, camera: str, kind: str = "rgb", frames: list[int] | None = None) -> Iterator[Array]:
+        """Of some frames or all: from record.h5 if they are there, which is exact, or else from their folders."""
         numbers, cameras = self.tables["frames/number"].tolist(), self.manifest.images
+        rows = range(len(numbers)) if frames is None else frames
         import h5py
 
         if kind not in cameras.get(camera, ()):
@@ -118,9 +119,9 @@ class Recording:
         try:
             with h5py.File(self.folder / TABLES, locking=False) as file:
                 if (name := f"observations/sensor/{camera}/{kind}") in file:
-                    yield from file[name]
+                    yield from map(file[name].__getitem__, rows)
                     return
-            for number in numbers:
+            for number in map(numbers.__getitem__, rows):
                 path = self.folder / frame_folder(number, camera, tuple(cameras)) / IMAGES[kind]
                 yield np.load(path) if kind == "depth" else np.asarray(Image.open(io.BytesIO(path.read_bytes())))
         except (OSError, ValueError, EOFError) as error:

@@ -83,6 +83,7 @@ class TakeRecord(Stored):
     engine: str
     extension: dict[str, Any]
     versions: dict[str, str]
+    task: str = ""
 
 
 class Summary(Stored):

@@ -22,7 +22,7 @@ from refscene.pipeline.config import RunConfig
 from refscene.pipeline.provenance import platform_versions
 from refscene.pipeline.run import Run
 from refscene.pipeline.setting import engine_for, run_for, setting_of
-from refscene.pipeline.stage import Progress
+from refscene.pipeline.stage import Progress, code_of
 from refscene.storage.files import write_json
 from refscene.workers import Worker, in_workers, serve
 
@@ -109,8 +109,14 @@ def _claim(config: RunConfig, setting: Setting) -> Episodes:
                     folder.mkdir()
                 break
     engine = setting.world.engine.name
-    versions = platform_versions() | engine_versions(engine)
-    record = TakeRecord(scene_id=setting.scene_id, engine=engine, extension=config.data["extension"], versions=versions)
+    versions = platform_versions() | engine_versions(engine) | {"code": code_of(config)}
+    record = TakeRecord(
+        scene_id=setting.scene_id,
+        engine=engine,
+        extension=config.data["extension"],
+        versions=versions,
+        task=setting.task.name,
+    )
     record.write(folders[0] / TAKE)
     return Episodes(folders[0])
 

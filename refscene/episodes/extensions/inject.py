@@ -21,7 +21,7 @@ Fault = Literal["missed_grasp", "slip", "shove", "stall", "none"]
 _LOOKS_HZ = 60
 _NEAR_M, _KNOCK_M_S, _SHOVE_M_S = (0.03, 0.06), (0.75, 0.95), (0.6, 0.8)
 _SLIP_RISE_M, _SLIP_S = (0.025, 0.06), 0.25
-_FREEING_M, _RESTED_S, _CARRIED_S = 0.02, 0.3, 0.2
+_FREEING_M, _RESTED_S, _CARRIED_S = 0.02, 0.3, 0.5
 
 
 @register_config("inject")
@@ -95,11 +95,9 @@ class Inject(Extension):
             return
         self._tried |= gripped
         if self._fault == "shove":
-            self._mended |= (
-                self._put_down(name) and self.sim.judge.score >= self._score and len(self._times) == self.config.times
-            )
-        else:  # a slip takes away a carry, which a second slip takes away again
-            self._mended |= self._carried_s[name] > _CARRIED_S and len(self._times) == self.config.times
+            self._mended |= self._put_down(name) and self.sim.judge.score >= self._score
+        else:
+            self._mended |= self._carried_s[name] > _CARRIED_S
 
     def _put_down(self, name: str) -> bool:
         return self._carried_s[name] > _CARRIED_S and self._rested_s[name] > _RESTED_S

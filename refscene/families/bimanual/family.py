@@ -141,7 +141,7 @@ class Bimanual(Family):
         return [
             gates.noise(shot, ["table/top"], limits.noise),
             gates.visibility(shot, must_show),
-            *[gates.landmarks(*errors)] * bool(items),
+            *([gates.landmarks(*errors)] if items else []),
         ]
 
     def describe(self, scene: Scene, robot_description: str) -> list[Statement]:

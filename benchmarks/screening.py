@@ -1,0 +1,56 @@
+"""The screening against known labels: injected faults, under planners that do and do not correct.
+
+python benchmarks/screening.py --first-seed 2000 --seeds 50
+
+Each seed plays five episodes of one task under one planner: a missed grasp, a slip, a shove, a stall, and no fault.
+"""
+
+import argparse
+import copy
+import tempfile
+from itertools import product
+
+import refscene
+from refscene.cli import analyze
+
+TASKS = ("stack", "center_three", "instructed_pick", "align", "stack")
+OWN = "extension.extension_cfg_dict"
+PLAYS = (
+    ("planner.attempts=3",),
+    ("planner.attempts=1",),
+    ("planner.attempts=3", "planner.regrasps=true"),
+    ("planner.attempts=2", f"{OWN}.inject.times=2"),
+)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first-seed", type=int, default=2000, help="the rules were tuned on seeds 1000 to 1019")
+    parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--to", help="keep the outputs there")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        root = options.to or scratch
+        shared = ("family=bimanual", "engine=mujoco", "extension=inject", f"{OWN}.benchmark.in_process=true")
+        kinds = {
+            (task, play): refscene.load_config(*shared, f"family.task={task}", *play, f"output_root={root}")
+            for task, play in product(set(TASKS), PLAYS)
+        }
+        seeds = range(options.first_seed, options.first_seed + options.seeds)
+        configs = [kinds[TASKS[seed % len(TASKS)], PLAYS[seed % len(PLAYS)]].with_seed(seed) for seed in seeds]
+        # Each seed gets blows of its own.
+        configs = [with_stream(config) for config in configs]
+        sweep = refscene.run_sweep(configs)
+        print(*sweep.failures(sweep.outcomes), sep="\n")
+        takes = filter(None, map(sweep.episodes, range(len(configs))))
+        analyze.main([*(str(take.recording_folders[0]) for take in takes), "--to", f"{root}/analysis"])
+
+
+def with_stream(config):
+    data = copy.deepcopy(config.data)
+    data["extension"]["extension_cfg_dict"]["inject"]["stream"] = config.seed
+    return refscene.RunConfig.from_data(data)
+
+
+if __name__ == "__main__":
+    main()

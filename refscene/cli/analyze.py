@@ -1,0 +1,72 @@
+"""`refscene analyze RECORDINGS...`: check episodes, build their task graphs, and screen them for recoveries."""
+
+import argparse
+from pathlib import Path
+from typing import get_args
+
+from refscene import extras
+from refscene.cli.console import short
+from refscene.episodes.config import import_users
+from refscene.episodes.results import Label
+from refscene.errors import RunError
+from refscene.report.analysis_page import analysis_page
+from refscene.storage.files import user_path, write_text
+from refscene.storage.hashing import hash_data
+from refscene.taskgraph.analysis import Analysis, analyze
+from refscene.taskgraph.packet import write_packet
+from refscene.taskgraph.summary import summarise
+
+ANALYSIS, PAGE, SUMMARIES = "analysis.json", "analysis.html", "summaries.jsonl"
+_LISTED = 10
+
+
+def add_plugin_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--import", dest="imports", action="append", default=[], metavar="FILE", help="with plugins of your own"
+    )
+    parser.add_argument("--task", help="use this task's plugin, whatever the recordings say")
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="refscene analyze", description=__doc__)
+    parser.add_argument("recordings", nargs="+", help="episodes, or folders above them")
+    parser.add_argument("--to", help="a folder; by default one under outputs/analyses")
+    parser.add_argument("--packets", action="store_true", help="also write a review packet for each episode")
+    add_plugin_options(parser)
+    options = parser.parse_args(arguments)
+    extras.require("episodes", "refscene analyze")
+    for name in options.imports:
+        import_users(name, "--import")
+    analysis = analyze(options.recordings, options.task)
+    name = hash_data(sorted(str(user_path(path)) for path in options.recordings))[:12]
+    folder = user_path(options.to or Path("outputs", "analyses", name))
+    sound = [episode for episode in analysis.episodes if not episode.damaged]
+    write_text(folder / ANALYSIS, analysis.model_dump_json() + "\n")
+    write_text(folder / SUMMARIES, "".join(summarise(episode).model_dump_json() + "\n" for episode in sound))
+    write_text(folder / PAGE, analysis_page(analysis, folder))
+    for episode in sound if options.packets else ():
+        write_packet(episode, folder / "packets" / episode.source[:16])
+    print(*_lines(analysis), f"\nPage  {short(folder / PAGE)}", sep="\n")
+    if unread := [episode for episode in analysis.episodes if not episode.segments]:
+        causes = (f"  {short(Path(own.folder))}: {own.reason}" for own in unread[:_LISTED])
+        raise RunError(
+            "\n".join([f"{len(unread)} of {len(analysis.episodes)} episodes could not be analysed:", *causes])
+        )
+    return 0
+
+
+def _lines(analysis: Analysis) -> list[str]:
+    labels, lines = get_args(Label), [f"{'screened as':26}{'episodes':>9}{'succeeded':>11}{'with a cycle':>14}"]
+    for label in labels:
+        own = [episode for episode in analysis.episodes if episode.label == label]
+        succeeded, cyclic = sum(bool(e.result and e.result.success) for e in own), sum(bool(e.cycles) for e in own)
+        lines.append(f"{label:26}{len(own):9}{succeeded:11}{cyclic:14}")
+    if analysis.repeats:
+        lines.append(f"{len(analysis.repeats)} more are byte for byte the same as one of those, and are not counted.")
+    if confusion := analysis.confusion:
+        lines += ["", "Known labels of injected episodes (rows), against the screening (columns, in the same order):"]
+        lines += [f"{known:26}" + "".join(f"{confusion[known, label]:6}" for label in labels) for known in labels]
+        hits = confusion["recovered", "recovered"]
+        found, meant = (sum(n for pair, n in confusion.items() if pair[side] == "recovered") for side in (1, 0))
+        lines.append(f"For recovered, precision is {hits} of {found}, and recall is {hits} of {meant}.")
+    return lines

@@ -1,0 +1,120 @@
+"""Play a harness on a split. Each time is a sweep, so it fans out by `cluster` and keeps what it has finished."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+from refscene.agent.harness import Harness
+from refscene.agent.policy import AgentConfig
+from refscene.episodes.extensions.benchmark import BenchmarkConfig
+from refscene.episodes.results import Episodes, Split
+from refscene.errors import ConfigError, EpisodeError, SweepError
+from refscene.improve.layouts import Splits, choose_layouts
+from refscene.improve.plan import Plan
+from refscene.improve.sides import Side, side_of_sweep
+from refscene.pipeline.config import RunConfig
+from refscene.pipeline.stage import Progress
+from refscene.sweeps.executor import run_sweep
+from refscene.sweeps.record import Sweep
+
+_RECORD_FPS, _REVIEWED_WIDTH = 5, 320
+
+
+def parent_of(config: RunConfig) -> Harness:
+    leader = config.extension.leader
+    if not (isinstance(leader, BenchmarkConfig) and type(leader.policy) is AgentConfig):
+        raise ConfigError("An experiment improves the agent's harness, so it needs extension=agent.")
+    if (
+        config.batch != 1
+        or config.extension.run
+        or any(own.stereotype == "record" for own in config.extension.enabled.values())
+    ):
+        raise ConfigError(
+            "An experiment makes its own scenes and recordings. Leave out batch, extension.run and record."
+        )
+    return leader.policy.harness
+
+
+class Bench:
+    def __init__(self, config: RunConfig, plan: Plan, folder: Path, progress: Progress) -> None:
+        self._config, self._plan, self._folder, self._progress = config, plan, folder, progress
+        self._played: dict[tuple[str, Split], tuple[Side, list[Episodes]]] = {}
+        self._tasks = plan.tasks or ("",)
+        self.splits = self._validated_layouts()
+
+    def _data(self, task: str) -> dict[str, Any]:
+        data = copy.deepcopy(self._config.data)
+        data["family"] |= {"task": task} if task else {}
+        return data
+
+    def _validated_layouts(self) -> Splits:
+        bare = {
+            task: RunConfig.from_data(self._data(task) | {"extension": {}, "until": "validate"}) for task in self._tasks
+        }
+        failed: set[str] = set()
+        while True:
+            splits = choose_layouts(bare, self._plan.layouts, failed)
+            layouts = [layout for members in splits.members.values() for layout in members]
+            self._progress.doing("layouts", f"validating {len(layouts)} scenes")
+            sweep = run_sweep([bare[layout.task].with_seed(layout.seed) for layout in layouts])
+            gated = {
+                layout.scene_id for layout, own in zip(layouts, sweep.outcomes, strict=True) if own.cause == "gate"
+            }
+            if not gated:
+                _require_passed(sweep)
+                return splits
+            failed |= gated
+
+    def play(self, harness: Harness, split: Split) -> tuple[Side, list[Episodes]]:
+        if (key := (harness.sha256, split)) not in self._played:
+            name, layouts = harness.sha256[:12], self.splits.members[split]
+            self._progress.doing("episodes", f"{name} on {len(layouts)} {split} layouts")
+            configs = {task: self._with(task, harness, split) for task in self._tasks}
+            sweep = run_sweep([configs[layout.task].with_seed(layout.seed) for layout in layouts])
+            side = side_of_sweep(name, sweep)
+            side.write(self._folder / side_path(harness.sha256, split))
+            _require_passed(sweep)
+            for unit in side.units:
+                if not (unit.result and unit.result.counts):
+                    why = unit.result.detail or unit.result.end_reason if unit.result else "it is missing"
+                    raise EpisodeError(
+                        f"An episode of {name} was lost, which voids its comparisons: {why}\n"
+                        "The same command plays it again."
+                    )
+                if unit.result.identity != harness.sha256:
+                    raise EpisodeError(f"{sweep.folder} has an episode of another harness.")
+            self._played[key] = side, list(filter(None, map(sweep.episodes, range(len(layouts)))))
+        return self._played[key]
+
+    def _with(self, task: str, harness: Harness, split: Split) -> RunConfig:
+        data = self._data(task)
+        extension, listed = data["extension"], data["extension"]["extension_cfg_dict"]
+        # With its folder among the roots, no episode of another experiment is taken for one of its own.
+        extension |= {"split": split, "resume": True, "roots": {"experiment": str(self._folder)}}
+        for own in filter(None, listed.values()):
+            if own["stereotype"] == "benchmark" and own["enable"]:
+                own["policy"]["harness"] = harness.model_dump(mode="json")
+        if split == "development":
+            cameras = [
+                {"stereotype": "sensor_observer", "name": name, "width": _REVIEWED_WIDTH, "observe_rgb": True}
+                for name in (harness.cameras if self._plan.proposer == "model" else ())
+            ]
+            listed["reviewed"] = {"stereotype": "data_collect", "observer_cfgs": cameras}
+            listed["record"] = {
+                "stereotype": "record",
+                "data_collector_name": "reviewed",
+                "backend_root_path": "experiment://recordings",
+                "record_fps": _RECORD_FPS,
+                "postprocess_list": ["preview_video"] if cameras else [],
+            }
+        return RunConfig.from_data(data)
+
+
+def side_path(harness: str, split: Split) -> str:
+    return f"results/{split}/{harness[:12]}.json"
+
+
+def _require_passed(sweep: Sweep) -> None:
+    if failures := sweep.failures(sweep.outcomes):
+        again = f"No decision rests on missing episodes. The same command tries again. The logs are in {sweep.folder}"
+        raise SweepError("\n".join(["Some scenes have no result:", *failures, again]))

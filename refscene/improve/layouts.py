@@ -1,0 +1,79 @@
+"""Give each split scenes of its own. Another seed is not enough: the layouts themselves must differ."""
+
+from collections.abc import Collection, Mapping
+from itertools import count
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from refscene.episodes.results import Split
+from refscene.errors import ConfigError, GateError
+from refscene.improve.plan import Layouts
+from refscene.pipeline.config import RunConfig
+from refscene.scene.stored import Stored
+from refscene.scene.values import Array, Frozen, tidy
+from refscene.storage.hashing import hash_data
+
+SPLITS: tuple[Split, ...] = ("development", "selection", "test")
+_MOST_PASSED_OVER = 200
+
+
+class Layout(Frozen):
+    task: str
+    seed: int
+    scene_id: str
+    content: str
+    """The hash of where its moving bodies are."""
+
+
+class Splits(Stored):
+    members: dict[Split, list[Layout]]
+    passed_over: dict[str, str]
+    """Why, by task and seed."""
+
+
+def are_near(first: Array, second: Array, near_m: float) -> bool:
+    """Whether each moving body of one has its own in the other within reach, whatever their names, colours and θ."""
+    if first.shape != second.shape:
+        return False
+    far = np.linalg.norm(first[:, None] - second, axis=-1) > near_m
+    return not far[linear_sum_assignment(far)].any()
+
+
+def choose_layouts(configs: Mapping[str, RunConfig], wanted: Layouts, failed: Collection[str]) -> Splits:
+    """Seeds count up from each config's. `failed` has the ids of the scenes that are known to fail a gate."""
+    members, passed_over, taken = (
+        {split: list[Layout]() for split in SPLITS},
+        dict[str, str](),
+        list[tuple[Array, str]](),
+    )
+    for task, config in configs.items():
+        seeds, misses = count(config.seed), 0
+        for split in (own for own in SPLITS for _ in range(getattr(wanted, own))):
+            while True:
+                own = config.with_seed(next(seeds))
+                try:
+                    places = _places(own, failed)
+                    twin = next((name for other, name in taken if are_near(places, other, wanted.near_m)), None)
+                    if not twin:
+                        break
+                    why = f"It is a near-duplicate of {twin}."
+                except GateError as error:
+                    why = str(error)
+                passed_over[f"{task} {own.seed}"], misses = why, misses + 1
+                if misses > _MOST_PASSED_OVER:
+                    raise ConfigError(
+                        f"{misses} seeds of {task or config.family.name} were passed over, "
+                        f"so its layouts vary too little. The last: {why}"
+                    )
+            taken.append((places, f"{task} {own.seed}"))
+            content = hash_data(sorted(tidy(place, 6) for place in places))
+            members[split].append(Layout(task=task, seed=own.seed, scene_id=own.scene_id, content=content))
+    return Splits(members=members, passed_over=passed_over)
+
+
+def _places(config: RunConfig, failed: Collection[str]) -> Array:
+    if config.scene_id in failed:
+        raise GateError("It fails a check.")
+    scene = config.family.sample(config.streams, config.robot, config.cameras).scene
+    return np.reshape([body.pose.position for body in scene.bodies if body.mass], (-1, 3))

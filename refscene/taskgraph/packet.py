@@ -1,0 +1,86 @@
+"""A review packet: an episode's summary, and six moments from three views."""
+
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from refscene.episodes.recording import Recording
+from refscene.errors import RunError
+from refscene.scene.stored import Hashes, Stored
+from refscene.scene.values import Frozen
+from refscene.storage.hashing import hash_tree
+from refscene.taskgraph.analysis import EpisodeAnalysis
+from refscene.taskgraph.summary import Summary, summarise
+
+PACKET = "packet.json"
+MOMENTS, VIEWS = 6, 3
+_BEFORE_S = 0.5
+
+
+class Moment(Frozen):
+    why: str
+    frame: int
+    """From 0."""
+    time_s: float
+    images: dict[str, str]
+    """By camera."""
+
+
+class Packet(Stored):
+    summary: Summary
+    moments: list[Moment]
+    fallback: str | None
+    """Why some or all of the moments are evenly spaced, or are missing."""
+    files: Hashes
+
+
+def _events(episode: EpisodeAnalysis) -> list[tuple[str, float]]:
+    """The faults that were recovered from come first."""
+    events, times = [], [segment.time_s[0] for segment in episode.segments]
+    for fault in sorted(episode.faults, key=lambda fault: (fault.recovery is None, fault.correction is None)):
+        at = times[fault.at]
+        events += [(f"before {fault.kind}", at - _BEFORE_S), (fault.kind, at), (f"after {fault.kind}", at + _BEFORE_S)]
+        events += [("correction", times[fault.correction])] if fault.correction else []
+        if fault.recovery:
+            events += [("recovery", times[fault.recovery]), ("after recovery", times[fault.recovery] + _BEFORE_S)]
+    return events
+
+
+def write_packet(episode: EpisodeAnalysis, folder: Path) -> Packet:
+    if episode.damaged:
+        raise RunError(f"{episode.folder} makes no packet. {episode.reason}")
+    recording = Recording(Path(episode.folder))
+    times = recording.tables["frames/time_s"]
+    cameras = [name for name, kinds in recording.manifest.images.items() if "rgb" in kinds]
+    cameras = sorted(cameras, key=lambda name: (name != cameras[0], not name.endswith("wrist_cam")))[:VIEWS]
+    chosen: dict[int, str] = {}
+    for why, time_s in _events(episode):
+        chosen.setdefault(int(np.abs(times - time_s).argmin()), why)
+    chosen, reasons = dict(islice(chosen.items(), MOMENTS)), []
+    if len(chosen) < MOMENTS:
+        cause = "No fault was found" if episode.segments else "It has no phases"
+        reasons.append(f"{f'Its events give {len(chosen)} frames' if chosen else cause}, so frames are evenly spaced.")
+        spare = [frame for frame in range(len(times)) if frame not in chosen]
+        picks = np.linspace(0, len(spare) - 1, min(len(spare), MOMENTS - len(chosen))).round().astype(int)
+        chosen |= {spare[pick]: "even" for pick in picks}
+    if len(cameras) < VIEWS:
+        reasons.append(f"Only {len(cameras)} cameras were recorded in colour.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for camera in cameras:
+        for frame, rgb in zip(sorted(chosen), recording.images(camera, frames=sorted(chosen)), strict=True):
+            Image.fromarray(rgb).save(folder / f"{frame:06d}_{camera}.jpg", quality=90)
+    moments = [
+        Moment(
+            why=why,
+            frame=frame,
+            time_s=round(float(times[frame]), 4),
+            images={c: f"{frame:06d}_{c}.jpg" for c in cameras},
+        )
+        for frame, why in sorted(chosen.items())
+    ]
+    files = hash_tree(folder, [name for moment in moments for name in moment.images.values()])
+    packet = Packet(summary=summarise(episode), moments=moments, fallback=" ".join(reasons) or None, files=files)
+    packet.write(folder / PACKET)
+    return packet

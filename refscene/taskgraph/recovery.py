@@ -1,0 +1,70 @@
+"""The screening: a fault, then a correction with a changed command, then progress. It finds candidates, not causes."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from refscene.episodes.results import Label
+from refscene.scene.values import Array, Frozen
+from refscene.taskgraph.segments import Segment
+
+_CHANGED = 1e-3
+"""In radians or metres, of any joint's command."""
+_STRONGEST_FIRST: tuple[Label, ...] = ("recovered", "attempted_not_recovered", "needs_review")
+
+
+class Fault(Frozen):
+    """`at`, `correction` and `recovery` are segments."""
+
+    kind: str
+    at: int
+    correction: int | None = None
+    recovery: int | None = None
+    outcome: Label
+    reason: str = ""
+
+
+def find_faults(segments: list[Segment], commands: Array, corrections: Collection[str]) -> list[Fault]:
+    """`commands` has a row for each sample. A fault can be answered only before the next, so no answer serves two."""
+    onsets, states = list[int](), [segment.state for segment in segments]
+    for index, (earlier, state) in enumerate(zip([None, *states], states, strict=False)):
+        before = earlier and earlier.progress
+        fell = before is not None and state.progress is not None and state.progress < before
+        if (state.adverse or fell) and not (earlier and earlier.adverse):
+            onsets.append(index)
+    ends = [*onsets[1:], len(segments)]
+    return [_follow(segments, at, end, commands, corrections) for at, end in zip(onsets, ends, strict=False)]
+
+
+def _follow(segments: list[Segment], at: int, end: int, commands: Array, corrections: Collection[str]) -> Fault:
+    kind, then = segments[at].state.adverse or "regression", commands[segments[at].samples[0]]
+
+    def corrects(segment: Segment) -> bool:
+        state, own = segment.state, commands[slice(*segment.samples)]
+        return state.phase in corrections and not state.adverse and bool((np.abs(own - then) > _CHANGED).any())
+
+    correction = next((index for index in range(at + 1, end) if corrects(segments[index])), None)
+    if correction is None:
+        return Fault(kind=kind, at=at, outcome="needs_review", reason="No correction with a changed command follows.")
+    levels = np.array([segment.state.progress for segment in segments[max(at - 1, 0) : end]], dtype=float)
+    offset = correction - max(at - 1, 0)
+    if np.isnan(levels[: offset + 1]).any():
+        return Fault(kind=kind, at=at, correction=correction, outcome="needs_review", reason="Progress is not known.")
+    before, lost = levels[0], levels[: offset + 1].min() < levels[0]
+    later = levels[offset + 1 :]
+    for step in np.flatnonzero((later > levels[offset]) & ((later >= before) if lost else (later > before)))[:1]:
+        return Fault(kind=kind, at=at, correction=correction, recovery=correction + 1 + int(step), outcome="recovered")
+    if np.isnan(later).any():
+        return Fault(kind=kind, at=at, correction=correction, outcome="needs_review", reason="Progress is not known.")
+    return Fault(kind=kind, at=at, correction=correction, outcome="attempted_not_recovered")
+
+
+def screen(segments: list[Segment], faults: list[Fault]) -> tuple[Label, str]:
+    """An episode has the strongest outcome of any of its faults. Its final success plays no part."""
+    for label in _STRONGEST_FIRST:
+        for fault in faults:
+            if fault.outcome == label:
+                return label, fault.reason
+    if any(segment.state.progress is None for segment in segments):
+        return "needs_review", "Progress is not known throughout, so a fault could have been missed."
+    return "no_failure_observed", ""

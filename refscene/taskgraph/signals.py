@@ -1,0 +1,71 @@
+"""What plugins share: runs of a condition, and what an arm's own measurements show. All of it is heuristic."""
+
+import numpy as np
+
+from refscene.scene.values import Array
+from refscene.taskgraph.trace import ArmTrace
+
+_BLOCKED_M, _FINGERS_STILL_M_S, _SHUT_M = 0.0005, 0.005, 0.003
+_FLICKER_S = 0.2
+_LAGGING_RAD, _STALL_S = 0.025, 0.1
+_CREEP_PER_S = 0.5
+"""Of the lag. A free arm closes ten times as fast."""
+
+
+def runs(condition: Array) -> list[tuple[int, int]]:
+    """The first sample of each run, and the one after its last."""
+    edges = np.flatnonzero(np.diff(condition, prepend=False, append=False))
+    return list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
+
+
+def lasting(condition: Array, time_s: Array, least_s: float) -> Array:
+    """Without its short runs. One that the episode's end cuts short stays."""
+    kept = condition.copy()
+    for start, end in runs(condition):
+        if end < len(condition) and time_s[end] - time_s[start] < least_s:
+            kept[start:end] = False
+    return kept
+
+
+def bridged(condition: Array, time_s: Array, most_s: float = _FLICKER_S) -> Array:
+    """Without its short gaps."""
+    return np.logical_or.accumulate(condition) & ~lasting(~condition, time_s, most_s)
+
+
+def squeezing(arm: ArmTrace, time_s: Array) -> Array:
+    """Something stops the fingers short of their command."""
+    blocked = (arm.opening - arm.commanded_opening > _BLOCKED_M) & (arm.opening > _SHUT_M)
+    return bridged(blocked & (np.abs(arm.opening_speed) < _FINGERS_STILL_M_S), time_s)
+
+
+def let_go(arm: ArmTrace, end: int) -> bool:
+    """Whether a squeeze that ends at this sample was ended by a command."""
+    return bool(arm.commanded_opening[end] >= arm.opening[end - 1] - _BLOCKED_M)
+
+
+def closed_on_nothing(arm: ArmTrace, held: Array) -> list[int]:
+    """The samples at which the fingers meet, having held nothing since they were told to close."""
+    found = []
+    for start, end in runs(arm.commanded_opening < _SHUT_M):
+        shut = np.flatnonzero(arm.opening[start:end] < _SHUT_M)
+        if shut.size and shut[0] and not held[start : start + shut[0]].any():
+            found.append(start + int(shut[0]))
+    return found
+
+
+def stalled(arm: ArmTrace, time_s: Array) -> Array:
+    lag = np.abs(arm.commands - arm.joints).max(axis=1)
+    stuck = (lag > _LAGGING_RAD) & (np.abs(arm.speeds).max(axis=1) < _CREEP_PER_S * lag)
+    stuck[1:] &= lag[:-1] > _LAGGING_RAD  # at the sample of a new command, no arm has moved yet
+    stuck[0] = False
+    return bridged(lasting(stuck, time_s, _STALL_S), time_s, 2 * _FLICKER_S)
+
+
+def stepped(fraction: Array, steps: int = 4) -> Array:
+    """From 0 to 1 in steps. It falls only when a whole step has been lost, so that a tremor is no regression."""
+    levels, level = [], 0
+    for value in (fraction.clip(0, 1) * steps).tolist():
+        if value >= level + 1 or value <= level - 1:
+            level = int(value)
+        levels.append(level)
+    return np.array(levels) / steps

@@ -1,0 +1,140 @@
+"""A recording's measurements, once they are known to be whole and to belong to its manifest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from refscene import extras
+from refscene.episodes.recording import TABLES, Manifest, Recording, binding
+from refscene.errors import RunError
+from refscene.scene.values import Array
+
+_READ = (
+    "first_commands",
+    *(f"states/{name}" for name in ("step", "joint_positions", "joint_velocities", "body_poses")),
+    *(f"actions/{name}" for name in ("step", "robot", "dispatched")),
+    *(f"frames/{name}" for name in ("step", "video_time_s")),
+)
+
+
+@dataclass(frozen=True)
+class ArmTrace:
+    """Each has a row for each sample. The gripper's values are the gap between the fingers, in metres."""
+
+    joints: Array
+    speeds: Array
+    commands: Array
+    tcp: Array
+    opening: Array
+    opening_speed: Array
+    commanded_opening: Array
+
+
+@dataclass(frozen=True)
+class Trace:
+    """It has a sample at each frame and at each action. It has no contacts, and nothing of injected faults."""
+
+    manifest: Manifest
+    tables: dict[str, Array]
+
+    def __len__(self) -> int:
+        return len(self.tables["states/step"])
+
+    @cached_property
+    def time_s(self) -> Array:
+        return self.tables["states/step"] / self.manifest.steps_per_second
+
+    @cached_property
+    def actions(self) -> Array:
+        """How many had been dispatched before each sample."""
+        return np.searchsorted(self.tables["actions/step"], self.tables["states/step"])
+
+    @property
+    def goal(self) -> dict[str, Any]:
+        """The config of the task's first."""
+        return self.manifest.task["goals"][0]
+
+    def pose(self, body: str) -> Array:
+        return self.tables["states/body_poses"][:, self.manifest.body_names.index(body)]
+
+    def joint(self, name: str) -> Array:
+        return self.tables["states/joint_positions"][:, self.manifest.joint_names.index(name)]
+
+    @cached_property
+    def commands(self) -> Array:
+        """Those in force from each sample on, shaped (samples, robots, joints)."""
+        tables, found = self.tables, []
+        for index, first in enumerate(tables["first_commands"]):
+            own = tables["actions/robot"] == index
+            rows = np.searchsorted(tables["actions/step"][own], tables["states/step"], side="right")
+            found.append(np.vstack([first, tables["actions/dispatched"][own]])[rows])
+        return np.stack(found, axis=1) if found else np.zeros((len(self), 0, 0))
+
+    @cached_property
+    def arms(self) -> dict[str, ArmTrace]:
+        manifest, found = self.manifest, {}
+        count, arm = len(manifest.layout.joint_names), manifest.layout.arm_joints
+        for index, name in enumerate(manifest.robots):
+            columns, hand = slice(index * count, (index + 1) * count), self.pose(f"{name}/{manifest.hand}")
+            positions, speeds = (self.tables[f"states/joint_{own}"][:, columns] for own in ("positions", "velocities"))
+            commands, across = self.commands[:, index], np.cross(hand[:, 4:], manifest.tcp_offset_m)
+            tcp = hand[:, :3] + manifest.tcp_offset_m + 2 * (hand[:, 3:4] * across + np.cross(hand[:, 4:], across))
+            gaps = (own[:, arm:].sum(axis=1) for own in (positions, speeds, commands))
+            found[name] = ArmTrace(positions[:, :arm], speeds[:, :arm], commands[:, :arm], tcp, *gaps)
+        return found
+
+
+def read_trace(recording: Recording) -> Trace:
+    """A `RunError` says what is wrong with it."""
+    extras.require("episodes", "Analysis")
+    import h5py
+
+    manifest = recording.manifest
+    if TABLES not in manifest.files:
+        raise RunError(f"Its manifest has no hash of {TABLES}.")
+    if changed := recording.changed_files():
+        raise RunError(f"{', '.join(changed)} was changed or lost after it was recorded.")
+    try:
+        with h5py.File(recording.folder / TABLES, locking=False) as file:
+            bound, trace = file.attrs.get("binding"), Trace(manifest, {name: file[name][()] for name in _READ})
+    except (OSError, KeyError, RuntimeError) as error:
+        raise RunError(f"{TABLES} is damaged: {error}") from error
+    if bound != (expected := binding(manifest.scene_id, manifest.result.episode, manifest.split)):
+        raise RunError(f"{TABLES} was recorded as '{bound}', and the manifest says '{expected}'.")
+    for problem in _mismatches(trace):
+        raise RunError(f"{TABLES} and the manifest do not match: {problem}.")
+    return trace
+
+
+def _mismatches(trace: Trace) -> Iterator[str]:
+    manifest, tables, result = trace.manifest, trace.tables, trace.manifest.result
+    steps, joints = tables["states/step"], len(manifest.layout.joint_names)
+    shapes = {
+        "first_commands": (len(manifest.robots), joints),
+        "states/joint_positions": (len(steps), len(manifest.joint_names)),
+        "states/joint_velocities": (len(steps), len(manifest.joint_names)),
+        "states/body_poses": (len(steps), len(manifest.body_names), 7),
+        "actions/step": (result.actions,),
+        "actions/robot": (result.actions,),
+        "actions/dispatched": (result.actions, joints),
+        "frames/video_time_s": tables["frames/step"].shape,
+    }
+    for name, shape in shapes.items():
+        if tables[name].shape != shape:
+            yield f"{name} has the shape {tables[name].shape}, not {shape}"
+        if not np.isfinite(tables[name]).all():
+            yield f"{name} is not finite"
+    if not len(steps) or steps[0] or (np.diff(steps) <= 0).any() or steps[-1] != result.steps:
+        yield f"its states do not run in order from step 0 to step {result.steps}"
+    if (np.diff(tables["actions/step"]) < 0).any() or not np.isin(tables["actions/step"], steps).all():
+        yield "its actions are out of order, or one has no state"
+    frames, period = tables["frames/step"], manifest.steps_per_second / manifest.record_fps
+    if (
+        not np.isin(frames, steps).all()
+        or (np.diff([*frames, result.steps]) > np.ceil(period)).any()
+        or not len(frames)
+    ):
+        yield "frames are missing"
