@@ -5,6 +5,7 @@ import pytest
 from helpers import BENCHMARK, PROJECT, QUICK, RECORD, SMALL_TABLETOP, Bench
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
+from servers import Endpoint
 
 import refscene
 from refscene.cli.main import main
@@ -97,6 +98,31 @@ def recorded(pushing):
         f"{BENCHMARK}.in_process=true",
     )
     return find_recordings(refscene.run_episodes(config).recording_folders[0])[0]
+
+
+@pytest.fixture(scope="session")
+def two_arms(load):
+    """Configs for one episode of a task, by default with the agent."""
+
+    def config(task, *overrides, extension="agent"):
+        one = (f"{BENCHMARK}.episode_num=1", f"{BENCHMARK}.in_process=true")
+        return load(
+            "family=bimanual",
+            f"family.task={task}",
+            "seed=0",
+            "engine=mujoco",
+            f"extension={extension}",
+            *one,
+            *overrides,
+        )
+
+    return config
+
+
+@pytest.fixture
+def endpoint():
+    with Endpoint() as server:
+        yield server
 
 
 @pytest.fixture

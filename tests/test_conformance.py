@@ -1,7 +1,7 @@
 """Every family of ours on every engine. The outside example has its own, in examples/door."""
 
 import pytest
-from helpers import QUICK, SMALL_TABLETOP, SMALL_VARIED
+from helpers import QUICK, SMALL_BIMANUAL, SMALL_TABLETOP, SMALL_VARIED
 
 from refscene.conformance import Conformance
 
@@ -32,3 +32,7 @@ class TestTabletopWithThreeObjects(Shared):
     def test_a_wrong_value_of_any_theta_fails_a_check(self, output_root, tmp_path):
         """The checks are those of one object, which both engines have been through."""
         super().test_a_wrong_value_of_any_theta_fails_a_check(output_root, tmp_path, "mujoco")
+
+
+class TestBimanual(Shared):
+    overrides = (*SMALL_BIMANUAL, "family.task=stack")

@@ -9,10 +9,10 @@ cubes:
   {mass: [0.03, 0.3], contact_friction: [0.3, 0.7], edge: [0.036, 0.046],
    x: [0.36, 0.6], y: [-0.3, 0.3], yaw_deg: [-45.0, 45.0], spacing: 0.11}
 pens:  # in a row along x, on the side that the holder is not on
-  {mass: [0.01, 0.03], contact_friction: [0.3, 0.7], length: 0.13, thickness: 0.014,
+  {mass: [0.008, 0.02], contact_friction: [0.22, 0.4], length: 0.13, thickness: 0.014,
    x: [0.34, 0.57], y: [0.24, 0.29], yaw_deg: [84.0, 96.0], spacing: 0.068}
 holder:
-  {mass: [0.06, 0.14], contact_friction: [0.3, 0.5], width: 0.062, height: 0.1, wall: 0.003, floor: 0.012,
+  {mass: [0.08, 0.14], contact_friction: [0.22, 0.4], width: 0.062, height: 0.1, wall: 0.003, floor: 0.012,
    x: [0.46, 0.54], y: [0.1, 0.16], yaw_deg: [-62.0, -42.0]}
 marks: {center: [0.48, 0.0], mat: [0.1, 0.26], line_length: 0.4, clear: 0.055}
 
@@ -21,7 +21,7 @@ probes:  # efforts are in N
     launch: {kind: slide, subject: object_*, surface: table, start: [0.4, 0.0], direction_deg: 0.0, speed: 0.6, efforts: [0.0], each_s: 0.3, reach: 0.2}
     push:
       {kind: slide, subject: object_*, surface: table, start: [0.4, 0.0], direction_deg: 0.0, each_s: 0.1, reach: 0.2,
-       efforts: [0.03, 0.045, 0.07, 0.1, 0.15, 0.22, 0.33, 0.5, 0.75, 1.1, 1.7, 2.5, 3.8]}
+       efforts: [0.02, 0.03, 0.045, 0.07, 0.1, 0.15, 0.22, 0.33, 0.5, 0.75, 1.1, 1.7, 2.5, 3.8]}
   scored:
     glide: {kind: slide, subject: object_*, surface: table, start: [0.5, 0.1], direction_deg: 250.0, speed: 0.5, efforts: [0.0], each_s: 0.25, reach: 0.2}
     shove:

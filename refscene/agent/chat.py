@@ -7,6 +7,7 @@ import os
 import queue
 import threading
 from collections import Counter
+from contextlib import suppress
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -32,6 +33,12 @@ def _plain(address: str) -> str:
     return address.rstrip("/").removesuffix("/chat/completions")
 
 
+def _variable(name: str) -> str:
+    if not (name.isidentifier() and name.isascii()):
+        raise ConfigError("api_key_env is the name of an environment variable, and not the key itself.")
+    return name
+
+
 def _added(options: dict[str, Any]) -> dict[str, Any]:
     if taken := options.keys() & _OWN:
         raise ValueError(f"{min(taken)} is not an option")
@@ -41,7 +48,7 @@ def _added(options: dict[str, Any]) -> dict[str, Any]:
 class Endpoint(Frozen):
     address: Annotated[str, AfterValidator(_plain)]
     model: str
-    api_key_env: str | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
     """The environment variable that holds the key."""
     timeout_s: Annotated[Positive, Field(le=3600)] = 120.0
     retries: Annotated[int, Field(strict=True, ge=0, le=10)] = 3
@@ -50,6 +57,10 @@ class Endpoint(Frozen):
     """More keys for each request, such as reasoning_effort."""
     usd_per_million_tokens: tuple[NonNegative, NonNegative] | None = None
     """Of the prompt, and of the completion."""
+
+
+def _pause(seconds: float) -> None:
+    threading.Event().wait(seconds)
 
 
 def text_part(text: str) -> dict[str, Any]:
@@ -100,7 +111,7 @@ class Chat:
     def _post(self, body: dict[str, Any]) -> str:
         endpoint, pause_s = self._endpoint, 0.0
         for attempt in range(endpoint.retries + 1):
-            threading.Event().wait(min(pause_s, _MOST_WAIT_S))
+            _pause(min(pause_s, _MOST_WAIT_S))
             self.usage["requests"] += 1
             status, text, asked_s = self._attempt(body)
             if status == 200:
@@ -123,8 +134,10 @@ class Chat:
             try:
                 with urllib3.PoolManager(retries=False, timeout=2 * endpoint.timeout_s) as pool:
                     reply = pool.request("POST", address, json=body, headers=headers, preload_content=False)
-                    text = reply.read(_MOST_BYTES).decode(errors="replace")
-                    answers.put((reply.status, text, urllib3.Retry().get_retry_after(reply) or 0))
+                    text, asked_s = reply.read(_MOST_BYTES) + reply.read(1), 0.0
+                    with suppress(urllib3.exceptions.InvalidHeader):
+                        asked_s = urllib3.Retry().get_retry_after(reply) or 0.0
+                    answers.put((reply.status, text.decode(errors="replace"), asked_s))
             except (urllib3.exceptions.HTTPError, OSError) as error:
                 answers.put((0, f"cannot be reached: {error}", 0))
 

@@ -68,8 +68,7 @@ class Agent(Policy):
         driver = Driver(cell, {a: own[:-1] for a, own in targets.items()}, {a: own[-1] for a, own in targets.items()})
         actions = round(seen.timeout_s * RATE_HZ) if seen.timeout_s else None
         self._episode = self.episode_type(self.config.harness, driver, self._client, seen.instruction, actions)
-        self._steps, self._cameras = self._episode.run(), set[str]()
-        self._sent = {arm: own.tobytes() for arm, own in targets.items()}
+        self._steps, self._cameras = self._episode.run(), self._episode.eyes.due()
 
     def needed_cameras(self) -> Collection[str]:
         return self._cameras
@@ -86,9 +85,6 @@ class Agent(Policy):
         except InfrastructureError as error:
             action.gives_up = ("infrastructure", str(error))
         for arm, joints in driver.joints.items():
-            vector = np.append(joints, driver.grippers[arm])
-            if vector.tobytes() != self._sent[arm]:
-                action.add_robot_action(self._layout.action(arm, vector))
-                self._sent[arm] = vector.tobytes()
+            action.add_robot_action(self._layout.action(arm, np.append(joints, driver.grippers[arm])))
         action.usage, action.events, episode.events = episode.usage, episode.events, []
         return action

@@ -62,8 +62,9 @@ class Handling(Plugin):
             phase[condition[self.handled(trace)].any(axis=0)] = name
         for fault in sorted(faults):
             adverse[fault.start : fault.end] = fault.kind
-            own = near[fault.subject, fault.end - 1 :]
-            comes_back = [run for run in runs(own) if run[0]] or runs(held[fault.subject, fault.end - 1 :])
+            until = min((f.start for f in faults if f.subject == fault.subject and f.start >= fault.end), default=None)
+            own = near[fault.subject, fault.end - 1 : until]
+            comes_back = [run for run in runs(own) if run[0]] or runs(held[fault.subject, fault.end - 1 : until])
             for start, end in comes_back[:1]:
                 stretch = slice(fault.end - 1 + start, fault.end - 1 + end)
                 phase[stretch][~(carried | placed)[fault.subject, stretch]] = "retry"

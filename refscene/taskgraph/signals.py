@@ -7,9 +7,9 @@ from refscene.taskgraph.trace import ArmTrace
 
 _BLOCKED_M, _FINGERS_STILL_M_S, _SHUT_M = 0.0005, 0.005, 0.003
 _FLICKER_S = 0.2
-_LAGGING_RAD, _STALL_S = 0.025, 0.1
-_CREEP_PER_S = 0.5
-"""Of the lag. A free arm closes ten times as fast."""
+_LAGGING_RAD, _STALL_S = 0.015, 0.1
+_CREEP_PER_S = 1.5
+"""Of the lag. A free arm closes three times as fast."""
 
 
 def runs(condition: Array) -> list[tuple[int, int]]:
@@ -32,10 +32,24 @@ def bridged(condition: Array, time_s: Array, most_s: float = _FLICKER_S) -> Arra
     return np.logical_or.accumulate(condition) & ~lasting(~condition, time_s, most_s)
 
 
+def _acting(commands: Array) -> Array:
+    """Those that acted up to each sample. A command that is given at a sample has moved nothing yet."""
+    return np.concatenate([commands[:1], commands[:-1]])
+
+
 def squeezing(arm: ArmTrace, time_s: Array) -> Array:
     """Something stops the fingers short of their command."""
     blocked = (arm.opening - arm.commanded_opening > _BLOCKED_M) & (arm.opening > _SHUT_M)
-    return bridged(blocked & (np.abs(arm.opening_speed) < _FINGERS_STILL_M_S), time_s)
+    pressed = arm.opening - _acting(arm.commanded_opening) > _BLOCKED_M
+    still, held = pressed & (np.abs(arm.opening_speed) < _FINGERS_STILL_M_S), np.zeros_like(blocked)
+    for start, end in runs(blocked):
+        # Fingers tremble on what they carry, so it is their gap that tells how long they hold.
+        while (stops := np.flatnonzero(still[start:end])).size:
+            first = start + int(stops[0])
+            kept = np.abs(arm.opening[first:end] - arm.opening[first]) < _SHUT_M
+            start = first + (len(kept) if kept.all() else int(kept.argmin()))
+            held[first:start] = True
+    return bridged(held, time_s)
 
 
 def let_go(arm: ArmTrace, end: int) -> bool:
@@ -47,17 +61,15 @@ def closed_on_nothing(arm: ArmTrace, held: Array) -> list[int]:
     """The samples at which the fingers meet, having held nothing since they were told to close."""
     found = []
     for start, end in runs(arm.commanded_opening < _SHUT_M):
-        shut = np.flatnonzero(arm.opening[start:end] < _SHUT_M)
+        shut = np.flatnonzero(arm.opening[start : end + 1] < _SHUT_M)
         if shut.size and shut[0] and not held[start : start + shut[0]].any():
             found.append(start + int(shut[0]))
     return found
 
 
 def stalled(arm: ArmTrace, time_s: Array) -> Array:
-    lag = np.abs(arm.commands - arm.joints).max(axis=1)
+    lag = np.abs(_acting(arm.commands) - arm.joints).max(axis=1)
     stuck = (lag > _LAGGING_RAD) & (np.abs(arm.speeds).max(axis=1) < _CREEP_PER_S * lag)
-    stuck[1:] &= lag[:-1] > _LAGGING_RAD  # at the sample of a new command, no arm has moved yet
-    stuck[0] = False
     return bridged(lasting(stuck, time_s, _STALL_S), time_s, 2 * _FLICKER_S)
 
 

@@ -18,6 +18,8 @@ Script = Generator[Call, dict[str, Any], Any]
 Goal = tuple[Thing, list[float], float | None]
 """A cube, where its centre belongs, and its heading there."""
 _SLOT_M, _PLACED_M, _SQUARE_DEG = 0.085, 0.01, 6.0
+_SAGGED_M = 0.004
+"""A full holder hangs askew. Pressed onto the table by its lowest corner, it would tip."""
 _LONG, _FAR_SIDE_M = 2.5, 0.013
 _PEN_TILT_DEG, _PEN_GRIP_M, _HOLDER_TILT_DEG = 32.0, 0.0155, 60.0
 
@@ -168,7 +170,8 @@ class RulesPlanner(Planner):
         x, y, z = shown["value"]
         arm = next(name for name in self._state["arms"] if name != holding)
         yield from self._insert_all(arm, side, [x, y + _FAR_SIDE_M * side, z + height / 2])
-        yield Call("place", {"arm": holding, "position": center, "yaw_deg": yaw_deg}, "put the holder back")
+        above = [*center[:2], center[2] + _SAGGED_M]
+        yield Call("place", {"arm": holding, "position": above, "yaw_deg": yaw_deg}, "put the holder back")
         yield Call("home", {"arm": holding})
 
     def _insert_all(self, arm: str, side: float, mouth: list[float]) -> Script:

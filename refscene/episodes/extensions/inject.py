@@ -19,7 +19,7 @@ from refscene.scene.values import Array, Count
 
 Fault = Literal["missed_grasp", "slip", "shove", "stall", "none"]
 _LOOKS_HZ = 60
-_NEAR_M, _KNOCK_M_S, _SHOVE_M_S = (0.03, 0.06), (0.75, 0.95), (0.6, 0.8)
+_NEAR_M, _KNOCK_M_S, _SHOVE_M_S = (0.03, 0.06), (0.75, 0.95), (0.8, 1.0)
 _SLIP_RISE_M, _SLIP_S = (0.025, 0.06), 0.25
 _FREEING_M, _RESTED_S, _CARRIED_S = 0.02, 0.3, 0.5
 
@@ -53,7 +53,7 @@ class Inject(Extension):
         self._times: list[float] = []
         self._rest = {name: world.pose(name)[:3] for name in self._loose}
         self._carried_s, self._rested_s = dict.fromkeys(self._loose, 0.0), dict.fromkeys(self._loose, 0.0)
-        self._armed, self._pending, self._tried, self._mended = True, False, False, False
+        self._armed, self._took_effect, self._tried, self._mended = True, False, False, False
         self._jam: tuple[str, float] | None = None
         self._loosened: tuple[str, float] | None = None
         self._publish()
@@ -69,7 +69,7 @@ class Inject(Extension):
             for name in [self._victim] if self._victim else self._loose:
                 if getattr(self, f"_{self._fault}")(name):
                     self._tried |= bool(self._times)
-                    self._victim, self._armed, self._pending = name, False, True
+                    self._victim, self._armed = name, False
                     self._times.append(round(world.time_s, 4))
                     self._carried_s[name] = 0.0
                     break
@@ -86,12 +86,16 @@ class Inject(Extension):
             self._rest[name] = world.pose(name)[:3]
         if name != self._victim:
             return
+        if self._fault == "shove":
+            self._took_effect |= self.sim.judge.score < self._score
+        elif not (self._armed and self._fault == "missed_grasp"):  # until the hand leaves, it may catch it after all
+            self._took_effect = self._fault != "missed_grasp" or not self._carried_s[name]
         self._armed |= (
             not self._hand_near(name, 2 * _NEAR_M[1])
             if self._fault in ("missed_grasp", "stall")
             else self._rested_s[name] > _RESTED_S
         )
-        if not (self._pending and self._armed):
+        if not (self._took_effect and self._armed):
             return
         self._tried |= gripped
         if self._fault == "shove":
@@ -181,5 +185,5 @@ class Inject(Extension):
             fault=self._fault if self._times else None,
             victim=self._victim,
             times_s=tuple(self._times),
-            label=label if self._times else "no_failure_observed",
+            label=label if self._took_effect else "no_failure_observed",
         )

@@ -1,0 +1,177 @@
+"""`refscene analyze` on real recordings."""
+
+import json
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from helpers import BENCHMARK, PROJECT, RECORD
+
+import refscene
+from refscene.storage.hashing import hash_file
+from refscene.taskgraph import analyze, summarise
+from refscene.taskgraph.packet import write_packet
+
+pytestmark = pytest.mark.xdist_group("analysis")
+INJECT, COLLECT = (f"extension.extension_cfg_dict.{name}" for name in ("inject", "data_collect"))
+
+
+@pytest.fixture(scope="module")
+def inject(two_arms):
+    def folder(task, faults, *overrides):
+        own = (f"{INJECT}.faults=[{faults}]", f"{BENCHMARK}.episode_num={faults.count(',') + 1}", *overrides)
+        return refscene.run_episodes(two_arms(task, *own, extension="inject")).recording_folders[0]
+
+    return folder
+
+
+@pytest.fixture(scope="module")
+def corrected(inject):
+    return inject(
+        "instructed_pick", "missed_grasp,slip,stall,none", "extension.split=development", "planner.regrasps=true"
+    )
+
+
+@pytest.fixture(scope="module")
+def filmed(inject):
+    cameras = ",".join(
+        f"{{stereotype:sensor_observer,name:{name},width:96,observe_rgb:true}}" for name in ("head", "'*wrist_cam'")
+    )
+    pictures = (
+        f"{COLLECT}.observer_cfgs=[{cameras}]",
+        f"{RECORD}.data_collector_name=data_collect",
+        f"+{RECORD}.postprocess_list=[preview_video]",
+    )
+    return inject("instructed_pick", "missed_grasp", *pictures)
+
+
+def labels(folder):
+    return [
+        (own.result.injected.label, own.label, [fault.kind for fault in own.faults]) for own in analyze(folder).episodes
+    ]
+
+
+def test_corrected_faults_are_found_and_a_harmless_regrasp_is_none(corrected):
+    expected = [("recovered", "recovered", [kind]) for kind in ("missed_grasp", "slip", "stall")]
+    assert labels(corrected) == [*expected, ("no_failure_observed", "no_failure_observed", [])]
+
+
+def test_faults_that_are_left_or_come_again(inject):
+    assert labels(inject("center_three", "slip", "planner.attempts=1")) == [("needs_review", "needs_review", ["slip"])]
+    again = inject("instructed_pick", "stall", "planner.attempts=2", f"{INJECT}.times=2")
+    assert labels(again) == [("attempted_not_recovered", "attempted_not_recovered", ["stall", "stall"])]
+
+
+def test_a_recovery_in_an_episode_that_fails(inject):
+    (found,) = analyze(inject("center_three", "shove", "planner.attempts=2", f"{INJECT}.times=2")).episodes
+    assert (found.result.injected.label, found.label, found.result.success) == ("recovered", "recovered", False)
+
+
+def test_the_push_and_the_pull_have_plugins(recorded, load):
+    plain = (f"{COLLECT}.observer_cfgs=[]", f"{RECORD}.postprocess_list=[]", f"{BENCHMARK}.in_process=true")
+    pulled = refscene.run_episodes(load("engine=mujoco", "extension=record", *plain)).recording_folders[0]
+    for found, phase in zip(analyze([recorded.folder, pulled]).episodes, ("push", "pull"), strict=True):
+        assert found.label == "no_failure_observed" and phase in {own.state.phase for own in found.segments}
+        assert found.segments[-1].state[1:] == (1.0, "", "success")
+
+
+def rewrite(folder, change):
+    """As someone would who also mends the hash."""
+    with h5py.File(folder / "record.h5", "r+") as file:
+        change(file)
+    edit(folder, lambda manifest: manifest["files"].update({"record.h5": hash_file(folder / "record.h5")}))
+
+
+def edit(folder, change):
+    change(manifest := json.loads((folder / "episode.json").read_text()))
+    (folder / "episode.json").write_text(json.dumps(manifest))
+
+
+def swap(folder):
+    shutil.copyfile(folder.with_name("episode_000001") / "record.h5", folder / "record.h5")
+    rewrite(folder, lambda file: None)
+
+
+DAMAGE = {
+    "was changed or lost": lambda folder: (folder / "record.h5").write_bytes((folder / "record.h5").read_bytes()[:-99]),
+    "record.h5 was changed or lost": lambda folder: (folder / "record.h5").unlink(),
+    "does not exist": lambda folder: (folder / "episode.json").unlink(),
+    "is damaged": lambda folder: (folder / "episode.json").write_text("{"),
+    "never finished": lambda folder: folder.rename(folder.with_suffix(".unfinished")),
+    "was recorded as": swap,
+    "the manifest says": lambda folder: edit(folder, lambda manifest: manifest.update(split="test")),
+    "from step 0 to step": lambda folder: edit(folder, lambda manifest: manifest["result"].update(steps=9)),
+    "actions/step has the shape": lambda folder: rewrite(folder, lambda file: file["actions/step"].resize(3, axis=0)),
+    "is not finite": lambda folder: rewrite(folder, lambda file: file["states/body_poses"].__setitem__(5, np.nan)),
+}
+
+
+@pytest.mark.parametrize("words", DAMAGE)
+def test_a_damaged_or_mismatched_recording_needs_review(corrected, verb, tmp_path, words):
+    DAMAGE[words](shutil.copytree(corrected, tmp_path / "take") / "episode_000000")
+    status, output = verb("analyze", tmp_path / "take", "--to", tmp_path / "out")
+    assert status == 1 and words in output and "1 of 4 episodes could not be analysed" in output
+    stored = json.loads((tmp_path / "out/analysis.json").read_text())
+    assert (stored["episodes"][0]["label"], stored["graphs"][0]["episodes"]) == ("needs_review", 3)
+
+
+def test_a_copy_adds_no_support(corrected, tmp_path):
+    found = analyze([corrected, corrected, shutil.copytree(corrected, tmp_path / "copy")])
+    assert (len(found.episodes), len(found.repeats), found.graphs[0].episodes) == (4, 4, 4)
+
+
+def test_a_plugin_of_ones_own(corrected, verb, tmp_path):
+    assert "no plugin for the task 'height'" in verb("analyze", corrected, "--task", "height")[1]
+    own = ("--import", PROJECT / "examples/height_plugin.py", "--task", "height")
+    assert verb("analyze", corrected, *own, "--to", tmp_path)[0] == 0
+    assert json.loads((tmp_path / "analysis.json").read_text())["graphs"][0]["plugin"] == "Height 1"
+
+
+def test_a_summary_cites_its_source_and_has_no_coordinate(corrected):
+    (found,) = analyze(corrected / "episode_000000").episodes
+    text = summarise(found).model_dump_json()
+    assert hash_file(corrected / "episode_000000/record.h5") in text and found.scene_id not in text
+    assert not any(word in text for word in ("position", "pose", "object_", "/"))
+
+
+def test_a_packet_shows_the_recovery_or_says_why_not(filmed, recorded, tmp_path):
+    packet = write_packet(analyze(filmed).episodes[0], tmp_path / "a")
+    assert {"missed_grasp", "correction", "recovery"} <= {moment.why for moment in packet.moments}
+    assert (len(packet.moments), len(packet.files), packet.fallback) == (6, 18, None)
+    assert not packet.summary.eligible_for_improvement
+    even = write_packet(analyze(recorded.folder).episodes[0], tmp_path / "b")
+    assert even.fallback == "No fault was found, so frames are evenly spaced. Only 2 cameras were recorded in colour."
+    assert len(even.files) == 12
+
+
+def test_a_click_moves_the_video(filmed, verb, page, tmp_path):
+    folder = shutil.copytree(filmed, tmp_path / "<b>a take #1?")
+    assert verb("analyze", folder, "--to", tmp_path / "out")[0] == 0
+    (found,), errors = analyze(folder).episodes, []
+    page.on("pageerror", errors.append)
+    page.goto((tmp_path / "out/analysis.html").as_uri())
+    page.wait_for_function("document.querySelector('video').readyState >= 2")
+    assert page.inner_text("#name").startswith("<b>a take #1?/episode_000000")
+    fault = found.faults[0]
+    clicks = {
+        "button:has-text('correction')": fault.correction,
+        "#graph circle.adverse": fault.at,
+        "#timeline rect.hit >> nth=1": 1,
+    }
+    for target, segment in clicks.items():
+        page.locator(target).first.click()
+        assert page.evaluate("document.querySelector('video').currentTime") == pytest.approx(
+            found.segments[segment].time_s[0], abs=0.2
+        )
+    assert not errors
+
+
+def test_only_development_successes_are_selected_for_training(corrected, filmed, inject, verb, tmp_path):
+    export = ("--format", "robomimic", "--select", 2, "--to")
+    assert verb("dataset", corrected, filmed, *export, tmp_path / "a")[0] == 0
+    episodes = json.loads((tmp_path / "a/refscene.json").read_text())["episodes"]
+    assert len(episodes) == 2 and all(own["success"] and own["episode"] < 3 for own in episodes)
+    assert "None is eligible" in verb("dataset", filmed, *export, tmp_path / "b")[1]
+    reserved = inject("instructed_pick", "none", "extension.split=test")
+    assert "recorded for the test split" in verb("dataset", reserved, "--format", "lerobot", "--to", tmp_path / "c")[1]
