@@ -11,6 +11,12 @@ from playwright.sync_api import sync_playwright
 
 import refscene
 from refscene.episodes import find_recordings
+from refscene.scene.camera import Camera
+from refscene.scene.pose import Pose, matrix_of
+from refscene.usd.read_visuals import SavedCamera
+
+BENCHMARK = "extension.extension_cfg_dict.benchmark"
+PENS_S = (0.0, 6.6, 11.0, 38.6, 42.4, -0.04)
 
 
 def views(overrides, *names):
@@ -69,7 +75,51 @@ def episode():
     return sheet([Image.fromarray(film[frame]) for frame in (0, -1) for film in films], 3, 532)
 
 
+def pose_of(row):
+    return Pose.from_matrix(matrix_of(row))
+
+
+def pens():
+    own = "extension.extension_cfg_dict.record"
+    scene = ("family=bimanual", "seed=1", "engine=mujoco")
+    plain = (f"{own}.postprocess_list=[]", f"{own}.data_collector_name=null", f"{BENCHMARK}.data_collector_name=null")
+    config = refscene.load_config(*scene, "extension=record", *plain)
+    (recording,) = find_recordings(refscene.run_episodes(config).recording_folders[0])
+    tracer = config.renderer.open(refscene.make_scene(config).usd, config.cache_folder, config.threads)
+    camera = Camera(eye=(1.15, -0.1, 1.2), target=(0.45, -0.03, 0.9), fovy_deg=36.0, width=798, height=600)
+    saved, rows = SavedCamera(camera.usd_to_world(), 36.0, 798, 600), recording.at_frames("body_poses")
+    poses = (dict(zip(recording.manifest.body_names, map(pose_of, rows[round(25 * at)]), strict=True)) for at in PENS_S)
+    return sheet([Image.fromarray(tracer.render_from(saved, own).rgb) for own in poses], 3, 532)
+
+
+def analysis():
+    own, folder = "extension.extension_cfg_dict", Path("outputs/analyses/picture").absolute()
+    cameras = ",".join(
+        f"{{stereotype:sensor_observer,name:{name},width:320,observe_rgb:true}}" for name in ("front", "head")
+    )
+    filmed = (f"{own}.data_collect.observer_cfgs=[{cameras}]", f"{own}.record.data_collector_name=data_collect")
+    keys = (
+        "family=bimanual",
+        "family.task=stack",
+        "seed=1",
+        "engine=mujoco",
+        f"+{own}.record.postprocess_list=[preview_video]",
+    )
+    take = refscene.run_episodes(refscene.load_config(*keys, "extension=inject", *filmed))
+    subprocess.run([sys.executable, "-m", "refscene", "analyze", take.recording_folders[0], "--to", folder], check=True)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            viewport={"width": 1200, "height": 900}
+        )
+        page.goto((folder / "analysis.html").as_uri())
+        page.get_by_role("button", name="correction").click()
+        page.wait_for_timeout(1000)
+        return Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB")
+
+
 PICTURES = {
+    "pens": pens,
+    "analysis": analysis,
     "episode": episode,
     "viewer": viewer,
     "kitchen": lambda: sheet(views(["seed=2611"], "A/reference_match", "B/reference_match"), 2, 800),
