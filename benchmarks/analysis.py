@@ -58,9 +58,9 @@ def main():
             ended, folders = write_model(recording, steps, root / "model.h5"), [root / f"set/{n}" for n in range(count)]
             for number, folder in enumerate(folders):
                 folder.mkdir(parents=True)
-                with h5py.File(shutil.copyfile(root / "model.h5", folder / "record.h5"), "r+") as file:
-                    file.attrs["binding"] = binding(manifest.scene_id, number, None)
                 result = manifest.result.model_copy(update={"episode": number, **ended})
+                with h5py.File(shutil.copyfile(root / "model.h5", folder / "record.h5"), "r+") as file:
+                    file.attrs["binding"] = binding(manifest.scene_id, None, result)
                 files = {"record.h5": hash_file(folder / "record.h5")}
                 manifest.model_copy(update={"result": result, "files": files}).write(folder / "episode.json")
             start = time.perf_counter()

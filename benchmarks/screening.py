@@ -6,7 +6,6 @@ Each seed plays five episodes of one task under one planner: a missed grasp, a s
 """
 
 import argparse
-import copy
 import tempfile
 from itertools import product
 
@@ -38,18 +37,10 @@ def main():
         }
         seeds = range(options.first_seed, options.first_seed + options.seeds)
         configs = [kinds[TASKS[seed % len(TASKS)], PLAYS[seed % len(PLAYS)]].with_seed(seed) for seed in seeds]
-        # Each seed gets blows of its own.
-        configs = [with_stream(config) for config in configs]
         sweep = refscene.run_sweep(configs)
         print(*sweep.failures(sweep.outcomes), sep="\n")
         takes = filter(None, map(sweep.episodes, range(len(configs))))
         analyze.main([*(str(take.recording_folders[0]) for take in takes), "--to", f"{root}/analysis"])
-
-
-def with_stream(config):
-    data = copy.deepcopy(config.data)
-    data["extension"]["extension_cfg_dict"]["inject"]["stream"] = config.seed
-    return refscene.RunConfig.from_data(data)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ defaults:
   - validation: default
   - cluster: local
   - family: kitchen  # after them, or the groups above could not follow it
-  - harness: null
   - planner: null
+  - harness: null
   - extension: null
   - experiment: null
   - override hydra/launcher: refscene

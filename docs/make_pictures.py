@@ -82,7 +82,7 @@ def pose_of(row):
 def pens():
     own = "extension.extension_cfg_dict.record"
     scene = ("family=bimanual", "seed=1", "engine=mujoco")
-    plain = (f"{own}.postprocess_list=[]", f"{own}.data_collector_name=null", f"{BENCHMARK}.data_collector_name=null")
+    plain = (f"{own}.postprocess_list=[]", f"+{own}.data_collector_name=null", f"+{BENCHMARK}.data_collector_name=null")
     config = refscene.load_config(*scene, "extension=record", *plain)
     (recording,) = find_recordings(refscene.run_episodes(config).recording_folders[0])
     tracer = config.renderer.open(refscene.make_scene(config).usd, config.cache_folder, config.threads)

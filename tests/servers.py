@@ -91,7 +91,7 @@ def policy_server(answer):
                 requests.append(unpack(message))
                 if (chunk := answer(requests[-1])) is None:
                     return
-                socket.send(pack({"actions": chunk}))
+                socket.send(chunk if isinstance(chunk, str) else pack({"actions": chunk}))
 
     with serve(handle, "127.0.0.1", 0, max_size=None) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

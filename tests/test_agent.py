@@ -129,7 +129,7 @@ def test_push_and_pull_move_a_cube(two_arms, asking):
         completion(content="I will grasp it."),
         completion(("wait", "{seconds: 1")),
         completion(("wait", "[1]")),
-        call("fly"),
+        call("fly\ud83d"),
         call("wait", seconds="long"),
         completion(("wait", '{"seconds": NaN}')),
         completion(("done", ""), ("done", "")),
@@ -208,10 +208,37 @@ def test_the_policy_alone_is_held_to_the_safety_layer(two_arms):
     assert requests[0]["prompt"].startswith("Stack the cubes") and sim.report.usage["calls"] == 0
 
 
-def test_a_lost_policy_server_is_infrastructure(asking):
-    with policy_server(lambda request: None) as (address, _):
-        result, _ = play(asking([call("delegate", instruction="go"), call("done")], "harness=mixed", address))
-    assert (result.end_reason, result.usage["calls"]) == ("infrastructure", 1)
+@pytest.mark.parametrize("reply", [None, "Out of memory, with Api-Key sk-secret-123"])
+def test_a_lost_or_crashed_policy_server_is_infrastructure(asking, monkeypatch, reply):
+    monkeypatch.setenv("A_KEY", "sk-secret-123\n")
+    with policy_server(lambda request: reply) as (address, _):
+        mixed = ("harness=mixed", address, "harness.remote.api_key_env=A_KEY")
+        result, _ = play(asking([call("delegate", instruction="go"), call("done")], *mixed))
+    assert (result.end_reason, result.usage["remote_requests"]) == (
+        "infrastructure",
+        1,
+    ) and "secret" not in result.detail
+
+
+def test_a_planner_of_ones_own_counts_by_its_source(two_arms, tmp_path):
+    (tmp_path / "planner").mkdir()
+    (tmp_path / "planner/idle.yaml").write_text("stereotype: idle")
+    (source := tmp_path / "idle_planner.py").write_text(
+        "from refscene.agent import Call, Planner, PlannerConfig\nfrom refscene.episodes import stereotype\n"
+        "@stereotype.register_config('idle')\nclass IdleConfig(PlannerConfig):\n    sees = False\n"
+        "@stereotype.register_model('idle')\nclass Idle(Planner):\n"
+        "    def decide(self, situation):\n        return Call('done')\n"
+    )
+    own = ("planner=idle", f"extension.imports=['{source}']", f"hydra.searchpath=['file://{tmp_path}']")
+    result, _ = play(config := two_arms("stack", *own, f"{BENCHMARK}.in_process=false"))
+    assert (result.end_reason, result.usage["done_claims"]) == ("policy_done", 2)
+    source.write_text(source.read_text().replace("done", "wait"))
+    assert config.extension.leader.policy.identity() != result.identity
+
+
+def test_a_cube_out_of_one_arms_reach_is_handed_over(two_arms):
+    result, _ = play(two_arms("stack", "seed=5"))
+    assert result.success and result.usage["queries"] > 2 and not result.usage["refusals"]
 
 
 def test_no_true_pose_theta_or_seed_reaches_a_planner_or_a_remote_policy(asking, endpoint):
@@ -249,6 +276,9 @@ def test_no_true_pose_theta_or_seed_reaches_a_planner_or_a_remote_policy(asking,
 @pytest.mark.parametrize(
     ("overrides", "words"),
     [
+        (["harness=mixed"], "would never use the remote policy"),
+        (["harness=policy", "planner=rules"], "planner would be ignored"),
+        (["harness=stored", "harness.file=any", "planner=rules"], "planner would be ignored"),
         (["harness.depth=false"], "needs the tool detect_objects"),
         (["harness.skills.lift=missing.py"], "cannot be read from missing.py"),
         (["planner=endpoint", "planner.model=m", "planner.address='http://me:key@127.0.0.1/v1'"], "api_key_env"),

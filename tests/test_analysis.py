@@ -101,6 +101,7 @@ DAMAGE = {
     "never finished": lambda folder: folder.rename(folder.with_suffix(".unfinished")),
     "was recorded as": swap,
     "the manifest says": lambda folder: edit(folder, lambda manifest: manifest.update(split="test")),
+    "and the manifest says": lambda folder: edit(folder, lambda manifest: manifest["result"].update(success=False)),
     "from step 0 to step": lambda folder: edit(folder, lambda manifest: manifest["result"].update(steps=9)),
     "actions/step has the shape": lambda folder: rewrite(folder, lambda file: file["actions/step"].resize(3, axis=0)),
     "is not finite": lambda folder: rewrite(folder, lambda file: file["states/body_poses"].__setitem__(5, np.nan)),

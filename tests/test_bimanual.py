@@ -135,6 +135,25 @@ def test_pens_count_only_if_the_holder_was_in_a_hand(two_arms):
         assert all(sim.judge.goals["pen_holder"]._is_inside(name) for name in poses)
 
 
+def test_a_pen_is_judged_by_how_it_went_in_whoever_touches_it_later(two_arms, monkeypatch):
+    with simulator(two_arms("pen_holder", extension="benchmark")) as sim:
+        sim.begin(0)
+        goal, gripped = sim.judge.goals["pen_holder"], set()
+        monkeypatch.setattr(sim.world, "gripping", lambda name: {"left"} if name in gripped else set())
+        monkeypatch.setattr(sim.world, "touching", lambda name: set() if name in gripped else {"table"})
+
+        def score(inside, *held):
+            gripped.clear()
+            gripped.update(held)
+            monkeypatch.setattr(goal, "_is_inside", inside.__contains__)
+            goal.holds()
+            return round(100 * goal.progress())
+
+        first, both, holder = ["object_1"], ["object_1", "object_2"], "object_5"
+        assert [score(first), score(first, holder, *first), score(first, holder)] == [0, 0, 0]
+        assert [score(both, holder), score(both, "object_2"), score(both)] == [10, 0, 10]
+
+
 def test_the_expert_inserts_the_pens_and_the_score_rises_by_its_steps(two_arms):
     with simulator(two_arms("pen_holder", "seed=1", extension="benchmark")) as sim:
         sim.begin(0, sim.extensions[0])

@@ -39,6 +39,8 @@ def test_a_slow_reply_is_given_up_and_asked_again(endpoint, slow):
         ({"status": 429, "headers": {"Retry-After": "soon"}}, "429", 3),
         ({"status": 400, "body": "no images"}, "400: no images", 1),
         ({"status": 307, "headers": {"Location": "/elsewhere"}}, "307", 1),
+        ({"body": '{"choices": [{"finish_reason": "error", "message": {}}]}'}, "answered 200", 3),
+        ({"body": '{"error": {"message": "overloaded"}}'}, "overloaded", 3),
         ({"body": "<html>"}, "no chat completion", 1),
         ({"body": '{"choices": []}'}, "no chat completion", 1),
         ({"body": "{", "headers": {"Content-Length": 99}}, "IncompleteRead", 3),

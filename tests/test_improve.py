@@ -12,6 +12,7 @@ from servers import call
 import refscene
 from refscene.agent import load_harness
 from refscene.improve import Lineage, run_experiment
+from refscene.improve.experiment import experiment_folder
 from refscene.storage.hashing import changed_files
 
 SMALL = (
@@ -83,6 +84,16 @@ def test_a_model_sees_development_alone_and_a_failed_one_stops_the_experiment(ro
     assert lineage.lines["model"].final != lineage.parent and run_experiment(config, plan) == lineage
     assert len(endpoint.requests) == 2 and len(endpoint.images(1)) == 18
     assert [own["split"] for own in json.loads(endpoint.texts(1).splitlines()[0])["summaries"]] == ["development"]
+
+
+def test_a_longer_timeout_keeps_the_experiment_and_its_sweeps(endpoint):
+    short, long = (refscene.load_experiment(*SMALL, *endpoint.overrides, f"planner.timeout_s={s}") for s in (5.0, 50.0))
+    assert (
+        experiment_folder(*short) == experiment_folder(*long) and short[0].extension.sha256 == long[0].extension.sha256
+    )
+    assert experiment_folder(*short) != experiment_folder(
+        *refscene.load_experiment(*SMALL, *endpoint.overrides, "planner.model=n")
+    )
 
 
 def test_a_lost_episode_stops_it_before_any_decision(root, endpoint):

@@ -222,7 +222,7 @@ def test_the_hash_follows_all_that_decides_what_it_does(two_arms, tmp_path):
         "harness.prompt=Go",
         "harness.parameters.squeeze_m=0.1",
         "planner.attempts=1",
-        "harness=mixed",
+        "harness=policy",
     )
     assert len({harness().sha256, *map(sha256, changes)}) == 6
     harness().save(stored := tmp_path / "harness.json")

@@ -4,7 +4,6 @@ defaults:
   - override /family: bimanual
   - override /engine: mujoco
   - override /harness: weakened
-  - override /planner: rules
   - override /extension: agent
 
 seed: 0  # layouts count up from it

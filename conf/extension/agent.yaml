@@ -2,7 +2,6 @@ defaults:
   - benchmark
   - _self_
   - override /harness@_global_.harness: skills
-  - override /planner@_global_.planner: rules
 
 extension_cfg_dict:
   benchmark:

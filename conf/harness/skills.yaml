@@ -1,4 +1,8 @@
 # A planner with skills. docs/agent.md describes each key.
+defaults:
+  - _self_
+  - override /planner@_global_.planner: rules
+
 planner: ${planner}
 prompt: |
   You operate robot arms at a table, by calling exactly one tool in each reply.

@@ -3,7 +3,6 @@
 import base64
 import io
 import json
-import os
 import queue
 import threading
 from collections import Counter
@@ -15,6 +14,7 @@ from PIL import Image
 from pydantic import AfterValidator, Field
 
 from refscene import extras
+from refscene.episodes.keys import KeyVariable, read_key, without_key
 from refscene.errors import ConfigError, InfrastructureError
 from refscene.scene.values import Array, Frozen, NonNegative, Positive
 
@@ -33,12 +33,6 @@ def _plain(address: str) -> str:
     return address.rstrip("/").removesuffix("/chat/completions")
 
 
-def _variable(name: str) -> str:
-    if not (name.isidentifier() and name.isascii()):
-        raise ConfigError("api_key_env is the name of an environment variable, and not the key itself.")
-    return name
-
-
 def _added(options: dict[str, Any]) -> dict[str, Any]:
     if taken := options.keys() & _OWN:
         raise ValueError(f"{min(taken)} is not an option")
@@ -48,7 +42,7 @@ def _added(options: dict[str, Any]) -> dict[str, Any]:
 class Endpoint(Frozen):
     address: Annotated[str, AfterValidator(_plain)]
     model: str
-    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+    api_key_env: KeyVariable | None = None
     """The environment variable that holds the key."""
     timeout_s: Annotated[Positive, Field(le=3600)] = 120.0
     retries: Annotated[int, Field(strict=True, ge=0, le=10)] = 3
@@ -78,9 +72,7 @@ def image_part(rgb: Array) -> dict[str, Any]:
 class Chat:
     def __init__(self, endpoint: Endpoint) -> None:
         extras.require("episodes", "A model's endpoint")
-        self._endpoint, self._key = endpoint, os.environ.get(endpoint.api_key_env or "", "").strip()
-        if endpoint.api_key_env and not (self._key and self._key.isascii() and self._key.isprintable()):
-            raise ConfigError("The environment variable that api_key_env names is not set, or holds no key.")
+        self._endpoint, self._key = endpoint, read_key(endpoint.api_key_env)
         self.usage: dict[str, float] = Counter[str]()  # type: ignore[assignment]
 
     def ask(self, messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> dict[str, Any]:
@@ -88,11 +80,17 @@ class Chat:
         endpoint = self._endpoint
         functions = [{"type": "function", "function": tool} for tool in tools]
         body = {"model": endpoint.model, "messages": messages, "tools": functions, "tool_choice": "required"}
-        text = self._post(body | endpoint.options)
+        # A model may have written half of a surrogate pair, which a server would refuse when it comes back.
+        return self._post(json.dumps(body | endpoint.options, ensure_ascii=False).encode(errors="replace"))
+
+    def _message(self, text: str) -> dict[str, Any] | None:
+        """None if a gateway reports its provider's failure inside a reply."""
         try:
             reply = json.loads(text)
             self._count(reply.get("usage"))
-            return {**reply["choices"][0]["message"]}
+            choice = {} if reply.get("error") else reply["choices"][0]
+            failed = not choice or choice.get("error") or choice.get("finish_reason") == "error"
+            return None if failed else {**choice["message"]}
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise InfrastructureError(f"The endpoint's reply is no chat completion: {text[:300]}") from error
 
@@ -108,32 +106,32 @@ class Chat:
         if prices := self._endpoint.usd_per_million_tokens:
             self.usage["cost_usd"] += (tokens[0] * prices[0] + tokens[1] * prices[1]) / 1e6
 
-    def _post(self, body: dict[str, Any]) -> str:
+    def _post(self, body: bytes) -> dict[str, Any]:
         endpoint, pause_s = self._endpoint, 0.0
         for attempt in range(endpoint.retries + 1):
             _pause(min(pause_s, _MOST_WAIT_S))
             self.usage["requests"] += 1
             status, text, asked_s = self._attempt(body)
-            if status == 200:
-                return text
-            if status and status not in _RETRIED:
+            if status == 200 and (message := self._message(text)) is not None:
+                return message
+            if status not in (0, 200, *_RETRIED):
                 break
             pause_s = max(asked_s, endpoint.backoff_s * 2**attempt)
         what = f"answered {status}: {' '.join(text.split())[:300]}" if status else text
         raise InfrastructureError(f"The endpoint {what}" + f" ({attempt + 1} attempts)" * bool(attempt))
 
-    def _attempt(self, body: dict[str, Any]) -> tuple[int, str, float]:
+    def _attempt(self, body: bytes) -> tuple[int, str, float]:
         """The status, or 0; the text, without the key; and the pause that the server asks for."""
         import urllib3
 
         endpoint, answers = self._endpoint, queue.SimpleQueue[tuple[int, str, float]]()
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
         address = f"{endpoint.address}/chat/completions"
 
         def send() -> None:
             try:
                 with urllib3.PoolManager(retries=False, timeout=2 * endpoint.timeout_s) as pool:
-                    reply = pool.request("POST", address, json=body, headers=headers, preload_content=False)
+                    reply = pool.request("POST", address, body=body, headers=headers, preload_content=False)
                     text, asked_s = reply.read(_MOST_BYTES) + reply.read(1), 0.0
                     with suppress(urllib3.exceptions.InvalidHeader):
                         asked_s = urllib3.Retry().get_retry_after(reply) or 0.0
@@ -147,7 +145,7 @@ class Chat:
             status, text, asked_s = answers.get(timeout=endpoint.timeout_s)
         except queue.Empty:
             return 0, f"did not answer in {endpoint.timeout_s:g} s.", 0
-        return status, text.replace(self._key, "[key]") if self._key else text, asked_s
+        return status, without_key(text, self._key), asked_s
 
 
 def called(message: dict[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -12,7 +12,8 @@ from refscene.agent.harness import Remote
 from refscene.agent.refusal import Refusal
 from refscene.agent.safety import STEP_RAD
 from refscene.agent.vision import Picture
-from refscene.episodes.openpi_client import Client
+from refscene.episodes.openpi_client import Client, ServerError
+from refscene.errors import InfrastructureError
 from refscene.scene.pose import quaternion, turn_deg
 from refscene.scene.values import Array
 
@@ -24,7 +25,7 @@ class Delegation:
     def run(self, instruction: str, actions: int, hold_arm: str | None = None) -> Steps[dict[str, Any]]:
         """A refusal ends it, and the rest of its chunk is dropped."""
         driver, done = self._driver, 0
-        held = hold_arm and (driver.arm(hold_arm), driver.tcp(hold_arm), driver.grippers[hold_arm])
+        held = None if hold_arm is None else (driver.arm(hold_arm), driver.tcp(hold_arm), driver.grippers[hold_arm])
         try:
             while done < actions:
                 rows = yield from self._chunk(instruction, min(self._remote.executed, actions - done))
@@ -54,7 +55,10 @@ class Delegation:
         if eyes.remote_history:
             request["observation/history"] = np.stack(list(map(self._resized, eyes.remote_history)))
         self._usage["remote_requests"] += 1
-        return self._client.infer(request, len(state), used, self._remote.chunk)
+        try:
+            return self._client.infer(request, len(state), used, self._remote.chunk)
+        except ServerError as error:
+            raise InfrastructureError(str(error)) from error
 
     def _resized(self, picture: Picture) -> Array:
         return np.asarray(Image.fromarray(picture.rgb).resize(self._remote.image_size, Image.Resampling.BILINEAR))

@@ -85,6 +85,10 @@ class Harness(Frozen):
     def _complete(self) -> Self:
         if not (self.planner or self.remote):
             raise ValueError("it needs a planner, a remote policy, or both")
+        if self.remote and self.planner and not self.planner.delegates:
+            raise ValueError(
+                f"the planner '{self.planner.stereotype}' would never use the remote policy; choose another"
+            )
         if not self.cameras:
             raise ValueError("it needs a camera")
         if taken := self.skills.keys() & {*TOOLS, *NAMES}:
@@ -132,7 +136,7 @@ class _File(Stored):
 def load_harness(path: str | Path) -> Harness:
     stored = _File.read(user_path(path))
     if (harness := Harness.model_validate(stored.harness)).sha256 != stored.sha256:
-        raise RunError(f"{path} was changed after it was frozen.")
+        raise RunError(f"{path} was changed after it was frozen, or the source of its planner was.")
     return harness
 
 

@@ -1,25 +1,31 @@
 """What a planner is, and all that it is shown."""
 
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import SerializeAsAny
 
 from refscene.agent.vision import Picture
-from refscene.episodes.stereotype import Stereotyped, by_stereotype
+from refscene.episodes.stereotype import Stereotyped, by_stereotype, model_of
+from refscene.storage.hashing import hash_file
 
 
 class PlannerConfig(Stereotyped):
     kind = "planner"
     sees: ClassVar[bool] = True
     """Whether pictures are drawn for each of its decisions."""
+    delegates: ClassVar[bool] = True
     needs: ClassVar[tuple[str, ...]] = ()
     """The tools that it cannot do without."""
 
     def identity(self) -> dict[str, Any]:
-        """What goes into a harness's hash."""
-        return self.model_dump(mode="json")
+        """What goes into a harness's hash. A planner of your own counts by its module's source too."""
+        module = sys.modules[model_of(self).__module__]
+        file = None if module.__name__.startswith("refscene.") else getattr(module, "__file__", None)
+        return self.model_dump(mode="json") | ({"source": hash_file(Path(file))} if file else {})
 
 
 AnyPlanner = Annotated[SerializeAsAny[PlannerConfig], by_stereotype("planner")]

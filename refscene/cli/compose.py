@@ -33,8 +33,6 @@ if TYPE_CHECKING:
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = next(folder for folder in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if folder.is_dir())
 """Inside the package when it is installed from a wheel, and beside it in a clone."""
-_READ_BY_THE_AGENT = ("harness", "planner")
-"""Groups that reach the typed config by interpolation, so that their overrides are short."""
 
 
 class _PackageConfigs(SearchPathPlugin):
@@ -116,13 +114,20 @@ def typed(composed: DictConfig) -> "RunConfig":
     with config_errors():
         own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key not in ("hydra", "improve")])
         data: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
-    played = [
-        own.get("policy") or {} for own in data["extension"]["extension_cfg_dict"].values() if isinstance(own, dict)
-    ]
-    for key in _READ_BY_THE_AGENT:
-        if data.pop(key, None) and not any(isinstance(policy, dict) and "harness" in policy for policy in played):
-            raise ConfigError(f"{key} is for the agent. Add extension=agent.")
+    _require_used(data.pop("harness", None), data.pop("planner", None), data["extension"])
     return RunConfig.from_data(data)
+
+
+def _require_used(harness: Any, planner: Any, extension: Any) -> None:
+    """These two groups reach the typed config by interpolation, so that their overrides are short."""
+    policies = [own.get("policy") for own in extension["extension_cfg_dict"].values() if isinstance(own, dict)]
+    played = [own["harness"] for own in policies if isinstance(own, dict) and "harness" in own]
+    if (harness or planner) and not played:
+        raise ConfigError("harness and planner are for the agent. Add extension=agent.")
+    if harness and harness not in played:
+        raise ConfigError("The agent's config has a harness of its own, so the harness group would be ignored.")
+    if planner and not any(isinstance(own, dict) and own.get("planner") == planner for own in played):
+        raise ConfigError("planner would be ignored: a stored harness is frozen with its own, and policy has none.")
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from refscene.errors import ConfigError
 from refscene.scene.camera import Camera
 from refscene.scene.values import Count, Duration, Frozen, Name
 from refscene.storage.files import user_path
+from refscene.storage.hashing import hash_data
 
 
 def _changes(variation: dict[str, Any]) -> dict[str, Any]:
@@ -72,6 +73,15 @@ class ExtensionConfig(Frozen):
     @property
     def enabled(self) -> dict[str, ExtensionBaseConfig]:
         return {name: config for name, config in self.extension_cfg_dict.items() if config and config.enable}
+
+    @property
+    def sha256(self) -> str:
+        """Of what is played. A policy that has an identity counts by that, which leaves out such things as timeouts."""
+        data: dict[str, Any] = self.model_dump(mode="json") | {"resume": None}
+        for name, config in self.enabled.items():
+            if (policy := getattr(config, "policy", None)) and (identity := policy.identity()):
+                data["extension_cfg_dict"][name]["policy"] = identity
+        return hash_data(data)
 
     @property
     def leader(self) -> ExtensionBaseConfig | None:

@@ -1,6 +1,5 @@
 """A client for a policy server that speaks openpi's protocol."""
 
-import os
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,6 +7,7 @@ from pydantic import Field
 
 from refscene import extras
 from refscene.episodes.codec import pack, unpack
+from refscene.episodes.keys import KeyVariable, read_key, without_key
 from refscene.errors import ActionError, InfrastructureError, RefsceneError
 from refscene.scene.values import Array, Frozen, Positive
 
@@ -16,18 +16,20 @@ _MOST_BYTES = 64 << 20
 
 class ServerAddress(Frozen):
     address: Annotated[str, Field(pattern=r"^wss?://")] = "ws://127.0.0.1:8000"
-    api_key_env: str | None = None
+    api_key_env: KeyVariable | None = None
     """The environment variable that holds the key."""
     connect_timeout_s: Positive = 10.0
     reply_timeout_s: Positive = 30.0
 
 
+class ServerError(RefsceneError):
+    """It replied with an error."""
+
+
 class Client:
     def __init__(self, config: ServerAddress) -> None:
         extras.require("episodes", "The openpi client")
-        if config.api_key_env and config.api_key_env not in os.environ:
-            raise RefsceneError(f"The environment variable {config.api_key_env} is not set.")
-        self._config = config
+        self._config, self._key = config, read_key(config.api_key_env)
         self._socket: Any = None
 
     def connect(self) -> None:
@@ -38,12 +40,12 @@ class Client:
         config = self._config
         if self._socket:
             self._socket.close()
-        key = config.api_key_env and {"Authorization": f"Api-Key {os.environ[config.api_key_env]}"}
+        key = {"Authorization": f"Api-Key {self._key}"} if self._key else None
         try:
             self._socket = connect(
                 config.address,
                 compression=None,
-                additional_headers=key or None,
+                additional_headers=key,
                 open_timeout=config.connect_timeout_s,
                 close_timeout=1,
                 ping_interval=None,  # a server answers no ping while its model runs
@@ -64,9 +66,11 @@ class Client:
         except TimeoutError as error:
             raise InfrastructureError(f"The policy server did not answer in {timeout_s:g} s.") from error
         except (OSError, WebSocketException) as error:
-            raise InfrastructureError(f"The connection to the policy server was lost: {error}") from error
+            raise InfrastructureError(
+                without_key(f"The connection to the policy server was lost: {error}", self._key)
+            ) from error
         if isinstance(reply, str):
-            raise RefsceneError(f"The policy server says: {reply.strip()[-500:]}")
+            raise ServerError(f"The policy server says: {without_key(reply, self._key).strip()[-500:]}")
         try:
             chunk = np.asarray(unpack(reply)["actions"], dtype=float)
         except (KeyError, IndexError, TypeError, ValueError) as error:

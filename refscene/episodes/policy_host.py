@@ -45,7 +45,7 @@ class Host:
             reasons = {ActionError: "invalid_action", InfrastructureError: "infrastructure", ConfigError: "config"}
             reason = next((reason for kind, reason in reasons.items() if isinstance(error, kind)), "policy_error")
             detail = str(error) if known else f"{type(error).__name__}: {error}"
-            return pack({"reason": reason, "detail": detail[:_MOST_DETAIL].encode(errors="replace").decode()})
+            return pack({"reason": reason, "detail": _plain_text(detail)})
 
     def _load(self, recipe: dict[str, Any]) -> dict[str, Any]:
         if not self._config:
@@ -86,6 +86,10 @@ class Host:
         }
 
 
+def _plain_text(detail: str) -> str:
+    return detail[:_MOST_DETAIL].encode(errors="replace").decode()
+
+
 def _reported(action: BenchmarkAction) -> dict[str, Any]:
     try:
         usage = {str(name): float(amount) for name, amount in action.usage.items()}
@@ -96,7 +100,7 @@ def _reported(action: BenchmarkAction) -> dict[str, Any]:
         raise ActionError(f"Its usage, events or gives_up is not plain, finite data: {error}.") from error
     if reason not in GIVING_UP:
         raise ActionError(unknown("reason for giving up", str(reason), GIVING_UP))
-    return {"usage": usage, "events": events, "gives_up": action.gives_up and [reason, str(detail)[:_MOST_DETAIL]]}
+    return {"usage": usage, "events": events, "gives_up": action.gives_up and [reason, _plain_text(str(detail))]}
 
 
 def _plain(action: RobotAction) -> dict[str, Any]:

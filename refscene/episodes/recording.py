@@ -19,11 +19,12 @@ from refscene.scene.camera import Camera
 from refscene.scene.stored import Hashes, Stored
 from refscene.scene.values import Array, Vec3
 from refscene.storage.files import user_path
-from refscene.storage.hashing import changed_files
+from refscene.storage.hashing import changed_files, hash_data
 
 MANIFEST, TABLES, HIDDEN = "episode.json", "record.h5", "hidden.json"
 UNFINISHED = ".unfinished"
 """Ends the name of a folder that is still being written, or whose process was killed."""
+_BOUND = {"success", "score", "end_reason", "identity", "injected"}
 IMAGES = {"rgb": "rgb.jpeg", "depth": "depth.npy", "mask": "mask.png"}
 
 
@@ -61,9 +62,10 @@ class Hidden(Stored):
     theta: dict[str, float]
 
 
-def binding(scene_id: str, episode: int, split: str | None) -> str:
-    """An attribute of record.h5, by which it cannot pass for another episode's."""
-    return f"{scene_id} {episode} {split or 'unassigned'}"
+def binding(scene_id: str, split: str | None, result: EpisodeResult) -> str:
+    """An attribute of record.h5, by which it cannot pass for another episode's, or take another's verdict."""
+    verdict = hash_data(result.model_dump(mode="json", include=_BOUND))[:16]
+    return f"{scene_id} {result.episode} {split or 'unassigned'} {verdict}"
 
 
 def frame_folder(number: int, camera: str | None = None, cameras: tuple[str, ...] = ()) -> Path:

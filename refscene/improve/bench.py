@@ -75,7 +75,8 @@ class Bench:
             side.write(self._folder / side_path(harness.sha256, split))
             _require_passed(sweep)
             for unit in side.units:
-                if not (unit.result and unit.result.counts):
+                # One that diverged would do so again. It only voids its comparisons.
+                if not (unit.result and (unit.result.counts or unit.result.end_reason == "diverged")):
                     why = unit.result.detail or unit.result.end_reason if unit.result else "it is missing"
                     raise EpisodeError(
                         f"An episode of {name} was lost, which voids its comparisons: {why}\n"

@@ -1,6 +1,7 @@
 """Development, review, candidates and selection for each generation. Then the freeze, and only then the test."""
 
 from collections.abc import Callable
+from importlib import import_module
 from itertools import combinations
 from pathlib import Path
 from typing import TypeVar
@@ -8,7 +9,7 @@ from typing import TypeVar
 from refscene import extras
 from refscene.agent.chat import CONNECTION
 from refscene.agent.harness import Harness
-from refscene.errors import ConfigError, EpisodeError, RunError, unknown
+from refscene.errors import ConfigError, RunError, unknown
 from refscene.improve.bench import Bench, parent_of, side_path
 from refscene.improve.candidates import Change, child_of, value_of
 from refscene.improve.lineage import FROZEN, LINEAGE, PAGE, Candidate, Freeze, Generation, Line, Lineage
@@ -24,7 +25,7 @@ from refscene.report.analysis_page import analysis_page
 from refscene.report.pages import templates
 from refscene.scene.stored import Stored
 from refscene.storage.files import write_json, write_text
-from refscene.storage.hashing import hash_data, hash_tree
+from refscene.storage.hashing import hash_data, hash_file, hash_tree
 
 Record = TypeVar("Record", bound=Stored)
 SELECTED = "selected.json"
@@ -33,12 +34,10 @@ SELECTED = "selected.json"
 def experiment_folder(config: RunConfig, plan: Plan) -> Path:
     """By all that can change a decision, the code included. The cluster cannot."""
     own = plan.model_dump(mode="json", exclude={"model": CONNECTION})
-    played = config.data["extension"] | {"roots": None, "resume": None}
-    return (
-        config.output_root
-        / "experiments"
-        / hash_data([config.sha256, played, own, list(plan.space), code_of(config)])[:12]
-    )
+    played = config.extension.model_copy(update={"roots": {}}).sha256
+    modules = (import_module(Path(name).stem if name.endswith(".py") else name) for name in config.extension.imports)
+    code = [code_of(config), *(hash_file(Path(module.__file__)) for module in modules if module.__file__)]
+    return config.output_root / "experiments" / hash_data([config.sha256, played, own, list(plan.space), code])[:12]
 
 
 def run_experiment(config: RunConfig, plan: Plan, progress: Progress | None = None) -> Lineage:
@@ -129,8 +128,6 @@ class _Experiment:
         for change in self._once(path, Proposals, lambda: PROPOSERS[proposer](brief)).changes:
             child = self._kept(child_of(parent, change, self._plan))
             paired = pair(bench.play(parent, "selection")[0], bench.play(child, "selection")[0])
-            if paired.void:
-                raise EpisodeError(paired.text())
             sides = (side_path(parent.sha256, "selection"), side_path(child.sha256, "selection"))
             candidates.append(
                 Candidate(

@@ -90,8 +90,8 @@ def _problems(first: Side, second: Side) -> Iterator[str]:
     for letter, own, other in (("A", first, second), ("B", second, first)):
         counts = Counter((unit.scene_id, unit.episode) for unit in own.units)
         theirs = {(unit.scene_id, unit.episode): unit for unit in other.units}
-        if len({unit.result.identity for unit in own.units if unit.result}) > 1:
-            yield f"{letter} has the episodes of more than one harness."
+        if len({unit.result.identity or unit.policy for unit in own.units if unit.result}) > 1:
+            yield f"{letter} has the episodes of more than one policy."
         for unit in own.units:
             where, twin = f"episode {unit.episode} of {unit.scene_id}", theirs.get((unit.scene_id, unit.episode))
             if not unit.result or not unit.result.counts:

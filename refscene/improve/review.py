@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import field_validator
 
-from refscene.episodes.results import Episodes
+from refscene.episodes.results import Episodes, episode_name
 from refscene.errors import RunError
 from refscene.scene.stored import Stored
 from refscene.taskgraph.analysis import Analysis, EpisodeAnalysis, analyze
@@ -44,7 +44,9 @@ def require_development(episode: EpisodeAnalysis, harness: str, scenes: Collecti
 def review(
     takes: Sequence[Episodes], harness: str, scenes: Collection[str], folder: Path, pictures: bool
 ) -> tuple[Review, Analysis]:
-    analysis = analyze([own for take in takes for own in take.recording_folders])
+    lost = {(take.folder.name, episode_name(own.episode)) for take in takes for own in take.results if not own.counts}
+    recorded = (episode for take in takes for folder in take.recording_folders for episode in sorted(folder.iterdir()))
+    analysis = analyze([own for own in recorded if (own.parent.name, own.stem) not in lost])
     by_name, findings, failures = {take.folder.name: take for take in takes}, defaultdict(list), []
     for episode in analysis.episodes:
         require_development(episode, harness, scenes)

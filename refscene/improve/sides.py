@@ -9,6 +9,7 @@ from refscene.errors import RunError
 from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen
 from refscene.storage.files import user_path
+from refscene.storage.hashing import hash_data
 from refscene.sweeps.record import RECORD, Sweep
 
 _OF_THE_BENCHMARK = ("action_frequency", "timeout_per_episode", "goals", "instruction", "hold_s")
@@ -21,6 +22,8 @@ class Unit(Frozen):
     task: str
     result: EpisodeResult | None
     """None if it is missing."""
+    policy: str = ""
+    """The hash of its config."""
     conditions: dict[str, Any] = {}
     """All but the policy that bears on its outcome."""
 
@@ -63,10 +66,12 @@ def _episodes(extension: Mapping[str, Any], where: Path) -> range:
 
 def _units(take: Episodes) -> Iterator[Unit]:
     record, results = take.record, {result.episode: result for result in take.benchmarked}
-    conditions = {"engine": record.engine, "versions": record.versions, "variation": record.extension["variation"]}
+    conditions = {key: record.extension[key] for key in ("variation", "wrist_camera", "cameras")}
+    conditions, policy = conditions | {"engine": record.engine, "versions": record.versions}, ""
     for own in _enabled(record.extension):
         if own["stereotype"] == "benchmark":
             conditions["benchmark"] = {key: own[key] for key in _OF_THE_BENCHMARK}
+            policy = hash_data(own["policy"])
         elif own["stereotype"] not in _PASSIVE:
             conditions[own["stereotype"]] = own
     for episode in _episodes(record.extension, take.folder):
@@ -75,6 +80,7 @@ def _units(take: Episodes) -> Iterator[Unit]:
             episode=episode,
             task=record.task,
             result=results.get(episode),
+            policy=policy,
             conditions=conditions,
         )
 

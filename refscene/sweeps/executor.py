@@ -85,7 +85,7 @@ def _lay_out(jobs: list[RunConfig], labels: Sequence[str]) -> tuple[Path, SweepR
     variants: list[Variant] = []
     firsts, runs, taken = [], [], set()
     for job, label in zip(jobs, labels, strict=True):
-        plays = hash_data(job.data["extension"] | {"resume": None}) if job.extension.enabled else ""
+        plays = job.extension.sha256 if job.extension.enabled else ""
         key = (job.with_seed(0).sha256, job.until, plays)
         if key not in numbers:
             _require_sweepable(job)

@@ -12,7 +12,7 @@ from refscene.taskgraph.signals import bridged, lasting, runs
 from refscene.taskgraph.trace import Trace
 
 _IN_HAND_M, _AT_IT_M = 0.04, 0.07
-_RISEN_M, _MOVED_M = 0.015, 0.05
+_RISEN_M = 0.015
 _CARRY_S, _PLACED_S, _LANDING_S, _FAULT_S = 0.4, 0.15, 1.0, 0.2
 _CARRIED = 0.5
 """An object's credit, which is 1 once it is in its place."""
@@ -110,10 +110,7 @@ class Handling(Plugin):
             landed = min(_after(time_s, end, _LANDING_S), len(held) - 1)
             if not signals.let_go(arms[int(holds[:, end - 1].argmax())], end):
                 lost.append((end, "slip"))
-            elif (
-                np.linalg.norm(place[end, :2] - place[start, :2]) > _MOVED_M
-                and not (placed | held)[end : landed + 1].any()
-            ):
+            elif place[end - 1, 2] - place[landed, 2] > _RISEN_M and not (placed | held)[end : landed + 1].any():
                 lost.append((landed, "misplaced"))
         for at, value in sorted([*changes, *((at, 0.0) for at, _ in lost)]):
             credit[at:] = value

@@ -102,7 +102,7 @@ def read_trace(recording: Recording) -> Trace:
             bound, trace = file.attrs.get("binding"), Trace(manifest, {name: file[name][()] for name in _READ})
     except (OSError, KeyError, RuntimeError) as error:
         raise RunError(f"{TABLES} is damaged: {error}") from error
-    if bound != (expected := binding(manifest.scene_id, manifest.result.episode, manifest.split)):
+    if bound != (expected := binding(manifest.scene_id, manifest.split, manifest.result)):
         raise RunError(f"{TABLES} was recorded as '{bound}', and the manifest says '{expected}'.")
     for problem in _mismatches(trace):
         raise RunError(f"{TABLES} and the manifest do not match: {problem}.")

@@ -18,6 +18,8 @@ Script = Generator[Call, dict[str, Any], Any]
 Goal = tuple[Thing, list[float], float | None]
 """A cube, where its centre belongs, and its heading there."""
 _SLOT_M, _PLACED_M, _SQUARE_DEG = 0.085, 0.01, 6.0
+_REACH_M, _FREE_M = 0.76, 0.11
+_RELAYS = [(x, y) for x in (0.45, 0.38, 0.52) for y in (0.0, 0.08, -0.08)]
 _SAGGED_M = 0.004
 """A full holder hangs askew. Pressed onto the table by its lowest corner, it would tip."""
 _LONG, _FAR_SIDE_M = 2.5, 0.013
@@ -31,7 +33,7 @@ class RulesConfig(PlannerConfig):
     regrasps: bool = False
     """Whether it lets go of each cube once and takes it again, which does no harm."""
 
-    sees = False
+    sees = delegates = False
     needs = ("detect_objects", "grasp", "lift", "place", "present", "insert", "home")
 
 
@@ -75,9 +77,11 @@ class RulesPlanner(Planner):
             self._seen[thing["color"]] = thing
         return result["ok"]
 
+    def _distance(self, arm: str, *points: list[float]) -> float:
+        return max(math.dist(self._state["arms"][arm]["base"][:2], point[:2]) for point in points)
+
     def _nearest_arm(self, *points: list[float]) -> str:
-        arms = self._state["arms"]
-        return min(arms, key=lambda arm: sum(math.dist(arms[arm]["base"][:2], point[:2]) for point in points))
+        return min(self._state["arms"], key=lambda arm: self._distance(arm, *points))
 
     def _take(self, arm: str, cube: Thing, height_m: float) -> Script:
         self._tried[cube["color"]] += 1
@@ -114,11 +118,21 @@ class RulesPlanner(Planner):
             if not (left := [goal for goal in goals() if self._tried[goal[0]["color"]] < self.config.attempts]):
                 return
             cube, center, yaw_deg = left[0]
-            arm, rise = self._nearest_arm(cube["top"], center), max(center[2] - cube["top"][2], 0) + 0.09
+            arm = self._nearest_arm(cube["top"], center)
+            if relayed := self._distance(arm, cube["top"], center) > _REACH_M:
+                arm, center = self._nearest_arm(cube["top"]), self._between_the_arms(cube)
+            rise = max(center[2] - cube["top"][2], 0) + 0.09
             if placed := (yield from self._take(arm, cube, rise)):
                 place = {"arm": arm, "position": center, "yaw_deg": yaw_deg, "square": True}
                 placed = (yield Call("place", place))["ok"]
+            self._tried[cube["color"]] -= bool(relayed and placed)
             yield from self._leave(arm, failed=not placed)
+
+    def _between_the_arms(self, cube: Thing) -> list[float]:
+        """A free place from which the other arm can take it on."""
+        others = [thing["top"][:2] for thing in self._seen.values() if thing is not cube]
+        free = max(_RELAYS, key=lambda place: min([_FREE_M, *(math.dist(place, other) for other in others)]))
+        return [*free, self._table + self._edge(cube) / 2]
 
     def _stacked(self, colors: list[str]) -> list[Goal]:
         """The lowest that is out of place. A cube under another shows no top, so its place is judged by that one's."""

@@ -84,6 +84,8 @@ def _function(node: ast.stmt, skill: str, calls: dict[str, int]) -> Function:
     if any(extra) or own.vararg or own.kwarg or len(set(names)) < len(names):
         raise _Refused(node, "a function has only plain parameters, each once")
     kinds = {parameter.arg: getattr(parameter.annotation, "id", None) for parameter in own.args}
+    if node.name == skill and "note" in names:
+        raise _Refused(node, "every tool already has the parameter note")
     if node.name == skill and not set(kinds.values()) <= set(KINDS):
         raise _Refused(node, f"each parameter of the skill needs a kind, as in `arm: arm`: {', '.join(KINDS)}")
     try:
@@ -91,12 +93,18 @@ def _function(node: ast.stmt, skill: str, calls: dict[str, int]) -> Function:
     except (ValueError, TypeError, OverflowError, Refusal) as error:
         raise _Refused(node, "a default is a number, a text, True, False, None or a tuple of those") from error
     description = ast.get_docstring(node)
+    if not _is_text("".join([description or "", *(value for value in values if isinstance(value, str))])):
+        raise _Refused(node, "it has half of a surrogate pair")
     body = node.body[description is not None :]
     for statement in body:
         _check(statement, statement, 0, False, calls)
     return Function(
         node.name, kinds, dict(zip(reversed(names), reversed(values), strict=False)), description or "", body
     )
+
+
+def _is_text(text: str) -> bool:
+    return text.encode(errors="replace").decode() == text
 
 
 def _check(node: ast.AST, at: ast.AST, depth: int, in_loop: bool, calls: dict[str, int]) -> None:

@@ -47,13 +47,14 @@ class Inject(Extension):
     def begin(self) -> None:
         episode, world = self.sim.episode, self.world
         self._fault = self.config.faults[episode % len(self.config.faults)]
-        self._random = Streams(self.config.stream).named(f"inject {episode}")
+        self._random = Streams(self.config.stream).named(f"inject {self.sim.setting.scene_id} {episode}")
         self._near_m, self._rise_m = (self._random.uniform(*own) for own in (_NEAR_M, _SLIP_RISE_M))
         self._victim: str | None = None
         self._times: list[float] = []
         self._rest = {name: world.pose(name)[:3] for name in self._loose}
         self._carried_s, self._rested_s = dict.fromkeys(self._loose, 0.0), dict.fromkeys(self._loose, 0.0)
         self._armed, self._took_effect, self._tried, self._mended = True, False, False, False
+        self._left = False
         self._jam: tuple[str, float] | None = None
         self._loosened: tuple[str, float] | None = None
         self._publish()
@@ -69,7 +70,7 @@ class Inject(Extension):
             for name in [self._victim] if self._victim else self._loose:
                 if getattr(self, f"_{self._fault}")(name):
                     self._tried |= bool(self._times)
-                    self._victim, self._armed = name, False
+                    self._victim, self._armed, self._left = name, False, False
                     self._times.append(round(world.time_s, 4))
                     self._carried_s[name] = 0.0
                     break
@@ -95,9 +96,10 @@ class Inject(Extension):
             if self._fault in ("missed_grasp", "stall")
             else self._rested_s[name] > _RESTED_S
         )
+        self._left |= not self._hand_near(name, 2 * _NEAR_M[1])
         if not (self._took_effect and self._armed):
             return
-        self._tried |= gripped
+        self._tried |= gripped or (self._left and bool(self._hand_near(name, _NEAR_M[0])))
         if self._fault == "shove":
             self._mended |= self._put_down(name) and self.sim.judge.score >= self._score
         else:

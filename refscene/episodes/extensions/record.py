@@ -74,7 +74,6 @@ class Recorder(Extension):
         self._files = Files(self._folder, self._fps, config.postprocess_list, tuple(self._images))
         tables, joints = self._files.tables, np.zeros(len(world.layout.joint_names))
         tables.file.attrs["format_version"] = 1
-        tables.file.attrs["binding"] = binding(self.sim.setting.scene_id, self.sim.episode, self.sim.config.split)
         tables.file["first_commands"] = np.reshape(list(map(world.command_of, world.robots)), (-1, len(joints)))
         for key, value in _action(0, 0, Request("", joints, np.zeros(7)), joints, joints).items():
             tables.declare(f"actions/{key}", value)
@@ -128,6 +127,9 @@ class Recorder(Extension):
         if self.world.is_sound:
             self._note_state()
         self._hand_over()
+        assert self._files
+        bound = binding(self.sim.setting.scene_id, self.sim.config.split, result)
+        self._backlog.put(partial(self._files.tables.file.attrs.create, "binding", bound))
         self._close_files()
         if self._beat.count:
             self._describe(result)

@@ -48,14 +48,15 @@ class Lifted(_Objects):
 
     def begin(self) -> None:
         self._starts = [self.world.pose(name)[:3] for name in self.names]
+        self._left = True
 
     def holds(self) -> bool:
         return self.progress() >= 1
 
     def progress(self) -> float:
         moved = np.array([self.world.pose(name)[:3] for name in self.names]) - self._starts
-        left = (np.linalg.norm(moved[1:], axis=1) < self.config.others_m).all()
-        return float(moved[0, 2]) / self.config.height_m if left and self.world.gripping(self.names[0]) else 0.0
+        self._left &= bool((np.linalg.norm(moved[1:], axis=1) < self.config.others_m).all())
+        return float(moved[0, 2]) / self.config.height_m if self._left and self.world.gripping(self.names[0]) else 0.0
 
 
 @register_config("in_area")
@@ -134,14 +135,14 @@ class PensInHolder(_Objects):
         ends = apply(frame, [(-half, 0, 0), (half, 0, 0)])
         lower, upper = ends[np.argsort(ends[:, 2])]
         deep = (low < lower).all() and (lower < high - (0, 0, LEAST_DEPTH_M)).all()
-        return bool(deep and upper[2] > lower[2] + half and not world.gripping(pen))
+        return bool(deep and upper[2] > lower[2] + half)
 
     def holds(self) -> bool:
         world, (*pens, holder) = self.world, self.names
         inside = [pen for pen in pens if self._is_inside(pen)]
         in_hand = bool(world.gripping(holder)) and "table" not in world.touching(holder)
         self._fairly = {pen: self._fairly.get(pen, in_hand) for pen in inside}
-        self._count = sum(self._fairly.values())
+        self._count = sum(fairly and not world.gripping(pen) for pen, fairly in self._fairly.items())
         if self._count < len(pens) or not self.on_the_table(holder) or tilt_deg(world.pose(holder)) > _UPRIGHT_DEG:
             return False
         joints = world.state.joint_positions
