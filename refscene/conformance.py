@@ -15,6 +15,7 @@ from typing import Any, ClassVar
 import pytest
 from pxr import Usd, UsdValidation
 
+from refscene.checks.record import Check
 from refscene.checks.trial import Trial
 from refscene.cli.compose import load_config
 from refscene.engines.protocol import Engine, Simulation
@@ -82,9 +83,30 @@ class Conformance:
             acts = not run.scene.theta[key].inert
             loader = _RightReadings(open_engine(engine), run.usd, usd) if acts else open_engine(engine)
             trial = Trial(loader, run.usd if acts else usd, run.scene, config.robot, run.ground_truth.plans)
-            if not any(check.failed for check in config.family.check(trial, config.limits).checks):
+            if not _fails(config, trial):
                 unnoticed.append(key)
         assert not unnoticed, f"No check failed with a wrong {unnoticed}."
+
+
+class _Failed(BaseException):
+    """No family's code catches it."""
+
+
+def _fails(config: RunConfig, trial: Trial) -> bool:
+    """It stops at the first check that does, which mostly spares the scripted task."""
+    make = Check.of
+
+    def of(*arguments: Any, **named: Any) -> Check:
+        if (check := make(*arguments, **named)).failed:
+            raise _Failed
+        return check
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Check, "of", of)
+        try:
+            return any(check.failed for check in config.family.check(trial, config.limits).checks)
+        except _Failed:
+            return True
 
 
 def _mistaken(run: Run, folder: Path) -> Iterator[tuple[str, Path]]:

@@ -12,12 +12,18 @@ class Shared(Conformance):
         return root
 
 
+class Variant(Shared):
+    def test_a_wrong_value_of_any_theta_fails_a_check(self, output_root, tmp_path):
+        """The checks are those of the family that it varies, which both engines have been through."""
+        super().test_a_wrong_value_of_any_theta_fails_a_check(output_root, tmp_path, "mujoco")
+
+
 class TestKitchen(Shared):
     overrides = QUICK
     seeds = (2611, 4)
 
 
-class TestVariedKitchen(Shared):
+class TestVariedKitchen(Variant):
     overrides = SMALL_VARIED
 
 
@@ -26,12 +32,8 @@ class TestTabletop(Shared):
     seeds = (848, 5, 16)
 
 
-class TestTabletopWithThreeObjects(Shared):
+class TestTabletopWithThreeObjects(Variant):
     overrides = (*SMALL_TABLETOP, "family.objects=3", "demo_views=false")
-
-    def test_a_wrong_value_of_any_theta_fails_a_check(self, output_root, tmp_path):
-        """The checks are those of one object, which both engines have been through."""
-        super().test_a_wrong_value_of_any_theta_fails_a_check(output_root, tmp_path, "mujoco")
 
 
 class TestBimanual(Shared):
