@@ -49,6 +49,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         keys = (f"{OWN}.benchmark.episode_num=1", f"{OWN}.inject.faults=[slip]", f"{OWN}.record.record_fps=25")
+        keys += (f"{OWN}.record.data_collector_name=null", f"{OWN}.record.postprocess_list=[]")
         config = refscene.load_config(
             "family=bimanual", "engine=mujoco", "extension=inject", *keys, f"output_root={root}"
         )

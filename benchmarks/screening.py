@@ -31,6 +31,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         root = options.to or scratch
         shared = ("family=bimanual", "engine=mujoco", "extension=inject", f"{OWN}.benchmark.in_process=true")
+        shared += (f"{OWN}.record.data_collector_name=null", f"{OWN}.record.postprocess_list=[]")
         kinds = {
             (task, play): refscene.load_config(*shared, f"family.task={task}", *play, f"output_root={root}")
             for task, play in product(set(TASKS), PLAYS)

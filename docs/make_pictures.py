@@ -93,19 +93,8 @@ def pens():
 
 
 def analysis():
-    own, folder = "extension.extension_cfg_dict", Path("outputs/analyses/picture").absolute()
-    cameras = ",".join(
-        f"{{stereotype:sensor_observer,name:{name},width:320,observe_rgb:true}}" for name in ("front", "head")
-    )
-    filmed = (f"{own}.data_collect.observer_cfgs=[{cameras}]", f"{own}.record.data_collector_name=data_collect")
-    keys = (
-        "family=bimanual",
-        "family.task=stack",
-        "seed=1",
-        "engine=mujoco",
-        f"+{own}.record.postprocess_list=[preview_video]",
-    )
-    take = refscene.run_episodes(refscene.load_config(*keys, "extension=inject", *filmed))
+    folder, keys = Path("outputs/analyses/picture").absolute(), ("family=bimanual", "family.task=stack", "seed=1")
+    take = refscene.run_episodes(refscene.load_config(*keys, "engine=mujoco", "extension=inject"))
     subprocess.run([sys.executable, "-m", "refscene", "analyze", take.recording_folders[0], "--to", folder], check=True)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(

@@ -2,7 +2,7 @@ import shutil
 import signal
 
 import pytest
-from helpers import BENCHMARK, PROJECT, QUICK, RECORD, SMALL_TABLETOP, Bench
+from helpers import BENCHMARK, BLIND, PROJECT, QUICK, RECORD, SMALL_TABLETOP, Bench
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 from servers import Endpoint
@@ -106,6 +106,7 @@ def two_arms(load):
 
     def config(task, *overrides, extension="agent"):
         one = (f"{BENCHMARK}.episode_num=1", f"{BENCHMARK}.in_process=true")
+        one += BLIND * (extension == "inject")
         return load(
             "family=bimanual",
             f"family.task={task}",

@@ -46,6 +46,7 @@ BENCHMARK, RECORD, REPLAY, SERVER = (
     f"extension.extension_cfg_dict.{name}" for name in ("benchmark", "record", "replay", "server")
 )
 TRYING = (f"extension.imports=['{PROJECT / 'tests/policies/trying.py'}']", f"{BENCHMARK}.policy.stereotype=trying")
+BLIND = (f"{RECORD}.data_collector_name=null", f"{RECORD}.postprocess_list=[]")
 WRIST_ONLY = (f"{RECORD}.record_observer_names=[robot,wrist_cam]", f"{BENCHMARK}.required_observer_names=[robot]")
 
 

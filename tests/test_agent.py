@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 import pytest
-from helpers import BENCHMARK, SMALL_PICTURES, cli, simulator
+from helpers import BENCHMARK, PROJECT, SMALL_PICTURES, cli, simulator
 from PIL import Image
 from servers import call, completion, policy_server
 
@@ -44,6 +44,19 @@ def test_the_rules_retry_after_a_missed_grasp(two_arms, attempts, success):
     result, log = play(two_arms("instructed_pick", f"planner.attempts={attempts}", extension="inject"))
     assert [event.get("reason") for event in log if event["tool"] == "grasp"] == ["missed_grasp", None][:attempts]
     assert result.success == success and result.end_reason == ("success" if success else "policy_done")
+
+
+def test_the_agent_is_filmed_by_its_three_cameras(two_arms):
+    take = refscene.run_episodes(two_arms("stack", f"{BENCHMARK}.timeout_per_episode=0.2", extension="agent_record"))
+    videos = {path.stem for path in take.recording_folders[0].glob("*/videos/*.mp4")}
+    assert videos == {"head", "left_wrist_cam", "right_wrist_cam"} and take.results[0].identity
+
+
+def test_the_example_planner_calls_its_own_skill(two_arms):
+    examples = PROJECT / "examples"
+    own = (f"extension.imports=['{examples}/tap_planner.py']", f"+harness.skills.tap='{examples}/tap.skill'")
+    _, log = play(two_arms("stack", f"hydra.searchpath=['file://{examples}']", "planner=tapping", *own))
+    assert (log[1]["tool"], log[1]["finished"]) == ("tap", ["tap", "tap"])
 
 
 def test_detection_and_rays_agree_with_the_true_poses(two_arms):

@@ -35,15 +35,8 @@ def corrected(inject):
 
 @pytest.fixture(scope="module")
 def filmed(inject):
-    cameras = ",".join(
-        f"{{stereotype:sensor_observer,name:{name},width:96,observe_rgb:true}}" for name in ("head", "'*wrist_cam'")
-    )
-    pictures = (
-        f"{COLLECT}.observer_cfgs=[{cameras}]",
-        f"{RECORD}.data_collector_name=data_collect",
-        f"+{RECORD}.postprocess_list=[preview_video]",
-    )
-    return inject("instructed_pick", "missed_grasp", *pictures)
+    pictures = (f"{RECORD}.data_collector_name=data_collect", f"{RECORD}.postprocess_list=[preview_video]")
+    return inject("instructed_pick", "missed_grasp", *pictures, f"{COLLECT}.observer_cfgs.1.width=96")
 
 
 def labels(folder):

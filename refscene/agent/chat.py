@@ -81,7 +81,9 @@ class Chat:
         functions = [{"type": "function", "function": tool} for tool in tools]
         body = {"model": endpoint.model, "messages": messages, "tools": functions, "tool_choice": "required"}
         # A model may have written half of a surrogate pair, which a server would refuse when it comes back.
-        return self._post(json.dumps(body | {"stream": False} | endpoint.options, ensure_ascii=False).encode(errors="replace"))
+        return self._post(
+            json.dumps(body | {"stream": False} | endpoint.options, ensure_ascii=False).encode(errors="replace")
+        )
 
     def _message(self, text: str) -> dict[str, Any] | None:
         """None if a gateway reports its provider's failure inside a reply."""

@@ -47,7 +47,8 @@ class WorkcellObserver(Observer):
     def subjects(cls, sim: "Simulator", config: Any) -> Iterable[str]:
         if not (sim.task.surface and sim.world.robots):
             raise ConfigError(
-                f"The agent needs a robot, and a work surface in the task. {sim.world.terms.scene.family} has none."
+                f"The agent cannot work in the family {sim.world.terms.scene.family}: its task names no surface for a "
+                "robot to work on. Choose the family with two arms."
             )
         return ["workcell"]
 

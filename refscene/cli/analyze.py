@@ -47,6 +47,8 @@ def main(arguments: list[str]) -> int:
     for episode in sound if options.packets else ():
         write_packet(episode, folder / "packets" / episode.source[:16])
     print(*_lines(analysis), f"\nPage  {short(folder / PAGE)}", sep="\n")
+    if options.packets:
+        print(f"{len(sound)} packets are in {short(folder / 'packets')}")
     if unread := [episode for episode in analysis.episodes if not episode.segments]:
         causes = (f"  {short(Path(own.folder))}: {own.reason}" for own in unread[:_LISTED])
         raise RunError(

@@ -81,11 +81,15 @@ def _arm(panel: Panel, arm: Arm, prefix: str) -> Iterator[Check]:
         error = abs(np.degrees(live.positions(arm)[index]) - goal)
         yield Check.of("slider", f"{label} follows its slider", below("error_deg", error, 0.5))
         do["Reset robot"]()
-    yield Check.of("reset", "the robot is at home", below("error", np.abs(live.positions(arm) - home).max(), 1e-5))
+    yield Check.of(
+        "reset", f"the {prefix}robot is at home", below("error", np.abs(live.positions(arm) - home).max(), 1e-5)
+    )
     for label, end in zip(("Close", "Open"), arm.robot.fingers[0].limits if arm.robot.fingers else (), strict=False):
         do[f"{prefix}Gripper {label}"]()
         _run(panel)
-        yield Check.of("gripper", f"Gripper {label}", below("error_m", abs(live.positions(arm)[-1] - end), 1e-3))
+        yield Check.of(
+            "gripper", f"{prefix}Gripper {label}", below("error_m", abs(live.positions(arm)[-1] - end), 1e-3)
+        )
     position = panel.inputs[f"{prefix}TCP x, y, z (m)"]
     do[f"{prefix}End effector Use current pose"]()
     position.value = np.add(position.value, (0, 0, _NUDGE_M))
@@ -94,7 +98,7 @@ def _arm(panel: Panel, arm: Arm, prefix: str) -> Iterator[Check]:
     error = np.linalg.norm(live.tcp(arm)[:3, 3] - position.value)
     yield Check.of(
         "ik",
-        "the hand goes to a pose",
+        f"the {prefix}hand goes to a pose",
         below("error_m", error, 2e-3),
         below("engine_to_urdf_m", live.chain_gap_m(arm), 1e-3),
     )

@@ -49,8 +49,11 @@ def numbers(value: Any, count: int) -> tuple[float, ...]:
     return tuple(map(number, value))
 
 
-def _range(*ends: int) -> tuple[int, ...]:
-    return tuple(range(*ends)[: MOST_ITEMS + 1])
+def _range(*ends: float) -> tuple[int, ...]:
+    """A planner's numbers are floats, whole or not."""
+    if any(number(end) % 1 for end in ends):
+        raise fault("range takes whole numbers.")
+    return tuple(range(*map(int, ends))[: MOST_ITEMS + 1])
 
 
 def _round(value: float, digits: int = 0) -> float:

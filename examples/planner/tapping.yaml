@@ -1,0 +1,1 @@
+stereotype: tapping
