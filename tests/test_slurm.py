@@ -9,7 +9,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from helpers import PROJECT, eventually
+from helpers import PROJECT, cli, eventually
 
 import refscene
 from refscene.storage.hashing import hash_tree
@@ -104,3 +104,14 @@ def test_the_viewers_job_prints_a_tunnel_to_the_port_that_it_serves(published, t
             assert b"<html" in page.read()
     finally:
         subprocess.run(["scancel", job], check=True)
+
+
+def test_an_experiment_fans_out(tmp_path):
+    small = (
+        "improve.tasks=[instructed_pick]",
+        "improve.layouts={development:1,selection:1,test:1}",
+        "improve.generations=1",
+    )
+    done = cli("experiment=improve", *small, "improve.baseline=false", "harness=skills", *SMALL, cwd=tmp_path)
+    assert done.returncode == 0 and done.stdout.count("Submitted") == 3, done.stdout + done.stderr
+    assert "rules   Success in 1 of 1" in done.stdout

@@ -12,6 +12,7 @@ from refscene.errors import ConfigError, EpisodeError, SweepError
 from refscene.improve.layouts import Splits, choose_layouts
 from refscene.improve.plan import Plan
 from refscene.improve.sides import Side, side_of_sweep
+from refscene.pipeline.cluster import Local
 from refscene.pipeline.config import RunConfig
 from refscene.pipeline.stage import Progress
 from refscene.sweeps.executor import run_sweep
@@ -42,6 +43,10 @@ class Bench:
         self._tasks = plan.tasks or ("",)
         self.splits = self._validated_layouts()
 
+    def _sweep(self, configs: list[RunConfig]) -> Sweep:
+        """Only a cluster's jobs are worth a word, since they wait in a queue and outlive the command."""
+        return run_sweep(configs, progress=None if isinstance(self._config.cluster, Local) else self._progress)
+
     def _data(self, task: str) -> dict[str, Any]:
         data = copy.deepcopy(self._config.data)
         data["family"] |= {"task": task} if task else {}
@@ -56,7 +61,7 @@ class Bench:
             splits = choose_layouts(bare, self._plan.layouts, failed)
             layouts = [layout for members in splits.members.values() for layout in members]
             self._progress.doing("layouts", f"validating {len(layouts)} scenes")
-            sweep = run_sweep([bare[layout.task].with_seed(layout.seed) for layout in layouts])
+            sweep = self._sweep([bare[layout.task].with_seed(layout.seed) for layout in layouts])
             gated = {
                 layout.scene_id for layout, own in zip(layouts, sweep.outcomes, strict=True) if own.cause == "gate"
             }
@@ -70,7 +75,7 @@ class Bench:
             name, layouts = harness.sha256[:12], self.splits.members[split]
             self._progress.doing("episodes", f"{name} on {len(layouts)} {split} layouts")
             configs = {task: self._with(task, harness, split) for task in self._tasks}
-            sweep = run_sweep([configs[layout.task].with_seed(layout.seed) for layout in layouts])
+            sweep = self._sweep([configs[layout.task].with_seed(layout.seed) for layout in layouts])
             side = side_of_sweep(name, sweep)
             side.write(self._folder / side_path(harness.sha256, split))
             _require_passed(sweep)
