@@ -1,7 +1,8 @@
 """From recordings to segments, faults, cycles and graphs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,10 @@ from refscene.taskgraph.graph import Graph, build_graph
 from refscene.taskgraph.plugin import PLUGINS
 from refscene.taskgraph.recovery import Fault, find_faults, screen
 from refscene.taskgraph.segments import Cycle, Segment, compress, find_cycles
-from refscene.taskgraph.trace import read_trace
+from refscene.taskgraph.trace import Trace, read_trace
 
 _BUILT_IN = "refscene.families.plugins"
+_READ_AHEAD = 16
 
 
 class EpisodeAnalysis(Frozen):
@@ -72,7 +74,7 @@ def analyze(paths: str | Path | Iterable[str | Path], task: str | None = None) -
     if not folders:
         raise RunError(f"There is no recording in {', '.join(map(str, listed))}. Make some with extension=record.")
     episodes, repeats = dict[str, EpisodeAnalysis](), list[str]()
-    for episode in (_one(folder, task) for folder in folders):
+    for episode in (_one(folder, trace, task) for folder, trace in _traces(list(folders))):
         if episodes.setdefault(episode.folder if episode.damaged else episode.source, episode) is not episode:
             repeats.append(episode.folder)
     groups = defaultdict(list)
@@ -95,14 +97,26 @@ def _folders(path: str | Path) -> list[Path]:
     return [found for child in sorted(folder.iterdir()) if child.is_dir() for found in _folders(child)]
 
 
-def _one(folder: Path, task: str | None) -> EpisodeAnalysis:
-    known: dict[str, Any] = {"folder": str(folder)}
+def _traces(folders: list[Path]) -> Iterator[tuple[Path, Trace | str]]:
+    """Hashing is half of the work and lets other threads run, so a few are read ahead."""
+    with ThreadPoolExecutor(2) as pool:
+        for start in range(0, len(folders), _READ_AHEAD):
+            batch = folders[start : start + _READ_AHEAD]
+            yield from zip(batch, pool.map(_read, batch), strict=True)
+
+
+def _read(folder: Path) -> Trace | str:
+    """Or what is wrong with it."""
     try:
-        if folder.name.endswith(UNFINISHED):
-            raise RunError("It was never finished.")
-        trace = read_trace(Recording(folder))
+        return "It was never finished." if folder.name.endswith(UNFINISHED) else read_trace(Recording(folder))
     except (RunError, OSError) as error:
-        return EpisodeAnalysis(**known, damaged=True, reason=str(error))
+        return str(error)
+
+
+def _one(folder: Path, trace: Trace | str, task: str | None) -> EpisodeAnalysis:
+    known: dict[str, Any] = {"folder": str(folder)}
+    if isinstance(trace, str):
+        return EpisodeAnalysis(**known, damaged=True, reason=trace)
     manifest, videos = trace.manifest, [name for name in trace.manifest.files if name.endswith(".mp4")]
     name = task or str(manifest.task.get("name", ""))
     known |= {"source": manifest.files[TABLES], "scene_id": manifest.scene_id, "split": manifest.split, "task": name}
