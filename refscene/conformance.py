@@ -83,7 +83,7 @@ class Conformance:
             acts = not run.scene.theta[key].inert
             loader = _RightReadings(open_engine(engine), run.usd, usd) if acts else open_engine(engine)
             trial = Trial(loader, run.usd if acts else usd, run.scene, config.robot, run.ground_truth.plans)
-            if not _fails(config, trial):
+            if not first_failure(config, trial):
                 unnoticed.append(key)
         assert not unnoticed, f"No check failed with a wrong {unnoticed}."
 
@@ -92,21 +92,24 @@ class _Failed(BaseException):
     """No family's code catches it."""
 
 
-def _fails(config: RunConfig, trial: Trial) -> bool:
-    """It stops at the first check that does, which mostly spares the scripted task."""
+def first_failure(config: RunConfig, trial: Trial, id: str | None = None) -> Check | None:
+    """Of any of the family's checks, or of one. It stops there, which mostly spares the scripted task."""
     make = Check.of
 
+    def is_sought(check: Check) -> bool:
+        return check.failed and id in (None, check.id)
+
     def of(*arguments: Any, **named: Any) -> Check:
-        if (check := make(*arguments, **named)).failed:
-            raise _Failed
+        if is_sought(check := make(*arguments, **named)):
+            raise _Failed(check)
         return check
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Check, "of", of)
         try:
-            return any(check.failed for check in config.family.check(trial, config.limits).checks)
-        except _Failed:
-            return True
+            return next(filter(is_sought, config.family.check(trial, config.limits).checks), None)
+        except _Failed as failed:
+            return failed.args[0]
 
 
 def _mistaken(run: Run, folder: Path) -> Iterator[tuple[str, Path]]:

@@ -1,5 +1,7 @@
 """Other processes, for work that may hang or crash. A request and its reply are each a line of JSON."""
 
+import atexit
+import gc
 import json
 import os
 import signal
@@ -31,6 +33,11 @@ def own_python(module: str, *arguments: str) -> tuple[list[str], dict[str, str]]
     paths = [str(home) if home.name != "site-packages" else None, os.environ.get("PYTHONPATH")]
     variables = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
     return [sys.executable, "-P", "-m", module, *arguments], variables
+
+
+def exit_quickly() -> None:
+    """For a process of our own. Python's last search for garbage would take an eighth of a short command's time."""
+    atexit.register(gc.freeze)
 
 
 def how_it_ended(status: int) -> str:
@@ -124,6 +131,7 @@ class Worker:
 
 def serve(start: Callable[[], Callable[[Any], Any]]) -> None:
     """The worker's side. `start` gives the function that answers a request."""
+    exit_quickly()
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # native libraries print too
     with suppress(KeyboardInterrupt, BrokenPipeError):

@@ -1,5 +1,7 @@
+import os
 import shutil
 import signal
+from unittest import mock
 
 import pytest
 from helpers import BENCHMARK, BLIND, PROJECT, QUICK, RECORD, SMALL_TABLETOP, Bench
@@ -58,7 +60,7 @@ def bench(tmp_path):
 def verb(monkeypatch, capsys):
     def call(*arguments):
         monkeypatch.setattr("sys.argv", ["refscene", *map(str, arguments)])
-        with pytest.raises(SystemExit) as end:
+        with pytest.raises(SystemExit) as end, mock.patch.dict(os.environ):
             main()
         code, output = end.value.code, capsys.readouterr()
         return (1, output.out + code) if isinstance(code, str) else (code, output.out + output.err)

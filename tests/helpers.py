@@ -12,6 +12,7 @@ from pxr import Usd
 
 import refscene
 from refscene.checks.trial import Trial
+from refscene.conformance import first_failure
 from refscene.engines.registry import installed, open_engine
 from refscene.episodes.simulator import Simulator
 from refscene.pipeline.setting import run_for, setting_of
@@ -78,6 +79,11 @@ def trial(config, run, engine):
 def check(config, run, engine):
     """The family's checks on the run's files as they are now, by id."""
     return by_id(config.family.check(trial(config, run, engine), config.limits).checks)
+
+
+def failure(config, run, engine, id):
+    """Why that check fails. The ones after it are not run."""
+    return first_failure(config, trial(config, run, engine), id).reason
 
 
 def by_id(checks):

@@ -30,12 +30,12 @@ from refscene.engines import registry
         ("-m seed=1,2 hydra.run.dir=here", "cannot go with -m"),
     ],
 )
-def test_bad_input_gets_a_message_and_no_traceback(tmp_path, arguments, expected):
+def test_bad_input_gets_a_message_and_no_traceback(verb, tmp_path, monkeypatch, arguments, expected):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "file").touch()
-    result = cli(*arguments.split(), cwd=tmp_path)
-    assert result.returncode == 1
-    assert expected in result.stderr
-    assert "Traceback" not in result.stdout + result.stderr
+    status, output = verb(*arguments.split())
+    assert (status, "Traceback" in output) == (1, False)
+    assert expected in output
 
 
 @pytest.mark.parametrize(

@@ -113,9 +113,10 @@ def test_a_lost_episode_stops_it_before_any_decision(root, endpoint):
         (["improve.skills=[fly]"], "no skill 'fly'"),
     ],
 )
-def test_a_plan_that_cannot_work_is_refused_at_once(tmp_path, arguments, words):
-    done = cli(*arguments, *SMALL, cwd=tmp_path)
-    assert done.returncode == 1 and words in done.stderr and not (tmp_path / "outputs").exists()
+def test_a_plan_that_cannot_work_is_refused_at_once(verb, tmp_path, monkeypatch, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    status, output = verb(*arguments, *SMALL)
+    assert status == 1 and words in output and not (tmp_path / "outputs").exists()
 
 
 def test_pair_reads_takes_and_sweeps(two_arms, verb, tmp_path):

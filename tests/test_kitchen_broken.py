@@ -3,7 +3,7 @@
 import dataclasses
 
 import pytest
-from helpers import ENGINES, by_id, check, edit, trial
+from helpers import ENGINES, by_id, check, edit, failure, trial
 from pxr import Gf, Sdf, UsdPhysics
 
 import refscene
@@ -55,9 +55,7 @@ BREAKS = {
 def test_a_check_fails_on_a_scene_broken_for_it(quick, copied, id, engine):
     changes, expected = BREAKS[id]
     edit(copied.usd, changes)
-    result = check(quick, copied, engine)[id]
-    assert result.status == "failed"
-    assert expected in result.reason
+    assert expected in failure(quick, copied, engine, id)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -76,7 +74,7 @@ def test_a_missing_robot_is_refused_not_loaded_in_part(quick, copied, engine):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_k7_finds_a_handle_made_slippery_though_the_fingers_hold_it(quick, copied, engine):
     edit(copied.usd, {f"PhysicsMaterials/handle.physics:{kind}Friction": 0.01 for kind in ("static", "dynamic")})
-    assert "friction_relative_error" in check(quick, copied, engine)["K7"].reason
+    assert "friction_relative_error" in failure(quick, copied, engine, "K7")
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -11,7 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import QUICK, cli, eventually
+from helpers import PROJECT, QUICK, cli, eventually
 
 import refscene
 from refscene.storage.hashing import hash_tree
@@ -89,8 +89,9 @@ def test_any_key_can_be_swept_and_may_follow_the_seed(bench):
         ("-m seed=0,1000000 batch=1000000", "from 1 to 1000000 runs"),
     ],
 )
-def test_a_sweep_that_cannot_be_right_starts_nothing(bench, arguments, expected):
-    status, output = bench.run(*arguments.split())
+def test_a_sweep_that_cannot_be_right_starts_nothing(bench, verb, monkeypatch, arguments, expected):
+    monkeypatch.chdir(bench.folder)
+    status, output = verb("--config-dir", PROJECT / "tests/faulty", *arguments.split(), *bench.overrides)
     assert (status, "Traceback" in output) == (1, False)
     assert expected in output
     assert not (bench.folder / "outputs/sweeps").exists()

@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import ENGINES, SMALL_TABLETOP, by_id, check, edit, failures, sample, trial
+from helpers import ENGINES, SMALL_TABLETOP, by_id, edit, failure, failures, sample, trial
 
 import refscene
 from refscene.checks.bodies import friction_acts, rebound
@@ -135,7 +135,7 @@ BREAKS = {
 def test_a_check_fails_on_a_scene_broken_for_it(config, copy, id, engine):
     changes, expected = BREAKS[id]
     edit(copy.usd, changes)
-    assert expected in failures(check(config, copy, engine).values())[id]
+    assert expected in failure(config, copy, engine, id)
 
 
 def test_v7_fails_when_a_second_load_differs(config, run, copy):

@@ -28,10 +28,13 @@ def test_verify_names_each_changed_missing_and_extra_file(verb, copied):
     ]
 
 
+def test_validate_passes_a_sound_run(verb, published):
+    status, output = verb("validate", published.folder, "--engine", "mujoco", "--json")
+    assert (status, next(iter(json.loads(output)["groups"]))) == (0, "mujoco")
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 def test_validate_checks_the_files_as_they_are_and_touches_nothing(verb, copied, engine):
-    status, output = verb("validate", copied.folder, "--engine", engine, "--json")
-    assert (status, next(iter(json.loads(output)["groups"]))) == (0, engine)
     edit(copied.usd, {"drawer.physics:mass": 3.0})
     before = hash_tree(copied.folder)
     status, output = verb("validate", copied.folder, "--engine", engine)

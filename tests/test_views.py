@@ -78,8 +78,9 @@ def test_an_object_behind_the_camera_has_no_pixel(quick):
     assert np.isnan(camera.project(behind.points)).all()
 
 
-def test_masks_and_depth_are_what_mitsubas_own_rays_meet(quick, published):
-    renderer = quick.renderer.open(published.usd, quick.cache_folder, 1)
+def test_masks_and_depth_are_what_mitsubas_own_rays_meet(load, published):
+    config = load(*QUICK, "renderer.backend=scalar")  # the others would compile a kernel for each ray
+    renderer = config.renderer.open(published.usd, config.cache_folder, 1)
     shown, camera = renderer.render("workspace", {}), public_camera(published, "workspace")
     import mitsuba as mi
 
@@ -87,7 +88,7 @@ def test_masks_and_depth_are_what_mitsubas_own_rays_meet(quick, published):
     eye, errors = np.array(camera["camera_to_world"])[:3, 3], []
     for point in to_world(camera, shown.depth_m, chosen):
         ray = mi.Ray3f(eye.tolist(), ((point - eye) / np.linalg.norm(point - eye)).tolist())
-        errors.append(np.ravel(renderer._scene.ray_intersect(ray).t)[0] - np.linalg.norm(point - eye))
+        errors.append(renderer._scene.ray_intersect(ray).t - np.linalg.norm(point - eye))
     assert len(errors) > 400
     assert np.quantile(np.abs(errors), 0.995) < 1e-4
 

@@ -4,6 +4,7 @@ import sys
 from importlib import import_module
 
 from refscene.errors import RefsceneError
+from refscene.workers import exit_quickly
 
 VERBS = (
     "verify",
@@ -29,6 +30,7 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
+    exit_quickly()
     try:
         sys.exit(_dispatch(sys.argv[1:]))
     except RefsceneError as error:

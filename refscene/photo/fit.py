@@ -4,7 +4,8 @@ import math
 from itertools import product
 
 import numpy as np
-from scipy.optimize import least_squares
+from numpy.typing import ArrayLike
+from scipy.optimize import OptimizeResult, least_squares
 
 from refscene.errors import InputError
 from refscene.photo.landmarks import Assumed, Landmarks, Match
@@ -23,6 +24,7 @@ _WORST_NOISE = 0.015
 _LOOSEST = 0.5
 """The most that one pixel of noise may move an unknown: in metres, in radians, or as a fraction."""
 _MOST_PIXELS = 4096
+_STEP = 1e-6
 
 
 def corner_point(name: str, width: float, depth: float, cabinet: Assumed) -> tuple[float, float, float]:
@@ -33,37 +35,53 @@ def corner_point(name: str, width: float, depth: float, cabinet: Assumed) -> tup
     return over if end == "front" else -depth, (width / 2 + over) * (1 if side == "right" else -1), z
 
 
-def _axes(yaw: float, pitch: float, roll: float) -> Array:
-    """Rows: the camera's right, down and forward."""
-    ahead = np.array([math.cos(yaw) * math.cos(pitch), math.sin(yaw) * math.cos(pitch), math.sin(pitch)])
-    right = np.array([math.sin(yaw), -math.cos(yaw), 0.0])
-    down = np.array([math.cos(yaw) * math.sin(pitch), math.sin(yaw) * math.sin(pitch), -math.cos(pitch)])
-    return np.array(
-        [math.cos(roll) * right - math.sin(roll) * down, math.sin(roll) * right + math.cos(roll) * down, ahead]
-    )
+def _axes(yaw: ArrayLike, pitch: ArrayLike, roll: ArrayLike) -> Array:
+    """Rows: the camera's right, down and forward. For one camera, or for an array of them."""
+    sines, cosines = np.sin([yaw, pitch, roll]), np.cos([yaw, pitch, roll])
+    ahead = np.array([cosines[0] * cosines[1], sines[0] * cosines[1], sines[1]])
+    right = np.array([sines[0], -cosines[0], 0 * sines[0]])
+    down = np.array([cosines[0] * sines[1], sines[0] * sines[1], -cosines[1]])
+    rows = [cosines[2] * right - sines[2] * down, sines[2] * right + cosines[2] * down, ahead]
+    return np.array(rows).T.mT
 
 
 class _Problem:
+    """`x` has the unknowns, or a row of them for each of several cameras."""
+
     def __init__(self, landmarks: Landmarks) -> None:
         self.landmarks, center = landmarks, np.array([landmarks.width, landmarks.height]) / 2
         self._corners = np.array(list(landmarks.corners.values())) - center
         self._ends = np.array([line.ends for line in landmarks.grout]) - center
-        self._along = np.array([np.eye(3)["xy".index(line.along)] for line in landmarks.grout])
-        self._across, self._numbers = self._along[:, [1, 0, 2]], np.array([[line.number] for line in landmarks.grout])
+        self._across = np.array([np.eye(3)["yx".index(line.along)] for line in landmarks.grout])
+        self._numbers = np.array([[line.number] for line in landmarks.grout])
+        self._crossing = np.cross(np.eye(3), self._across[:, None, [1, 0, 2]])
+        self._fixed, wider, deeper = (
+            np.array([corner_point(name, *size, landmarks.cabinet) for name in landmarks.corners])
+            for size in ((0, 0), (1, 0), (0, 1))
+        )
+        self._per_size = np.stack([wider, deeper], axis=-1) - self._fixed[..., None]
 
     def in_camera(self, x: Array) -> Array:
-        width, depth = np.exp(x[7:9].clip(-20, 20))
-        points = [corner_point(name, width, depth, self.landmarks.cabinet) for name in self.landmarks.corners]
-        return (points - x[:3]) @ _axes(*x[3:6]).T
+        points = self._fixed + np.einsum("cks,...s->...ck", self._per_size, np.exp(x[..., 7:9].clip(-20, 20)))
+        return (points - x[..., None, :3]) @ _axes(*x.T[3:6]).mT
 
     def residuals(self, x: Array) -> Array:
         """Each corner's two, and then the distance of each end of a segment from its line, in pixels."""
-        (focal, _, _, pitch), local = np.exp(x[_LOGS].clip(-20, 20)), self.in_camera(x)
-        corners = focal * local[:, :2] / local[:, 2:].clip(1e-3) - self._corners
-        through = self._across * (np.append(x[10:], 0) + self._numbers * pitch) - x[:3]
-        normals = np.cross(through, self._along) @ _axes(*x[3:6]).T
-        across = np.einsum("lek,lk->le", self._ends, normals[:, :2]) + focal * normals[:, 2:]
-        return np.concatenate([corners.ravel(), (across / np.hypot(*normals.T[:2]).clip(1e-12)[:, None]).ravel()])
+        (focal, _, _, pitch), local = np.exp(x.T[_LOGS, ..., None, None].clip(-20, 20)), self.in_camera(x)
+        corners = focal * local[..., :2] / local[..., 2:].clip(1e-3) - self._corners
+        through = self._across * (x[..., None, [10, 11, 11]] + self._numbers * pitch) - x[..., None, :3]
+        normals = np.einsum("...lj,ljk->...lk", through, self._crossing) @ _axes(*x.T[3:6]).mT
+        across = np.einsum("lek,...lk->...le", self._ends, normals[..., :2]) + focal * normals[..., 2:]
+        lines = across / np.hypot(normals[..., :1], normals[..., 1:2]).clip(1e-12)
+        return np.concatenate([corners, lines], axis=-2).reshape(*x.shape[:-1], -1)
+
+    def jacobian(self, x: Array) -> Array:
+        """By central differences, all in one call."""
+        ahead, behind = np.split(self.residuals(x + _STEP * np.vstack([np.eye(len(x)), -np.eye(len(x))])), 2)
+        return (ahead - behind).T / (2 * _STEP)
+
+    def solve(self, start: Array, **limits: float) -> OptimizeResult:
+        return least_squares(self.residuals, start, self.jacobian, method="lm", **limits)
 
     def start(self, azimuth_deg: float, elevation_deg: float, fov_deg: float) -> Array:
         """The eye is as far off as makes the cabinet look its size, and the tiles are under the segments."""
@@ -88,13 +106,13 @@ def fit_landmarks(landmarks: Landmarks) -> Match:
     _require_enough(landmarks)
     problem = _Problem(landmarks)
     starts = (problem.start(*start) for start in product(_AZIMUTHS_DEG, _ELEVATIONS_DEG, _FOVS_DEG))
-    fits = (least_squares(problem.residuals, start, method="lm", max_nfev=60) for start in starts)
+    fits = (problem.solve(start, max_nfev=60) for start in starts)
     sound = [fit for fit in fits if fit.x[2] > 0 and (problem.in_camera(fit.x)[:, 2] > 0).all()]
     if not sound:
         raise InputError(
             "No camera above the floor sees the corners there. Check their names: left is as one faces the front."
         )
-    best = least_squares(problem.residuals, min(sound, key=lambda fit: fit.cost).x, method="lm", xtol=1e-14, ftol=1e-14)
+    best = problem.solve(min(sound, key=lambda fit: fit.cost).x, xtol=1e-14, ftol=1e-14)
     noise = math.sqrt(2 * best.cost / (len(best.fun) - len(UNKNOWNS)))
     corners, lines = np.split(best.fun.reshape(-1, 2), [len(landmarks.corners)])
     misses = dict(zip(landmarks.corners, np.linalg.norm(corners, axis=1).round(2).tolist(), strict=True))

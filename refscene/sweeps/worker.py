@@ -17,6 +17,7 @@ from refscene.pipeline.config import RunConfig
 from refscene.pipeline.runner import make_scene
 from refscene.pipeline.takes import run_episodes
 from refscene.sweeps.record import Note, Outcome, Played, Sweep, pins_of
+from refscene.workers import exit_quickly
 
 
 def _pinned_config(sweep: Sweep, threads: int, index: int) -> RunConfig:
@@ -38,6 +39,7 @@ def _pinned_config(sweep: Sweep, threads: int, index: int) -> RunConfig:
 
 
 def main() -> None:
+    exit_quickly()
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # native libraries print too
     sweep = Sweep(Path(sys.argv[1]))
