@@ -37,7 +37,8 @@ def corner_point(name: str, width: float, depth: float, cabinet: Assumed) -> tup
 
 def _axes(yaw: ArrayLike, pitch: ArrayLike, roll: ArrayLike) -> Array:
     """Rows: the camera's right, down and forward. For one camera, or for an array of them."""
-    sines, cosines = np.sin([yaw, pitch, roll]), np.cos([yaw, pitch, roll])
+    angles = np.array([yaw, pitch, roll])
+    sines, cosines = np.sin(angles), np.cos(angles)
     ahead = np.array([cosines[0] * cosines[1], sines[0] * cosines[1], sines[1]])
     right = np.array([sines[0], -cosines[0], 0 * sines[0]])
     down = np.array([cosines[0] * sines[1], sines[0] * sines[1], -cosines[1]])

@@ -18,11 +18,13 @@ Script = Generator[Call, dict[str, Any], Any]
 Goal = tuple[Thing, list[float], float | None]
 """A cube, where its centre belongs, and its heading there."""
 _SLOT_M, _PLACED_M, _SQUARE_DEG = 0.085, 0.01, 6.0
-_REACH_M, _FREE_M = 0.76, 0.11
+_REACH_M, _FREE_M, _ASIDE_M = 0.76, 0.11, 0.2
 _RELAYS = [(x, y) for x in (0.45, 0.38, 0.52) for y in (0.0, 0.08, -0.08)]
 _SAGGED_M = 0.004
 """A full holder hangs askew. Pressed onto the table by its lowest corner, it would tip."""
-_LONG, _FAR_SIDE_M = 2.5, 0.013
+_LONG = 2.5
+_LANES = ((-0.2, 0.05), (0.2, 0.05), (-0.2, 0.24), (0.2, 0.24))
+"""Where each pen goes in, across the holder and towards its far side, in widths. Pens in one lane would wedge."""
 _PEN_TILT_DEG, _PEN_GRIP_M, _HOLDER_TILT_DEG = 32.0, 0.0155, 60.0
 
 
@@ -90,9 +92,19 @@ class RulesPlanner(Planner):
         grasp = {"arm": arm, "position": center, "yaw_deg": cube["yaw_deg"], "width_m": edge, "square": True}
         note = f"attempt {self._tried[cube['color']]} at the {cube['color']} cube"
         for _ in range(1 + self.config.regrasps):
-            if not (yield Call("grasp", grasp, note))["ok"]:
+            if not (yield from self._with_room(Call("grasp", grasp, note))):
                 return False
-        return (yield Call("lift", {"arm": arm, "height_m": height_m}))["ok"]
+        return (yield from self._with_room(Call("lift", {"arm": arm, "height_m": height_m})))
+
+    def _with_room(self, call: Call) -> Script:
+        """If the idle arm is in the way, that moves outwards and the call is made again. Gives whether it worked."""
+        if (result := (yield call)).get("reason") != "arm_clearance":
+            return result["ok"]
+        name, idle = next(own for own in self._state["arms"].items() if own[0] != call.arguments["arm"])
+        (x, _, z), y = idle["position"], idle["base"][1]
+        aside = {"arm": name, "position": [x, y + math.copysign(_ASIDE_M, y), z]}
+        yield Call("move_to", aside | {key: idle[key] for key in ("quaternion", "axis")}, "make room")
+        return (yield call)["ok"]
 
     def _edge(self, cube: Thing) -> float:
         """On the table, its height tells that best."""
@@ -124,7 +136,7 @@ class RulesPlanner(Planner):
             rise = max(center[2] - cube["top"][2], 0) + 0.09
             if placed := (yield from self._take(arm, cube, rise)):
                 place = {"arm": arm, "position": center, "yaw_deg": yaw_deg, "square": True}
-                placed = (yield Call("place", place))["ok"]
+                placed = yield from self._with_room(Call("place", place))
             self._tried[cube["color"]] -= bool(relayed and placed)
             yield from self._leave(arm, failed=not placed)
 
@@ -172,8 +184,8 @@ class RulesPlanner(Planner):
                 _nearest(holder["yaw_deg"], 90, -45 * side),
             )
             grasp = {"arm": holding, "position": center, "yaw_deg": yaw_deg, "width_m": holder["width_m"]}
-            grasp |= {"tilt_deg": _HOLDER_TILT_DEG, "along_m": -0.012, "above_m": height / 2 - 0.034}
-            show = {"arm": holding, "position": [0.5, 0.06 * side, center[2] + 0.05], "yaw_deg": -55 * side}
+            grasp |= {"tilt_deg": _HOLDER_TILT_DEG, "along_m": -0.008, "above_m": height / 2 - 0.026}
+            show = {"arm": holding, "position": [0.5, 0.06 * side, center[2] + 0.05], "yaw_deg": -80 * side}
             if (
                 (yield Call("grasp", grasp, "take the holder"))["ok"]
                 and (yield Call("lift", {"arm": holding, "height_m": 0.06}))["ok"]
@@ -183,12 +195,15 @@ class RulesPlanner(Planner):
             yield from self._leave(holding, failed=True)
         x, y, z = shown["value"]
         arm = next(name for name in self._state["arms"] if name != holding)
-        yield from self._insert_all(arm, side, [x, y + _FAR_SIDE_M * side, z + height / 2])
+        width = holder["width_m"]
+        mouths = [[x + across * width, y + side * far * width, z + height / 2] for across, far in _LANES]
+        yield from self._insert_all(arm, side, mouths)
         above = [*center[:2], center[2] + _SAGGED_M]
         yield Call("place", {"arm": holding, "position": above, "yaw_deg": yaw_deg}, "put the holder back")
         yield Call("home", {"arm": holding})
 
-    def _insert_all(self, arm: str, side: float, mouth: list[float]) -> Script:
+    def _insert_all(self, arm: str, side: float, mouths: list[list[float]]) -> Script:
+        count = 0
         while True:
             self._seen.clear()
             if not (yield from self._look()):
@@ -213,12 +228,14 @@ class RulesPlanner(Planner):
                 "flipped": side > 0,  # the other way round, the wrist could not stand the pen up
                 "above_m": _PEN_GRIP_M - thickness / 2,
             }
-            insert = {"arm": arm, "mouth": mouth, "length_m": pen["length_m"], "yaw_deg": 85 * side, "lean_deg": 9.0}
+            mouth = mouths[count % len(mouths)]
+            insert = {"arm": arm, "mouth": mouth, "length_m": pen["length_m"], "yaw_deg": 85 * side, "lean_deg": 13.0}
             inserted = (
                 (yield Call("grasp", grasp, f"take the {pen['color']} pen"))["ok"]
                 and (yield Call("lift", {"arm": arm, "height_m": 0.14}))["ok"]
                 and (yield Call("insert", insert))["ok"]
             )
+            count += inserted
             yield from self._leave(arm, failed=not inserted)
 
 
