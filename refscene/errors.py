@@ -76,6 +76,8 @@ class SweepError(RefsceneError):
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """The message for a wrong name, which lists the right ones."""
     names = sorted(known)
-    close = difflib.get_close_matches(name, names, n=1)
-    hint = f" Did you mean '{close[0]}'?" if close else ""
-    return f"There is no {kind} '{name}'.{hint} Choose from: {', '.join(names)}."
+    return f"There is no {kind} '{name}'.{did_you_mean(name, names)} Choose from: {', '.join(names)}."
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    return "".join(f" Did you mean '{close}'?" for close in difflib.get_close_matches(name, list(known), n=1))

@@ -8,7 +8,7 @@ MODULES = {"view": ("viser",), "episodes": ("av", "flask", "gymnasium", "h5py", 
 
 
 def mend(extra: str) -> str:
-    return f"In a clone of refscene, run: pip install '.[{extra}]'"
+    return f"In a clone of refscene, run: pip install -e '.[{extra}]'"
 
 
 def missing(extra: str) -> list[str]:

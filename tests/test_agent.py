@@ -20,7 +20,7 @@ INJECT = "extension.extension_cfg_dict.inject"
 
 def play(config):
     take = refscene.run_episodes(config)
-    return take.results[0], [event for event in take.log(0) if event["event"] != "call"]
+    return take.results[0], [event for event in take.log(take.results[0].episode) if event["event"] != "call"]
 
 
 @pytest.fixture
@@ -294,6 +294,7 @@ def test_no_true_pose_theta_or_seed_reaches_a_planner_or_a_remote_policy(asking,
         (["harness=stored", "harness.file=any", "planner=rules"], "planner would be ignored"),
         (["harness.depth=false"], "needs the tool detect_objects"),
         (["harness.skills.lift=missing.py"], "cannot be read from missing.py"),
+        ([f"harness.skills.lift='{PROJECT}/run.py'"], r"run\.py: The skill lift, line 1"),
         (["planner=endpoint", "planner.model=m", "planner.address='http://me:key@127.0.0.1/v1'"], "api_key_env"),
         ([f"{BENCHMARK}.action_frequency=20.0"], "25 actions a second"),
         (["extension=benchmark", "harness=mixed", "planner=rules"], "Add extension=agent"),
@@ -302,3 +303,13 @@ def test_no_true_pose_theta_or_seed_reaches_a_planner_or_a_remote_policy(asking,
 def test_a_config_that_cannot_work_is_refused(two_arms, overrides, words):
     with pytest.raises(refscene.ConfigError, match=words):
         refscene.run_episodes(two_arms("stack", *overrides))
+
+
+def test_an_idle_arm_that_is_in_the_way_is_moved(two_arms):
+    result, log = play(two_arms("stack", "seed=3", "extension.first_episode=3"))
+    assert [(event["tool"], event.get("reason")) for event in log[3:6]] == [
+        ("place", "arm_clearance"),
+        ("move_to", None),
+        ("place", None),
+    ]
+    assert result.success

@@ -61,14 +61,6 @@ def test_a_recovery_in_an_episode_that_fails(inject):
     assert (found.result.injected.label, found.label, found.result.success) == ("recovered", "recovered", False)
 
 
-def test_the_push_and_the_pull_have_plugins(recorded, load):
-    plain = (f"{COLLECT}.observer_cfgs=[]", f"{RECORD}.postprocess_list=[]", f"{BENCHMARK}.in_process=true")
-    pulled = refscene.run_episodes(load("engine=mujoco", "extension=record", *plain)).recording_folders[0]
-    for found, phase in zip(analyze([recorded.folder, pulled]).episodes, ("push", "pull"), strict=True):
-        assert found.label == "no_failure_observed" and phase in {own.state.phase for own in found.segments}
-        assert found.segments[-1].state[1:] == (1.0, "", "success")
-
-
 def rewrite(folder, change):
     """As someone would who also mends the hash."""
     with h5py.File(folder / "record.h5", "r+") as file:

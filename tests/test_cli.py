@@ -17,7 +17,8 @@ from refscene.engines import registry
         ("renderer=fast", "Choose from: draft, isaac_rtx, pathtrace"),
         ("seed=-1", "seed=-1: it must be greater than or equal to 0"),
         ("seed=abc", "seed='abc': it must be a whole number"),
-        ("sed=1", "There is no key 'sed'"),
+        ("sed=1", "There is no key 'sed'. Did you mean 'seed'?"),
+        ("family.theta.drawr.mass=[1,2]", "Did you mean 'drawer'?"),
         ("seed=1,2", "--multirun"),
         ("seed=(", "cannot be read"),
         ("kitchen", "neither a verb"),
@@ -76,7 +77,7 @@ def test_without_physx_auto_is_mujoco_and_physx_says_what_to_install(load, monke
     monkeypatch.setitem(registry.PACKAGES, "physx", ("not-an-installed-package",))
     assert load().engines == ("mujoco",)
     assert load().sha256 == load("engine=mujoco").sha256
-    with pytest.raises(refscene.UnavailableError, match=r"pip install '\.\[physx\]'"):
+    with pytest.raises(refscene.UnavailableError, match=r"pip install -e '\.\[physx\]'"):
         load("engine=physx")
 
 

@@ -13,6 +13,7 @@ import refscene
 from refscene.agent import load_harness
 from refscene.improve import Lineage, run_experiment
 from refscene.improve.experiment import experiment_folder
+from refscene.improve.sides import side_of_sweep
 from refscene.storage.hashing import changed_files
 
 SMALL = (
@@ -130,3 +131,27 @@ def test_pair_reads_takes_and_sweeps(two_arms, verb, tmp_path):
     assert status == 1 and "different conditions: benchmark.timeout_per_episode" in output
     (sweep.episodes(1).folder / "episode_000000.json").unlink()
     assert "B has no result for episode 0" in verb("pair", sweep.folder)[1]
+
+
+def test_a_candidate_whose_physics_diverged_is_passed_over(root, monkeypatch):
+    def diverging(name, sweep):
+        side = side_of_sweep(name, sweep)
+        if name != parent:
+            (unit,) = side.units
+            result = unit.result.model_copy(update={"end_reason": "diverged", "success": False})
+            return side.model_copy(update={"units": [unit.model_copy(update={"result": result})]})
+        return side
+
+    one = (
+        "improve.generations=1",
+        "improve.candidates=1",
+        "improve.proposer=random",
+        f"{BENCHMARK}.timeout_per_episode=0.4",
+    )
+    config, plan = refscene.load_experiment(*SMALL, *one, f"output_root='{root}'")
+    parent = config.extension.leader.policy.harness.sha256[:12]
+    monkeypatch.setattr("refscene.improve.bench.side_of_sweep", diverging)
+    lineage = run_experiment(config, plan)
+    ((candidate,),) = (own.candidates for own in lineage.lines["random"].generations)
+    assert "void" in candidate.objection and "diverged" in candidate.comparison.void[0]
+    assert lineage.lines["random"].final == lineage.parent

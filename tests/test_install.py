@@ -54,7 +54,7 @@ def test_the_installed_command_runs_the_kitchen(tmp_path, source, overrides, exp
         assert text in output
     for override, extra in (("engine=physx", "physx"), ("extension=record", "episodes")):
         refusal = subprocess.run([program, override], capture_output=True, text=True, **options)
-        assert (refusal.returncode, refusal.stderr[:6], f"pip install '.[{extra}]'" in refusal.stderr) == (
+        assert (refusal.returncode, refusal.stderr[:6], f"pip install -e '.[{extra}]'" in refusal.stderr) == (
             1,
             "Error:",
             True,

@@ -150,6 +150,11 @@ def _source(name: str, given: Any) -> Any:
     if not isinstance(given, str) or "\n" in given or given.startswith("def "):
         return given
     try:
-        return "\n".join(read_text(user_path(given)).splitlines()).rstrip() + "\n"
+        source = "\n".join(read_text(user_path(given)).splitlines()).rstrip() + "\n"
     except (OSError, ValueError, InputError) as error:
         raise ConfigError(f"The skill {name} cannot be read from {given[:200]}: {error}") from error
+    try:
+        read_program(name, source)
+    except ConfigError as error:
+        raise ConfigError(f"{given}: {error}") from error
+    return source

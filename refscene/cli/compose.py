@@ -23,7 +23,7 @@ from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from refscene.errors import ConfigError, unknown
+from refscene.errors import ConfigError, did_you_mean, unknown
 from refscene.storage.files import user_path
 
 if TYPE_CHECKING:
@@ -144,8 +144,9 @@ def config_errors() -> Iterator[None]:
         ) from error
     except (HydraException, OmegaConfBaseException) as error:
         if typo := re.match(r"Could not override '(.*)'\.\nTo append", str(error)):
+            hint = _nearest_key(error.__cause__)
             raise ConfigError(
-                f"There is no key '{typo[1]}'. --cfg job lists them; a new entry needs a + first."
+                f"There is no key '{typo[1]}'.{hint} --cfg job lists them; a new entry needs a + first."
             ) from error
         detail = f"\n{error.__cause__}" if isinstance(error.__cause__, ValueError | yaml.YAMLError) else ""
         raise ConfigError(f"{error}{detail}".strip()) from error
@@ -153,6 +154,12 @@ def config_errors() -> Iterator[None]:
         raise ConfigError(f"A config file is not UTF-8 text ({error}). Save it as UTF-8.") from error
     except yaml.YAMLError as error:
         raise ConfigError(f"A config file is not valid YAML: {error}") from error
+
+
+def _nearest_key(cause: BaseException | None) -> str:
+    if isinstance(cause, OmegaConfBaseException) and isinstance(cause.parent_node, DictConfig):
+        return did_you_mean(str(cause.key), map(str, cause.parent_node))
+    return ""
 
 
 def _missing(error: MissingConfigException) -> str:

@@ -53,7 +53,7 @@ def main(arguments: list[str]) -> int:
     if not chosen:
         raise SetError(f"There is no episode to export. Found: {_by_end(found) or 'no finished recording'}.")
     unframed = _export(chosen, options.format, target, options.with_theta)
-    print(f"Exported {len(chosen)} episodes ({_by_end(chosen)}) to {options.to}")
+    print(f"Exported {len(chosen)} episode{'s' * (len(chosen) > 1)} ({_by_end(chosen)}) to {options.to}")
     if left := set(found) - set(chosen):
         print(f"Left out: {_by_end(left)}.")
     if unframed:

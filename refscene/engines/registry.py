@@ -9,7 +9,7 @@ from refscene.isaac import link
 from refscene.scene.values import Frozen, Name
 
 PHYSX_MEND = (
-    "In a clone of refscene, run: pip install '.[physx]' "
+    "In a clone of refscene, run: pip install -e '.[physx]' "
     "(1 GB, under NVIDIA's licence; for Windows, or Linux with glibc 2.35 or newer)."
 )
 PACKAGES = {

@@ -32,6 +32,11 @@ def bridged(condition: Array, time_s: Array, most_s: float = _FLICKER_S) -> Arra
     return np.logical_or.accumulate(condition) & ~lasting(~condition, time_s, most_s)
 
 
+def most_rise(values: Array) -> Array:
+    """Up to each sample, the most that they have risen from an earlier low."""
+    return np.maximum.accumulate(values - np.minimum.accumulate(values))
+
+
 def _acting(commands: Array) -> Array:
     """Those that acted up to each sample. A command that is given at a sample has moved nothing yet."""
     return np.concatenate([commands[:1], commands[:-1]])

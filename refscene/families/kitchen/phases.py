@@ -6,7 +6,7 @@ from refscene.taskgraph import signals
 from refscene.taskgraph.plugin import Plugin, States, register_plugin
 from refscene.taskgraph.trace import Trace
 
-_MOVING_M_S, _FAULT_S = 0.005, 0.2
+_MOVING_M_S, _FAULT_S, _REOPENED_M = 0.005, 0.2, 0.005
 
 
 @register_plugin("pull")
@@ -27,6 +27,9 @@ class Pulling(Plugin):
         )
         phase = phase.astype("U12")
         for start, end in signals.runs(held):
-            if (adverse[:start] != "").any():
-                phase[start:end][~np.logical_or.accumulate(moving[start:end])] = "regrasp"
+            for fault, _ in signals.runs(adverse[:start] != "")[-1:]:
+                # A script that merely goes on after a fault does not open the fingers again.
+                reopened = signals.most_rise(arm.commanded_opening[fault:start]) > _REOPENED_M
+                phase[fault:start][reopened] = "regrasp"
+                phase[start:end][reopened[-1] & ~np.logical_or.accumulate(moving[start:end])] = "regrasp"
         return States(phase, signals.stepped(opened / trace.goal["at_least"]), adverse)

@@ -6,7 +6,7 @@ from refscene.taskgraph import signals
 from refscene.taskgraph.plugin import Plugin, States, register_plugin
 from refscene.taskgraph.trace import Trace
 
-_MOVING_M_S, _BESIDE_M, _ASTRAY_M = 0.003, 0.08, 0.015
+_MOVING_M_S, _BESIDE_M, _ASTRAY_M, _DRAWN_BACK_M = 0.003, 0.08, 0.015, 0.01
 
 
 @register_plugin("push")
@@ -24,7 +24,10 @@ class Pushing(Plugin):
             (np.diff(left, prepend=left[0]) > 0) & moving & (left > np.minimum.accumulate(left) + _ASTRAY_M), time_s
         )
         adverse = np.select([astray, signals.stalled(arm, time_s) & ~moving], ["astray", "stall"], "")
-        again = np.logical_or.accumulate(adverse != "") & (adverse == "")
+        backwards = np.diff(arm.tcp, axis=0, prepend=arm.tcp[:1]) @ offset / -np.linalg.norm(offset)
+        again, behind = np.zeros(len(trace), bool), np.cumsum(backwards * beside)
+        for start, _ in signals.runs(adverse != ""):  # a script that merely goes on does not draw back
+            again[start:] = signals.most_rise(behind[start:]) > _DRAWN_BACK_M
         phase = np.select(
             [beside & moving & again, beside & moving, beside], ["push_again", "push", "beside"], "approach"
         )
