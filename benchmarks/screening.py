@@ -26,18 +26,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=2000, help="the rules were tuned on seeds 1000 to 1019")
     parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--tasks", nargs="+", default=TASKS, help="by default, the four with cubes")
     parser.add_argument("--to", help="keep the outputs there")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        root = options.to or scratch
+        root, tasks = options.to or scratch, options.tasks
         shared = ("family=bimanual", "engine=mujoco", "extension=inject", f"{OWN}.benchmark.in_process=true")
         shared += (f"{OWN}.record.data_collector_name=null", f"{OWN}.record.postprocess_list=[]")
         kinds = {
             (task, play): refscene.load_config(*shared, f"family.task={task}", *play, f"output_root={root}")
-            for task, play in product(set(TASKS), PLAYS)
+            for task, play in product(set(tasks), PLAYS)
         }
         seeds = range(options.first_seed, options.first_seed + options.seeds)
-        configs = [kinds[TASKS[seed % len(TASKS)], PLAYS[seed % len(PLAYS)]].with_seed(seed) for seed in seeds]
+        configs = [kinds[tasks[seed % len(tasks)], PLAYS[seed % len(PLAYS)]].with_seed(seed) for seed in seeds]
         sweep = refscene.run_sweep(configs)
         print(*sweep.failures(sweep.outcomes), sep="\n")
         takes = filter(None, map(sweep.episodes, range(len(configs))))

@@ -16,7 +16,7 @@ from refscene.scene.pose import Pose, matrix_of
 from refscene.usd.read_visuals import SavedCamera
 
 BENCHMARK = "extension.extension_cfg_dict.benchmark"
-PENS_S = (0.0, 6.6, 11.0, 38.6, 42.4, -0.04)
+PENS_S = (0.0, 6.6, 10.8, 38.4, 42.0, -0.04)
 
 
 def views(overrides, *names):
