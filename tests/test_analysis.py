@@ -6,7 +6,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from helpers import BENCHMARK, PROJECT, RECORD
+from helpers import BENCHMARK, BLIND, PROJECT, RECORD
 
 import refscene
 from refscene.storage.hashing import hash_file
@@ -48,6 +48,13 @@ def labels(folder):
 def test_corrected_faults_are_found_and_a_harmless_regrasp_is_none(corrected):
     expected = [("recovered", "recovered", [kind]) for kind in ("missed_grasp", "slip", "stall")]
     assert labels(corrected) == [*expected, ("no_failure_observed", "no_failure_observed", [])]
+
+
+def test_pens_that_go_into_a_held_holder_are_no_fault(two_arms):
+    config = two_arms("pen_holder", "seed=1", f"{COLLECT}.observer_cfgs=[]", BLIND[1], extension="record")
+    (found,) = analyze(refscene.run_episodes(config).recording_folders[0]).episodes
+    levels = [segment.state.progress for segment in found.segments]
+    assert (found.label, levels, levels[-1]) == ("no_failure_observed", sorted(levels), 5)
 
 
 def test_faults_that_are_left_or_come_again(inject):

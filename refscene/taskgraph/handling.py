@@ -42,13 +42,11 @@ class Handling(Plugin):
         poses = np.array([trace.pose(name) for name in self.objects(trace)])
         places, numbers = poses[..., :3], np.arange(len(poses))[:, None]
         gaps = np.array([np.linalg.norm(places - arm.tcp, axis=-1) for arm in arms])
-        gaps[numbers != gaps.argmin(axis=1, keepdims=True)] = np.inf  # a hand is at one object at a time
-        holds = np.array(
-            [
-                [bridged(own, time_s) for own in (gap < _IN_HAND_M) & signals.squeezing(arm, time_s)]
-                for arm, gap in zip(arms, gaps, strict=True)
-            ]
-        )
+        holds = np.zeros(gaps.shape, bool)
+        for arm, gap, own in zip(arms, gaps, holds, strict=True):
+            squeezing = signals.squeezing(arm, time_s)
+            gap[numbers != _at_hand(gap, squeezing)] = np.inf
+            own[:] = [bridged(row, time_s) for row in (gap < _IN_HAND_M) & squeezing]
         held, near = holds.max(axis=0), (gaps < _AT_IT_M).max(axis=0)
         placed = np.array([lasting(bridged(own, time_s), time_s, _PLACED_S) for own in self.placed(trace, poses, held)])
         carried, credits = np.zeros_like(held), np.zeros(held.shape)
@@ -115,6 +113,14 @@ class Handling(Plugin):
         for at, value in sorted([*changes, *((at, 0.0) for at, _ in lost)]):
             credit[at:] = value
         return [_Fault(at, _after(time_s, at, _FAULT_S), kind, index) for at, kind in lost]
+
+
+def _at_hand(gaps: Array, squeezing: Array) -> Array:
+    """The one object that a hand is at: the nearest, but what it has taken hold of even if another is put inside."""
+    nearest = gaps.argmin(axis=0)
+    for start, end in runs(squeezing):
+        nearest[start:end][gaps[nearest[start], start:end] < _IN_HAND_M] = nearest[start]
+    return np.asarray(nearest)
 
 
 def _after(time_s: Array, sample: int, seconds: float) -> int:

@@ -90,7 +90,7 @@ class Inject(Extension):
         if self._fault == "shove":
             self._took_effect |= self.sim.judge.score < self._score
         elif not (self._armed and self._fault == "missed_grasp"):  # until the hand leaves, it may catch it after all
-            self._took_effect = self._fault != "missed_grasp" or not self._carried_s[name]
+            self._took_effect = self._fault != "missed_grasp" or self._carried_s[name] <= _CARRIED_S
         self._armed |= (
             not self._hand_near(name, 2 * _NEAR_M[1])
             if self._fault in ("missed_grasp", "stall")
