@@ -18,8 +18,8 @@ import numpy as np
 import refscene
 from refscene.cli import analyze
 from refscene.episodes import find_recordings
-from refscene.episodes.recording import binding
-from refscene.episodes.tables import Tables
+from refscene.episodes.recordings.reader import binding
+from refscene.episodes.recordings.tables import Tables
 from refscene.storage.hashing import hash_file
 
 OWN = "extension.extension_cfg_dict"

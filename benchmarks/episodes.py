@@ -12,7 +12,7 @@ from pathlib import Path
 
 import refscene
 from refscene.episodes.simulator import Simulator
-from refscene.pipeline.setting import run_for, setting_of
+from refscene.pipeline.episode_scenes import prepare_scene, run_for
 from refscene.pipeline.stage import Progress
 
 RUN = [sys.executable, str(Path(__file__).parents[1] / "run.py")]
@@ -21,7 +21,7 @@ BENCHMARK, RECORD = (f"extension.extension_cfg_dict.{name}" for name in ("benchm
 
 def simulator(root, *overrides):
     config = refscene.load_config("engine=mujoco", f"output_root={root}", *overrides)
-    sim = Simulator(setting_of(config, run_for(config, None, Progress()), Progress()), config.extension)
+    sim = Simulator(prepare_scene(config, run_for(config, None, Progress()), Progress()), config.extension)
     sim.folder = Path(tempfile.mkdtemp(dir=root))
     (config.output_root / "recordings" / sim.folder.name).mkdir(parents=True)
     return sim

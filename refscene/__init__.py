@@ -23,10 +23,10 @@ from refscene.errors import (
 )
 
 if TYPE_CHECKING:
-    from refscene.cli.compose import load_config, load_experiment
-    from refscene.cli.identify import identify
+    from refscene.config.compose import load_config
+    from refscene.config.run_config import RunConfig
+    from refscene.improve.plan import load_experiment
     from refscene.observe.observation import Observation, load_observation
-    from refscene.pipeline.config import RunConfig
     from refscene.pipeline.run import Run, load_run
     from refscene.pipeline.runner import make_scene
     from refscene.pipeline.takes import run_episodes
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from refscene.scoring.summary import compare_scores
     from refscene.sets.export import export
     from refscene.sets.freeze import freeze
+    from refscene.sets.identify import identify
     from refscene.sets.reference import Reference
     from refscene.sets.score import score
     from refscene.sets.store import ReferenceStore
@@ -75,10 +76,10 @@ __all__ = [
     "score",
 ]
 _HOMES = {
-    "cli.compose": ("load_config", "load_experiment"),
-    "cli.identify": ("identify",),
+    "config.compose": ("load_config",),
+    "config.run_config": ("RunConfig",),
+    "improve.plan": ("load_experiment",),
     "observe.observation": ("Observation", "load_observation"),
-    "pipeline.config": ("RunConfig",),
     "pipeline.run": ("Run", "load_run"),
     "pipeline.runner": ("make_scene",),
     "pipeline.takes": ("run_episodes",),
@@ -86,6 +87,7 @@ _HOMES = {
     "scoring.summary": ("compare_scores",),
     "sets.export": ("export",),
     "sets.freeze": ("freeze",),
+    "sets.identify": ("identify",),
     "sets.reference": ("Reference",),
     "sets.score": ("score",),
     "sets.store": ("ReferenceStore",),

@@ -17,10 +17,10 @@ from pxr import Usd, UsdValidation
 
 from refscene.checks.record import Check
 from refscene.checks.trial import Trial
-from refscene.cli.compose import load_config
+from refscene.config.compose import load_config
+from refscene.config.run_config import RunConfig
 from refscene.engines.protocol import Engine, Simulation
 from refscene.engines.registry import PACKAGES, installed, open_engine
-from refscene.pipeline.config import RunConfig
 from refscene.pipeline.run import Run
 from refscene.pipeline.runner import make_scene
 from refscene.scene.theta import Streams

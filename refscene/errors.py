@@ -46,11 +46,13 @@ class AnswerError(InputError):
 
 
 class WorkerError(RefsceneError):
-    """Another process did not answer."""
+    """Another process did not answer. `status` is its exit status, if it ended by itself."""
 
-    def __init__(self, cause: Literal["timeout", "crashed"], message: str) -> None:
+    def __init__(
+        self, cause: Literal["timeout", "crashed", "cancelled"], message: str, status: int | None = None
+    ) -> None:
         super().__init__(message)
-        self.cause = cause
+        self.cause, self.status = cause, status
 
 
 class ActionError(RefsceneError):

@@ -8,11 +8,11 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from refscene.cli.compose import CONF, load_config
-from refscene.episodes.extension import Beat
+from refscene.config.compose import CONF, load_config
+from refscene.episodes.simulation.beat import Beat
 from refscene.episodes.simulator import Simulator
 from refscene.errors import ActionError, ConfigError, InfrastructureError
-from refscene.pipeline.setting import run_for, setting_of
+from refscene.pipeline.episode_scenes import prepare_scene, run_for
 from refscene.pipeline.stage import Progress
 from refscene.scene.values import Array
 
@@ -43,8 +43,8 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         if not (all(value is None or value > 0 for value in (action_frequency, timeout_s)) and 32 <= width <= 4096):
             raise ConfigError("action_frequency and timeout_s must be above 0, and width from 32 to 4096.")
         config = load_config(f"family={family}", "engine=mujoco", *overrides, "until=validate", config_dir=config_dir)
-        setting = setting_of(config, run_for(config, None, Progress()), Progress())
-        self._sim = sim = Simulator(setting, config.extension.model_copy(update={"extension_cfg_dict": {}}))
+        prepared = prepare_scene(config, run_for(config, None, Progress()), Progress())
+        self._sim = sim = Simulator(prepared, config.extension.model_copy(update={"extension_cfg_dict": {}}))
         world, self.instruction, self.render_mode = sim.world, sim.task.instruction, render_mode
         if not (world.robots and sim.task.goals):
             raise ConfigError(f"The family {family} has no robot or no task, so it makes no environment.")

@@ -16,11 +16,11 @@ from refscene.checks.record import Check, above, at_least, at_most, below, betwe
 from refscene.checks.rollout import Rollout, place_joint, push_joint, wait
 from refscene.checks.trial import Outcome, Trial
 from refscene.engines.protocol import Simulation
-from refscene.episodes.task import Surface, Task, Variation
+from refscene.episodes.tasks.task import Surface, Task, Variation
 from refscene.families.family import Family, Limits, Sample
 from refscene.families.rejection import Refusal, Tally
+from refscene.observe.appearance_names import surface_words, with_article
 from refscene.observe.public import Facts, Statement, cm, degrees, number, say
-from refscene.observe.words import surface_words, with_article
 from refscene.render.gates import NoiseLimits, Shot, landmarks, noise, visibility
 from refscene.robot.ik import IkSettings, solve_ik
 from refscene.robot.model import Robot

@@ -15,7 +15,7 @@ from refscene.checks.trial import Trial
 from refscene.conformance import first_failure
 from refscene.engines.registry import installed, open_engine
 from refscene.episodes.simulator import Simulator
-from refscene.pipeline.setting import run_for, setting_of
+from refscene.pipeline.episode_scenes import prepare_scene, run_for
 from refscene.pipeline.stage import Progress
 from refscene.scene.theta import Streams
 
@@ -57,7 +57,7 @@ def free_port():
 
 
 def simulator(config):
-    return Simulator(setting_of(config, run_for(config, None, Progress()), Progress()), config.extension)
+    return Simulator(prepare_scene(config, run_for(config, None, Progress()), Progress()), config.extension)
 
 
 def command(*arguments):

@@ -9,7 +9,7 @@ from refscene.agent.driver import Driver
 from refscene.agent.skills.functions import Functions, run_skill
 from refscene.agent.skills.program import read_program
 from refscene.agent.workcell import Workcell
-from refscene.episodes.task import Surface
+from refscene.episodes.tasks.task import Surface
 
 
 @cache

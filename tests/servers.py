@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from refscene.episodes.codec import pack, unpack
+from refscene.episodes.policies.codec import pack, unpack
 
 
 def completion(*calls, content=None):

@@ -269,8 +269,8 @@ def test_no_true_pose_theta_or_seed_reaches_a_planner_or_a_remote_policy(asking,
             simulator(asking(replies, *shared, address, *theta)) as sim,
         ):
             sim.play(0, sim.extensions[0])
-            hidden = [own.value for own in sim.world.terms.theta.values()]
-            hidden += [value for name in sim.world.terms.free_bodies for value in sim.world.pose(name)[:2]]
+            hidden = [own.value for own in sim.world.labelled.theta.values()]
+            hidden += [value for name in sim.world.labelled.free_bodies for value in sim.world.pose(name)[:2]]
         texts = "\n".join(map(endpoint.texts, range(3)))
         numbers = np.abs(np.array(re.findall(r"\d+\.\d{3,}", texts), dtype=float))
         assert len(numbers) > 100 and np.abs(numbers[:, None] - np.abs(hidden)).min() > 5e-5

@@ -8,7 +8,7 @@ from helpers import ENGINES, SMALL_BIMANUAL, check, edit, failures, sample, simu
 from pxr import Gf
 
 import refscene
-from refscene.episodes.world import Start
+from refscene.episodes.simulation.world import Start
 from refscene.scene.pose import Pose
 from refscene.usd.edit import set_theta
 

@@ -15,7 +15,7 @@ from websockets.sync.server import serve
 
 import refscene
 from refscene.episodes import find_recordings
-from refscene.episodes.codec import unpack
+from refscene.episodes.policies.codec import unpack
 
 
 def make(root, family, *overrides, **options):

@@ -15,8 +15,8 @@ from scipy.stats import binomtest
 
 import refscene
 from refscene.episodes import EpisodeResult, RobotAction, Summary, find_recordings, load_episodes
-from refscene.episodes.extension import Beat
-from refscene.episodes.world import Start
+from refscene.episodes.simulation.beat import Beat
+from refscene.episodes.simulation.world import Start
 from refscene.errors import ActionError
 
 ONE = ("extension=benchmark", f"{BENCHMARK}.episode_num=1", f"{BENCHMARK}.in_process=true")
@@ -45,7 +45,7 @@ def test_the_expert_is_the_same_whatever_theta_is(load):
         load("family=tabletop", "seed=848", "engine=mujoco", f"family.theta.table.contact_friction={r}") for r in ranges
     ]
     light, heavy = (simulator(refscene.RunConfig.from_data(c.data | {"until": "validate"})) for c in configs)
-    assert light.world.terms.theta != heavy.world.terms.theta
+    assert light.world.labelled.theta != heavy.world.labelled.theta
     assert light.task == heavy.task
 
 

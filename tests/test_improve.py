@@ -12,8 +12,8 @@ from servers import call
 import refscene
 from refscene.agent import load_harness
 from refscene.improve import Lineage, run_experiment
+from refscene.improve.compared_episodes import side_of_sweep
 from refscene.improve.experiment import experiment_folder
-from refscene.improve.sides import side_of_sweep
 from refscene.storage.hashing import changed_files
 
 SMALL = (

@@ -12,7 +12,7 @@ from helpers import PROJECT, QUICK, SMALL_TABLETOP, trial
 from pxr import Usd, UsdGeom
 
 import refscene
-from refscene.engines.remote import Remote
+from refscene.engines.remote import RemoteEngine
 from refscene.errors import WorkerError
 from refscene.isaac import link
 from refscene.isaac.worker import session_layer
@@ -27,8 +27,8 @@ def remote():
     def start(*fault, version=None, **options):
         command = [sys.executable, str(PROJECT / "tests/remote_mujoco.py"), *fault]
         variables = os.environ | {"PYTHONPATH": str(PROJECT)}
-        links.append(link.Link(command, version or metadata.version("mujoco"), variables, **options))
-        return Remote("mujoco", links[-1])
+        links.append(link.IsaacLink(command, version or metadata.version("mujoco"), variables, **options))
+        return RemoteEngine("mujoco", links[-1])
 
     yield start
     for each in links:
@@ -71,7 +71,7 @@ def test_the_handshake_refuses_another_version(remote, published):
 
 def test_the_real_worker_starts_without_refscene_and_fails_for_want_of_isaac(tmp_path):
     venv.create(tmp_path)
-    worker = link.Link(link.worker_command(str(tmp_path / "bin/python"), "physics"), link.VERSION, {})
+    worker = link.IsaacLink(link.worker_command(str(tmp_path / "bin/python"), "physics"), link.VERSION, {})
     with pytest.raises(refscene.UnavailableError, match=r"(?s)ended with status 1.*No module named 'isaacsim'"):
         worker.call("load", "scene.usda")
 

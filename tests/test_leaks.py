@@ -6,14 +6,14 @@ from helpers import QUICK
 from PIL import Image, PngImagePlugin
 
 import refscene
+from refscene.observe.labelled import LabelledScene
 from refscene.observe.leaks import scan
-from refscene.observe.terms import Terms
 from refscene.pipeline.stages.packages import packages, withheld_values
 
 
 @pytest.fixture(scope="module")
 def meant(quick, published):
-    made = packages(quick, Terms(published.scene, {}), published.folder / "hidden/scene_physics.usda")
+    made = packages(quick, LabelledScene(published.scene, {}), published.folder / "hidden/scene_physics.usda")
     return {str(package.condition): package for package in made}
 
 

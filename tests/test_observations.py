@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 from collections import Counter
@@ -10,8 +11,8 @@ from hypothesis import strategies as st
 
 import refscene
 from refscene.families.tabletop.family import Tabletop
-from refscene.observe import protocol
-from refscene.observe.terms import Terms
+from refscene.observe.labelled import LabelledScene
+from refscene.scene.quantities import QUANTITIES
 from refscene.scene.theta import Streams
 from refscene.scene.values import significant
 from refscene.storage.hashing import hash_tree
@@ -42,12 +43,12 @@ def test_ten_packages_are_written_with_their_images_stored_once(tabletop):
 def test_partial_tells_one_value_of_each_object_and_joint_and_each_as_often(load):
     config = load("family=tabletop", "family.objects=2", "seed=1")
     scene = sample(config).scene
-    terms, told = Terms(scene, config.family.labels(scene)), Counter()
+    labelled, told = LabelledScene(scene, config.family.labels(scene)), Counter()
     for seed in range(1200):
-        keys = terms.partial(config.family.partial, Streams(seed).named("partial"))
+        keys = labelled.partial(config.family.partial, Streams(seed).named("partial"))
         assert sorted(key.split(".")[0] for key in keys) == ["drawer_slide", "object_1", "object_2"]
         told.update(keys)
-    assert set(terms.theta) - set(told) == {"table.contact_friction", "drawer.mass"}
+    assert set(labelled.theta) - set(told) == {"table.contact_friction", "drawer.mass"}
     assert all(abs(count - (600 if "slide" in key else 400)) < 70 for key, count in told.items())
 
 
@@ -142,7 +143,7 @@ def test_the_lock_of_the_built_in_protocols_is_pinned(load):
 
 
 def test_a_changed_protocol_names_what_changed(published, monkeypatch):
-    monkeypatch.setitem(protocol.ERROR_SCALES, "mass", "absolute")
+    monkeypatch.setitem(QUANTITIES, "mass", dataclasses.replace(QUANTITIES["mass"], error_scale="absolute"))
     for read in (lambda folder: refscene.load_observation(folder, "text-none"), refscene.ReferenceStore):
         with pytest.raises(refscene.ProtocolError, match=r"error\.mass was log and is absolute"):
             read(published.folder)

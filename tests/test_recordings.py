@@ -15,7 +15,7 @@ from pyarrow import parquet
 
 import refscene
 from refscene.episodes import find_recordings, load_recording
-from refscene.episodes.recording_writer import Backlog, Files
+from refscene.episodes.recordings.writer import Backlog, Files
 from refscene.render.protocol import View
 
 SHORT = ("extension=record", *WRIST_ONLY, f"{BENCHMARK}.timeout_per_episode=0.4", f"{BENCHMARK}.in_process=true")

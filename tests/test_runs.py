@@ -33,7 +33,7 @@ def rerun(config, folder):
 
 @pytest.fixture
 def new_code(monkeypatch):
-    monkeypatch.setattr(runner, "code_of", lambda config: "another version")
+    monkeypatch.setattr(stage, "code_digest", lambda *_: "another version")
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rigs import Rig
 
-from refscene.agent.refusal import Refusal
+from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import STEP_RAD, require_axis
 from refscene.scene.pose import transform
 
@@ -15,7 +15,7 @@ DOWN = np.diag([1.0, -1.0, -1.0])
 
 def refusal_of(rig, steps):
     before = (dict(rig.driver.joints), dict(rig.driver.grippers), rig.driver.steps)
-    with pytest.raises(Refusal) as caught:
+    with pytest.raises(ToolRefusal) as caught:
         rig.run(steps)
     assert before[1:] == (rig.driver.grippers, rig.driver.steps)
     assert all((own == rig.driver.joints[arm]).all() for arm, own in before[0].items())
@@ -67,7 +67,7 @@ def test_a_declared_axis_may_be_five_degrees_off():
         return (np.sin(np.radians(degrees)), 0, -np.cos(np.radians(degrees)))
 
     require_axis(transform(axes=DOWN), tilted(4.9))
-    with pytest.raises(Refusal) as caught:
+    with pytest.raises(ToolRefusal) as caught:
         require_axis(transform(axes=DOWN), tilted(60))
     assert (caught.value.reason, caught.value.residual) == ("axis_mismatch", pytest.approx(55))
 
@@ -96,5 +96,5 @@ def test_whatever_is_asked_every_command_is_within_the_limits(goals):
                 rig.follow()
                 assert driver.tcp(arm)[2, 3] > 0.76
                 assert np.linalg.norm((driver.tcp("left") - driver.tcp("right"))[:3, 3]) > 0.1
-        except Refusal as refusal:
+        except ToolRefusal as refusal:
             assert refusal.residual > 0

@@ -17,13 +17,13 @@ from refscene.episodes import EpisodeResult
 from refscene.errors import InfrastructureError
 from refscene.improve import Plan, Side, pair
 from refscene.improve.candidates import Change, child_of, require_declared
+from refscene.improve.compared_episodes import PlannedEpisode
 from refscene.improve.layouts import are_near, choose_layouts
 from refscene.improve.paired import sign_test
 from refscene.improve.plan import Layouts
 from refscene.improve.proposers import Brief, at_random, by_model, by_rules
 from refscene.improve.review import Review, require_development
 from refscene.improve.selection import choose, objection
-from refscene.improve.sides import Unit
 from refscene.taskgraph import summarise
 
 PLAN = Plan(
@@ -49,7 +49,7 @@ def side(*scores, calls=1, scenes=None, **conditions):
         result = EpisodeResult(episode=number, led_by="benchmark", usage={"calls": calls}, **ended)
         task = "ab"[2 * number // len(scores)]
         units.append(
-            Unit(
+            PlannedEpisode(
                 scene_id=f"s{number % (scenes or 99)}", episode=number, task=task, result=result, conditions=conditions
             )
         )

@@ -16,7 +16,7 @@ from PIL import Image
 
 import refscene
 from refscene.episodes import find_recordings
-from refscene.episodes.controllers import Spawnables
+from refscene.episodes.extensions.server_routes import SpawnableRoutes
 
 TOKEN = "a-token-for-the-tests"
 
@@ -134,7 +134,7 @@ def test_the_description_has_every_route_and_none_gives_theta_or_the_seed(call, 
         jsonschema.validate(reply, operation["responses"][str(status)]["content"]["application/json"]["schema"])
         replies.append(json.dumps(reply))
     run = refscene.make_scene(pushing("until=validate"))
-    monkeypatch.setattr(Spawnables, "_known", lambda *_: (run.folder / "nothing").read_text())
+    monkeypatch.setattr(SpawnableRoutes, "_known", lambda *_: (run.folder / "nothing").read_text())
     status, reply = call("/spawnable/get_bounding_box", spawnable_name="table")
     text = " ".join([*replies, json.dumps(reply)])
     assert status == 500

@@ -58,15 +58,18 @@ def test_a_split_pins_its_scenes_and_names_the_seeds_that_failed(bench, make):
     assert set(ReferenceStore(moved / "splits/test.json")) == set(frozen["scenes"])
 
 
-def test_a_frozen_run_is_never_overwritten(make, monkeypatch):
+def test_a_frozen_run_is_kept_under_newer_code_and_never_overwritten(make, monkeypatch):
     (folder,) = make([0])
     freeze(ReferenceStore(folder), "test")
     before = hash_tree(folder)
     assert make([0]) == [folder]
     monkeypatch.setattr(stage, "code_digest", lambda *_: "newer")
-    with pytest.raises(refscene.RunError, match=r"frozen in the split test.* its code changed"):
-        make([0])
+    assert make([0]) == [folder]
     assert hash_tree(folder) == before
+    (folder / "hidden/scene.usda").write_text("edited")
+    with pytest.raises(refscene.RunError, match=r"frozen in the split test.* changed hidden/scene.usda"):
+        make([0])
+    assert (folder / "hidden/scene.usda").read_text() == "edited"
 
 
 def test_a_scene_that_was_replaced_after_freezing_is_refused(make):

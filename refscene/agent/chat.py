@@ -14,7 +14,7 @@ from PIL import Image
 from pydantic import AfterValidator, Field
 
 from refscene import extras
-from refscene.episodes.keys import KeyVariable, read_key, without_key
+from refscene.episodes.policies.api_keys import KeyVariable, read_key, without_key
 from refscene.errors import ConfigError, InfrastructureError
 from refscene.scene.values import Array, Frozen, NonNegative, Positive
 

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from refscene.agent.camera_feed import CameraFeed
 from refscene.agent.driver import Driver, Steps
-from refscene.agent.eyes import Eyes
 from refscene.agent.harness import Remote
-from refscene.agent.refusal import Refusal
+from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import STEP_RAD
 from refscene.agent.vision import Picture
-from refscene.episodes.openpi_client import Client, ServerError
+from refscene.episodes.policies.openpi_client import Client, ServerError
 from refscene.errors import InfrastructureError
 from refscene.scene.pose import quaternion, turn_deg
 from refscene.scene.values import Array
 
 
 class Delegation:
-    def __init__(self, remote: Remote, client: Client, driver: Driver, eyes: Eyes, usage: Counter[str]) -> None:
-        self._remote, self._client, self._driver, self._eyes, self._usage = remote, client, driver, eyes, usage
+    def __init__(self, remote: Remote, client: Client, driver: Driver, feed: CameraFeed, usage: Counter[str]) -> None:
+        self._remote, self._client, self._driver, self._feed, self._usage = remote, client, driver, feed, usage
 
     def run(self, instruction: str, actions: int, hold_arm: str | None = None) -> Steps[dict[str, Any]]:
         """A refusal ends it, and the rest of its chunk is dropped."""
@@ -33,17 +33,17 @@ class Delegation:
                     joints, grippers = self._limited(row)
                     if held:
                         self._require_held(*held, joints, grippers)
-                    for cameras in driver.send(joints, grippers, () if left else self._eyes.cameras):
+                    for cameras in driver.send(joints, grippers, () if left else self._feed.cameras):
                         done += 1
                         self._usage["delegated_actions"] += 1
                         yield cameras
-        except Refusal as refusal:
+        except ToolRefusal as refusal:
             return refusal.result() | {"actions": done}
         return {"ok": True, "actions": done}
 
     def _chunk(self, instruction: str, used: int) -> Steps[Array]:
-        driver, eyes = self._driver, self._eyes
-        pictures = yield from eyes.look(eyes.cameras)
+        driver, feed = self._driver, self._feed
+        pictures = yield from feed.look(feed.cameras)
         state = np.concatenate(
             [[*driver.angles(a), np.clip(driver.opening_m(a) / driver.widest_m, 0, 1)] for a in driver.joints]
         )
@@ -52,8 +52,8 @@ class Delegation:
             "observation/state": state.astype(np.float32),
             "prompt": instruction,
         }
-        if eyes.remote_history:
-            request["observation/history"] = np.stack(list(map(self._resized, eyes.remote_history)))
+        if feed.remote_history:
+            request["observation/history"] = np.stack(list(map(self._resized, feed.remote_history)))
         self._usage["remote_requests"] += 1
         try:
             return self._client.infer(request, len(state), used, self._remote.chunk)
@@ -83,4 +83,4 @@ class Delegation:
             ("hold_gripper", abs(grippers[arm] - gripper), remote.hold_gripper, ""),
         ):
             if change > most:
-                raise Refusal(reason, f"{arm} was to hold still.", change - most, unit)
+                raise ToolRefusal(reason, f"{arm} was to hold still.", change - most, unit)

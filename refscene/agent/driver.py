@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from refscene.agent.paths import line, timed
-from refscene.agent.refusal import Refusal
+from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import RATE_HZ, Guard
 from refscene.agent.workcell import Workcell
 from refscene.errors import unknown
@@ -42,7 +42,7 @@ class Driver:
 
     def arm(self, name: Any) -> str:
         if not isinstance(name, str) or name not in self.joints:
-            raise Refusal("unknown_arm", unknown("arm", str(name)[:40], self.joints))
+            raise ToolRefusal("unknown_arm", unknown("arm", str(name)[:40], self.joints))
         return name
 
     def angles(self, arm: str) -> Array:
@@ -65,7 +65,7 @@ class Driver:
             commanded[arm] = row
         for arm, part in grippers.items():
             if not 0 <= part <= 1:
-                raise Refusal(
+                raise ToolRefusal(
                     "gripper_range",
                     f"{arm} opens from 0 to {self.widest_m:g} m.",
                     max(-part, part - 1) * self.widest_m,
@@ -79,14 +79,14 @@ class Driver:
 
     def wait(self, seconds: float) -> Steps[None]:
         if not 0 <= seconds <= _MOST_WAIT_S:
-            raise Refusal("bad_argument", f"A wait takes from 0 to {_MOST_WAIT_S:g} s.")
+            raise ToolRefusal("bad_argument", f"A wait takes from 0 to {_MOST_WAIT_S:g} s.")
         for _ in range(round(seconds * RATE_HZ)):
             yield from self.hold()
 
     def move(self, arm: str, goal: Array, speed_m_s: float, tolerance_m: float) -> Steps[float]:
         """Straight to a pose of the TCP. The whole way is checked before the first step. Gives the error left."""
         if not SPEEDS_M_S[0] <= speed_m_s <= SPEEDS_M_S[1]:
-            raise Refusal("bad_argument", "A speed is from {:g} to {:g} m/s.".format(*SPEEDS_M_S))
+            raise ToolRefusal("bad_argument", "A speed is from {:g} to {:g} m/s.".format(*SPEEDS_M_S))
         knots = line(self.robot, self.joints[arm], self._to_base[arm] @ goal, self.cell.arms[arm].home)
         return (yield from self._follow(arm, timed(self.robot, knots, speed_m_s), tolerance_m))
 
@@ -106,7 +106,7 @@ class Driver:
             earlier = error
             yield from self.hold()
         if error > max(tolerance_m, _STALLED_M):
-            raise Refusal("stalled", f"Something holds {arm} back from where it was sent.", error, "m")
+            raise ToolRefusal("stalled", f"Something holds {arm} back from where it was sent.", error, "m")
         return error
 
     def grip(self, arm: str, opening_m: float) -> Steps[float]:

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from refscene.agent import vision
+from refscene.agent.camera_feed import CameraFeed
 from refscene.agent.delegation import Delegation
 from refscene.agent.driver import Driver, Steps
-from refscene.agent.eyes import Eyes
 from refscene.agent.harness import Harness
 from refscene.agent.planner import Call, Malformed, Planner, Situation, Turn
-from refscene.agent.refusal import Refusal
+from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import RATE_HZ, require_axis
 from refscene.agent.skills.functions import Functions, run_skill
 from refscene.agent.tools import MOST_DELEGATED, QUERIES, TOOLS, arguments_of, describe, parse
 from refscene.agent.vision import Picture
-from refscene.episodes.openpi_client import Client
+from refscene.episodes.policies.openpi_client import Client
 from refscene.episodes.stereotype import model_of
 from refscene.errors import unknown
 from refscene.scene.pose import matrix_of, quaternion
@@ -35,7 +35,7 @@ class Episode:
     def __init__(
         self, harness: Harness, driver: Driver, client: Client | None, instruction: str, actions: int | None
     ) -> None:
-        self.harness, self.driver, self.eyes = harness, driver, Eyes(harness, driver)
+        self.harness, self.driver, self.feed = harness, driver, CameraFeed(harness, driver)
         self.planner: Planner | None = model_of(harness.planner)(harness.planner) if harness.planner else None
         self.events: list[dict[str, Any]] = []
         self._instruction, self._actions, self._counts = instruction, actions, Counter[str](calls=0)
@@ -44,7 +44,7 @@ class Episode:
         }
         self._turns, self._recalled, self._memory = list[Turn](), list[Picture](), dict[str, Any]()
         if harness.remote and client:
-            self._delegation = Delegation(harness.remote, client, driver, self.eyes, self._counts)
+            self._delegation = Delegation(harness.remote, client, driver, self.feed, self._counts)
 
     @property
     def usage(self) -> dict[str, float]:
@@ -84,7 +84,7 @@ class Episode:
             result = yield from self._delegation.run(self._instruction, MOST_DELEGATED)
             if not result["ok"]:
                 self._log("delegate", result)
-                yield from self.driver.hold(self.eyes.cameras)
+                yield from self.driver.hold(self.feed.cameras)
 
     def _log(self, tool: str, result: Outcome) -> None:
         self._counts["refusals"] += not result["ok"]
@@ -92,8 +92,8 @@ class Episode:
 
     def _situation(self, repair: str | None) -> Steps[Situation]:
         harness, driver, counts = self.harness, self.driver, self._counts
-        current = yield from self.eyes.look(self.eyes.cameras if harness.planner and harness.planner.sees else ())
-        pictures = [*self.eyes.shown(), *self._recalled, *current]
+        current = yield from self.feed.look(self.feed.cameras if harness.planner and harness.planner.sees else ())
+        pictures = [*self.feed.shown(), *self._recalled, *current]
         arms = {}
         for name, placement in driver.cell.arms.items():
             tcp = driver.tcp(name)
@@ -133,50 +133,50 @@ class Episode:
         try:
             if tool in QUERIES:
                 if self._counts["queries"] >= harness.query_budget:
-                    raise Refusal("query_budget", f"All {harness.query_budget} queries are spent.")
+                    raise ToolRefusal("query_budget", f"All {harness.query_budget} queries are spent.")
                 self._counts["queries"] += 1
             return {"ok": True, **(yield from getattr(self, f"_{tool}")(**arguments))}
-        except Refusal as refusal:
+        except ToolRefusal as refusal:
             return refusal.result()
 
     def _inspect_history(self, time_s: float) -> Steps[Outcome]:
         yield from ()
-        if not self.eyes.history:
-            raise Refusal("no_history", "No pictures have been kept.")
-        self._recalled = min(self.eyes.history, key=lambda own: abs(own[0].time_s - time_s))
+        if not self.feed.history:
+            raise ToolRefusal("no_history", "No pictures have been kept.")
+        self._recalled = min(self.feed.history, key=lambda own: abs(own[0].time_s - time_s))
         return {
             "time_s": _rounded(self._recalled[0].time_s),
-            "kept": [_rounded(own[0].time_s) for own in self.eyes.history],
+            "kept": [_rounded(own[0].time_s) for own in self.feed.history],
         }
 
     def _pixel_ray(self, camera: str, pixel: Any, height_m: float | None) -> Steps[Outcome]:
-        (picture,) = yield from self.eyes.look([camera])
+        (picture,) = yield from self.feed.look([camera])
         origin, direction = picture.ray(pixel)
         ray = {"origin": _rounded(origin), "direction": _rounded(direction / np.linalg.norm(direction))}
         try:
             plane = self.driver.cell.surface.height if height_m is None else height_m
             return ray | {"point": _rounded(vision.on_plane(origin, direction, plane))}
-        except Refusal:
+        except ToolRefusal:
             return ray | {"point": None}
 
     def _triangulate(
         self, first_camera: str, first_pixel: Any, second_camera: str, second_pixel: Any
     ) -> Steps[Outcome]:
-        first, second = yield from self.eyes.look([first_camera, second_camera])
+        first, second = yield from self.feed.look([first_camera, second_camera])
         point, miss_m = vision.triangulate(first.ray(first_pixel), second.ray(second_pixel))
         return {"point": _rounded(point), "miss_m": _rounded(miss_m)}
 
     def _project(self, camera: str, point: Any) -> Steps[Outcome]:
-        (picture,) = yield from self.eyes.look([camera])
+        (picture,) = yield from self.feed.look([camera])
         return {"pixel": picture.project(point).round(1).tolist()}
 
     def _detect_objects(self, camera: str | None) -> Steps[Outcome]:
-        (picture,) = yield from self.eyes.look([camera or self.eyes.cameras[0]])
+        (picture,) = yield from self.feed.look([camera or self.feed.cameras[0]])
         return {"objects": vision.detect(picture, self.driver.cell.surface)}
 
     def _move_to(self, arm: str, position: Any, quaternion: Any, axis: Any, speed_m_s: float) -> Steps[Outcome]:
         if abs((length := float(np.linalg.norm(quaternion))) - 1) > 0.1:
-            raise Refusal("bad_argument", "The quaternion's length must be 1.", abs(length - 1))
+            raise ToolRefusal("bad_argument", "The quaternion's length must be 1.", abs(length - 1))
         require_axis(goal := matrix_of(np.array([*position, *quaternion])), axis)
         return {"error_m": _rounded((yield from self.driver.move(self.driver.arm(arm), goal, speed_m_s, _ARRIVED_M)))}
 

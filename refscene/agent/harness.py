@@ -11,9 +11,10 @@ from refscene.agent.planner import AnyPlanner
 from refscene.agent.skills.functions import NAMES
 from refscene.agent.skills.program import Program, read_program
 from refscene.agent.tools import TOOLS
-from refscene.episodes.openpi_client import ServerAddress
+from refscene.episodes.policies.openpi_client import ServerAddress
 from refscene.errors import ConfigError, InputError, RunError, unknown
 from refscene.scene.camera import Pixels
+from refscene.scene.growth import stable_dump
 from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen, Name, Number, Positive
 from refscene.storage.documents import read_text
@@ -114,15 +115,12 @@ class Harness(Frozen):
     @property
     def sha256(self) -> str:
         """Of all that decides what it does. Skills count by their source. The order of the cameras counts."""
-        planner, remote = self.planner, self.remote
-        return hash_data(
-            self.model_dump(mode="json", exclude={"note"})
-            | {
-                "planner": planner and planner.identity(),
-                "remote": remote and remote.model_dump(mode="json", exclude=_CONNECTION),
-                "cameras": list(self.cameras.items()),
-            }
-        )
+        data = stable_dump(self)
+        del data["note"]
+        if self.remote:
+            data["remote"] = {key: value for key, value in data["remote"].items() if key not in _CONNECTION}
+        planner = self.planner and self.planner.identity()
+        return hash_data(data | {"planner": planner, "cameras": list(self.cameras.items())})
 
     def save(self, path: Path) -> None:
         _File(sha256=self.sha256, harness=self.model_dump(mode="json")).write(path)

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from refscene.agent.refusal import Refusal
+from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import RATE_HZ, STEP_RAD
 from refscene.robot.ik import IkSettings, solve_ik
 from refscene.robot.model import Robot
@@ -32,7 +32,7 @@ def _line(robot: Robot, start: bytes, goal: bytes, home: tuple[float, ...]) -> A
     begin = robot.tcp_pose(knots[0])
     offset, turn = end[:3, 3] - begin[:3, 3], Rotation.from_matrix(end[:3, :3] @ begin[:3, :3].T).as_rotvec()
     if (distance := float(np.linalg.norm(offset))) > _FARTHEST_M:
-        raise Refusal("unreachable", "The pose is far beyond the arm's reach.", distance, "m")
+        raise ToolRefusal("unreachable", "The pose is far beyond the arm's reach.", distance, "m")
     length = max(distance / _KNOT_M, float(np.linalg.norm(turn)) / _KNOT_RAD)
     parts = np.linspace(0, 1, 1 + max(1, math.ceil(length)))[1:]
     pull = _TOWARDS_HOME * length / len(parts)
@@ -41,11 +41,11 @@ def _line(robot: Robot, start: bytes, goal: bytes, home: tuple[float, ...]) -> A
         found = solve_ik(robot, pose, knots[-1] + pull * (home - knots[-1]), _IK, _CONVERGED)
         where = f"at {part:.0%} of the straight way there"
         if found.position_error_m >= _IK.position_tolerance_m:
-            raise Refusal("unreachable", f"The hand cannot be where it must {where}.", found.position_error_m, "m")
+            raise ToolRefusal("unreachable", f"The hand cannot be where it must {where}.", found.position_error_m, "m")
         if not found.reached:
-            raise Refusal("unreachable", f"The hand cannot turn so {where}.", found.orientation_error_rad, "rad")
+            raise ToolRefusal("unreachable", f"The hand cannot turn so {where}.", found.orientation_error_rad, "rad")
         if (jump := float(np.abs(found.arm - knots[-1]).max())) > _JUMP_RAD:
-            raise Refusal("unreachable", f"The arm would have to flip {where}.", jump, "rad")
+            raise ToolRefusal("unreachable", f"The arm would have to flip {where}.", jump, "rad")
         knots.append(found.arm)
     return np.array(knots)
 

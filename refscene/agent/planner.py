@@ -10,6 +10,7 @@ from pydantic import SerializeAsAny
 
 from refscene.agent.vision import Picture
 from refscene.episodes.stereotype import Stereotyped, by_stereotype, model_of
+from refscene.scene.growth import stable_dump
 from refscene.storage.hashing import hash_file
 
 
@@ -25,7 +26,7 @@ class PlannerConfig(Stereotyped):
         """What goes into a harness's hash. A planner of your own counts by its module's source too."""
         module = sys.modules[model_of(self).__module__]
         file = None if module.__name__.startswith("refscene.") else getattr(module, "__file__", None)
-        return self.model_dump(mode="json") | ({"source": hash_file(Path(file))} if file else {})
+        return stable_dump(self) | ({"source": hash_file(Path(file))} if file else {})
 
 
 AnyPlanner = Annotated[SerializeAsAny[PlannerConfig], by_stereotype("planner")]

@@ -9,13 +9,12 @@ from refscene.agent.episode import Episode
 from refscene.agent.harness import Harness
 from refscene.agent.safety import RATE_HZ
 from refscene.agent.workcell import Workcell, WorkcellObserverConfig
-from refscene.episodes.actions import BenchmarkAction
-from refscene.episodes.observer import ObserverConfig
-from refscene.episodes.observers import RobotObserverConfig, SensorObserverConfig
-from refscene.episodes.openpi_client import Client
-from refscene.episodes.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.policies.openpi_client import Client
+from refscene.episodes.policies.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.simulation.actions import BenchmarkAction
+from refscene.episodes.simulation.joint_layout import JointLayout
+from refscene.episodes.simulation.observer_configs import ObserverConfig, RobotObserverConfig, SensorObserverConfig
 from refscene.episodes.stereotype import Stereotyped, register_config, register_model
-from refscene.episodes.vectors import Layout
 from refscene.errors import ConfigError, InfrastructureError
 
 
@@ -63,12 +62,12 @@ class Agent(Policy):
                 f"The agent's safety layer is for {RATE_HZ} actions a second. Set action_frequency to that."
             )
         cell = Workcell.model_validate_json(seen.data["workcell"]["workcell"]["json"])
-        self._layout = Layout.of(next(iter(seen.data["robot"].values())))
+        self._layout = JointLayout.of(next(iter(seen.data["robot"].values())))
         targets = {arm: self._layout.vector(seen.data["robot"][arm]["joint_targets"]) for arm in cell.arms}
         driver = Driver(cell, {a: own[:-1] for a, own in targets.items()}, {a: own[-1] for a, own in targets.items()})
         actions = round(seen.timeout_s * RATE_HZ) if seen.timeout_s else None
         self._episode = self.episode_type(self.config.harness, driver, self._client, seen.instruction, actions)
-        self._steps, self._cameras = self._episode.run(), self._episode.eyes.due()
+        self._steps, self._cameras = self._episode.run(), self._episode.feed.due()
 
     def needed_cameras(self) -> Collection[str]:
         return self._cameras
@@ -77,9 +76,9 @@ class Agent(Policy):
         episode, action = self._episode, BenchmarkAction()
         driver = episode.driver
         driver.measured = {arm: observation.data["robot"][arm]["joint_positions"] for arm in driver.joints}
-        episode.eyes.take(observation.time_s, observation.data["sensor"])
+        episode.feed.take(observation.time_s, observation.data["sensor"])
         try:
-            self._cameras = {*next(self._steps), *episode.eyes.due()}
+            self._cameras = {*next(self._steps), *episode.feed.due()}
         except StopIteration as end:
             action.done, action.gives_up = True, end.value
         except InfrastructureError as error:

@@ -3,7 +3,7 @@
 from typing import Any
 
 
-class Refusal(Exception):
+class ToolRefusal(Exception):
     """The planner is told, and the episode goes on. `residual` says by how much, in `unit`."""
 
     def __init__(self, reason: str, detail: str, residual: float | None = None, unit: str = "") -> None:

@@ -6,7 +6,7 @@ from itertools import combinations, product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refscene.agent.refusal import Refusal
+from refscene.agent.refusal import ToolRefusal
 from refscene.agent.workcell import Workcell
 from refscene.scene.values import Array
 
@@ -24,11 +24,11 @@ def require_axis(pose: Array, declared: ArrayLike) -> None:
     """The hand's z axis must point where the planner says that it does."""
     axis = np.asarray(declared, dtype=float)
     if (length := np.linalg.norm(axis)) < _ROUNDING:
-        raise Refusal("axis_mismatch", "The declared axis is zero.")
+        raise ToolRefusal("axis_mismatch", "The declared axis is zero.")
     angle_deg = float(np.degrees(np.arccos(np.clip(pose[:3, 2] @ axis / length, -1, 1))))
     if angle_deg > AXIS_DEG:
         detail = f"By the quaternion the fingers point along {pose[:3, 2].round(3).tolist()}, {angle_deg:.1f}° from it."
-        raise Refusal("axis_mismatch", detail, angle_deg - AXIS_DEG, "deg")
+        raise ToolRefusal("axis_mismatch", detail, angle_deg - AXIS_DEG, "deg")
 
 
 class Guard:
@@ -50,25 +50,27 @@ class Guard:
         steps = np.abs(np.diff(np.vstack([commanded[arm], rows]), axis=0))
         if (step := steps.max()) > STEP_RAD + _ROUNDING:
             joint = self._robot.arm[int(steps.max(axis=0).argmax())].name
-            raise Refusal("step_limit", f"{arm}/{joint} would jump by {step:.3f} rad.", step - STEP_RAD, "rad")
+            raise ToolRefusal("step_limit", f"{arm}/{joint} would jump by {step:.3f} rad.", step - STEP_RAD, "rad")
         self.require_clear(arm, rows, commanded)
 
     def require_clear(self, arm: str, rows: Array, commanded: Mapping[str, Array]) -> None:
         beyond = np.maximum(self._robot.lower - rows, rows - self._robot.upper).max(axis=0)
         if beyond.max() > _ROUNDING:
             joint = self._robot.arm[int(beyond.argmax())].name
-            raise Refusal("joint_limit", f"{arm}/{joint} would pass its limit.", beyond.max(), "rad")
+            raise ToolRefusal("joint_limit", f"{arm}/{joint} would pass its limit.", beyond.max(), "rad")
         (centers, heights), (centers_now, heights_now) = self._shape(arm, rows), self._standing(arm, commanded[arm])
         for column, (reason, what, least) in enumerate(
             (("table_clearance", "The arm", TABLE_GAP_M), ("camera_clearance", "The wrist camera", CAMERA_GAP_M))
         ):
             if (gap := heights[:, column].min()) < min(least, heights_now[0, column]) - _ROUNDING:
-                raise Refusal(reason, f"{what} would come to {gap:.4f} m above the table.", least - gap, "m")
+                raise ToolRefusal(reason, f"{what} would come to {gap:.4f} m above the table.", least - gap, "m")
         for other in (name for name in commanded if name != arm):
             theirs = self._standing(other, commanded[other])[0][0]
             # An arm that is already too near may always move away.
             if (gap := self._gap(centers, theirs)) < ARM_GAP_M and gap < self._gap(centers_now, theirs) - _ROUNDING:
-                raise Refusal("arm_clearance", f"{arm} would come to {gap:.4f} m from {other}.", ARM_GAP_M - gap, "m")
+                raise ToolRefusal(
+                    "arm_clearance", f"{arm} would come to {gap:.4f} m from {other}.", ARM_GAP_M - gap, "m"
+                )
 
     def least_gap(self, joints: Mapping[str, Array]) -> float:
         """Between any two arms."""

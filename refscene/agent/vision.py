@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from refscene.agent.refusal import Refusal
-from refscene.episodes.task import Surface
+from refscene.agent.refusal import ToolRefusal
+from refscene.episodes.tasks.task import Surface
 from refscene.scene.values import Array
 
 HUES_DEG = {"red": 0, "yellow": 52, "green": 125, "blue": 220, "purple": 285}
@@ -29,20 +29,22 @@ class Picture:
         """Its origin, and a direction that gains a metre of depth. `pixel` may be rows."""
         uv, to_world = np.asarray(pixel, dtype=float), np.linalg.inv(self.world_to_camera)
         if (uv < 0).any() or (uv > self.rgb.shape[1::-1]).any():
-            raise Refusal("bad_argument", "The pixel is outside the {} by {} picture.".format(*self.rgb.shape[1::-1]))
+            raise ToolRefusal(
+                "bad_argument", "The pixel is outside the {} by {} picture.".format(*self.rgb.shape[1::-1])
+            )
         flat = (uv - self.intrinsics[:2, 2]) / np.diag(self.intrinsics)[:2]
         return to_world[:3, 3], flat @ to_world[:3, :2].T + to_world[:3, 2]
 
     def project(self, point: ArrayLike) -> Array:
         u, v, depth = self.intrinsics @ (self.world_to_camera @ np.append(point, 1))[:3]
         if depth <= 0:
-            raise Refusal("no_intersection", "The point is behind the camera.")
+            raise ToolRefusal("no_intersection", "The point is behind the camera.")
         return np.array([u, v]) / depth
 
 
 def on_plane(origin: Array, direction: Array, height_m: float) -> Array:
     if (height_m - origin[2]) * direction[2] <= 0:
-        raise Refusal("no_intersection", "The ray never reaches that height.")
+        raise ToolRefusal("no_intersection", "The ray never reaches that height.")
     return origin + direction * (height_m - origin[2]) / direction[2]
 
 
@@ -50,10 +52,10 @@ def triangulate(first: tuple[Array, Array], second: tuple[Array, Array]) -> tupl
     """The point nearest to two rays, and by how much they miss each other."""
     a, b = (direction / np.linalg.norm(direction) for _, direction in (first, second))
     if np.linalg.norm(np.cross(a, b)) < _PARALLEL:
-        raise Refusal("no_intersection", "The rays are parallel.")
+        raise ToolRefusal("no_intersection", "The rays are parallel.")
     along = np.linalg.lstsq(np.column_stack([a, -b]), second[0] - first[0])[0]
     if (along < _PARALLEL).any():
-        raise Refusal("no_intersection", "The rays do not meet in front of both cameras.")
+        raise ToolRefusal("no_intersection", "The rays do not meet in front of both cameras.")
     ends = np.array([first[0] + along[0] * a, second[0] + along[1] * b])
     return ends.mean(axis=0), float(np.linalg.norm(ends[0] - ends[1]))
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from refscene.episodes.observer import Observer, ObserverConfig
+from refscene.episodes.extensions.observer import Observer
+from refscene.episodes.simulation.observer_configs import ObserverConfig
 from refscene.episodes.stereotype import register_config, register_model
-from refscene.episodes.task import Surface
+from refscene.episodes.tasks.task import Surface
 from refscene.errors import ConfigError
 from refscene.robot.model import Robot
 from refscene.robot.spec import RobotSpec
@@ -47,8 +48,8 @@ class WorkcellObserver(Observer):
     def subjects(cls, sim: "Simulator", config: Any) -> Iterable[str]:
         if not (sim.task.surface and sim.world.robots):
             raise ConfigError(
-                f"The agent cannot work in the family {sim.world.terms.scene.family}: its task names no surface for a "
-                "robot to work on. Choose the family with two arms."
+                f"The agent cannot work in the family {sim.world.labelled.scene.family}: its task names no "
+                "surface for a robot to work on. Choose the family with two arms."
             )
         return ["workcell"]
 

@@ -23,7 +23,7 @@ _MOST_FILES = 10_000
 
 
 @dataclass(frozen=True)
-class Package:
+class AssetPackage:
     asset: Asset
     """With its `usd` and `sha256` filled in."""
     folder: Path
@@ -34,7 +34,7 @@ class Package:
     licence_text: str
 
 
-def open_package(name: str, asset: Asset, cache: Path) -> Package:
+def open_package(name: str, asset: Asset, cache: Path) -> AssetPackage:
     """An address is fetched once. After that, its files are only hashed."""
     try:
         return _open(asset, cache / "packages")
@@ -42,7 +42,7 @@ def open_package(name: str, asset: Asset, cache: Path) -> Package:
         raise ConfigError(f"assets.{name}: {error}") from error
 
 
-def _open(asset: Asset, cache: Path) -> Package:
+def _open(asset: Asset, cache: Path) -> AssetPackage:
     remote, usd = asset.source.startswith(("http://", "https://")), asset.usd
     source = asset.source if remote else str(user_path(asset.source).resolve())
     folder = cache / hash_data(source)[:32] if remote else Path(source)
@@ -79,7 +79,7 @@ def _open(asset: Asset, cache: Path) -> Package:
     terms = f"the licence {licence}" if licence else "a licence of its own"
     credit = asset.credit or f"A piece of furniture in the background, under {terms}."
     pinned = asset.model_copy(update={"source": source, "usd": own_usd, "sha256": digest})
-    return Package(pinned, folder, usd, files, credit, licence_text)
+    return AssetPackage(pinned, folder, usd, files, credit, licence_text)
 
 
 def _plain(name: str) -> str:

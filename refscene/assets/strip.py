@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdLux, UsdPhysics, UsdUtils
 
-from refscene.assets.package import Package
+from refscene.assets.package import AssetPackage
 from refscene.errors import StageError
 from refscene.usd import author
 from refscene.usd.assets import LAYER, is_physics
@@ -20,7 +20,7 @@ _PHYSICS_VARIANTS, _OFF = ("PhysX", "MuJoCo", "Newton", "Physics"), ("Disabled",
 _LARGEST_M = 50.0
 
 
-def write_stripped(package: Package, folder: Path) -> None:
+def write_stripped(package: AssetPackage, folder: Path) -> None:
     for name in package.files:
         if not name.endswith(LAYERS):
             (folder / _FILES / name).parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +47,7 @@ def write_stripped(package: Package, folder: Path) -> None:
     author.export(flat, folder / LAYER)
 
 
-def _composed(package: Package) -> tuple[Any, Any]:
+def _composed(package: AssetPackage) -> tuple[Any, Any]:
     """The package under one prim, with its physics variants off and no instances; and its units and up axis as ours."""
     path = str(package.folder.resolve() / package.root)
     source, stage = Usd.Stage.Open(path, Usd.Stage.LoadNone), author.new_stage(_ROOT)

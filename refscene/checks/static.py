@@ -12,6 +12,10 @@ from refscene.robot.model import Robot
 from refscene.scene.lights import DistantLight, RectLight
 from refscene.scene.parts import inertia_tensor
 from refscene.scene.pose import apply, look_along, transform
+from refscene.scene.quantities import (
+    Owner,
+    split_key,
+)
 from refscene.scene.schema import Appearance, Body, ContactMaterial, MassProperties, Scene, Shape
 from refscene.usd.assets import live_physics
 from refscene.usd.read_looks import SavedLook
@@ -125,15 +129,15 @@ def _physics(saved: SavedPhysics, scene: Scene, robots: set[str]) -> list[tuple[
 
 
 def _saved_theta(saved: SavedPhysics, scene: Scene) -> Facts:
-    materials = {collider.material.name: collider.material for collider in saved.colliders.values()}
-    values = {
-        **{f"{name}.mass": body.mass.mass for name, body in saved.bodies.items()},
-        **{f"{name}.joint_damping": joint.damping for name, joint in saved.joints.items()},
-        **{f"{name}.joint_friction": joint.dynamic_friction for name, joint in saved.joints.items()},
-        **{f"{name}.contact_friction": material.dynamic_friction for name, material in materials.items()},
-        **{f"{name}.restitution": material.restitution for name, material in materials.items()},
+    holders: dict[Owner, Mapping[str, Any]] = {
+        "body": {name: body.mass for name, body in saved.bodies.items()},
+        "joint": saved.joints,
+        "material": {collider.material.name: collider.material for collider in saved.colliders.values()},
     }
-    return ((key, {"value": values[key]}) for key in scene.theta if key in values)
+    for key in scene.theta:
+        owner, quantity = split_key(key)
+        if holder := holders[quantity.owner].get(owner):
+            yield key, {"value": getattr(holder, quantity.saved_field)}
 
 
 def _mass(mass: MassProperties) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import get_args
 from refscene import extras
 from refscene.cli.console import short
 from refscene.episodes.config import import_users
-from refscene.episodes.results import Label
+from refscene.episodes.tasks.results import Label
 from refscene.errors import RunError
 from refscene.report.analysis_page import analysis_page
 from refscene.storage.files import user_path, write_text

@@ -8,7 +8,7 @@ from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from refscene.cli.compose import CONF, adopt_folder, config_errors, plan_of, typed
+from refscene.config.compose import CONF, adopt_folder, config_errors, section_of, typed
 from refscene.errors import ConfigError, RefsceneError
 
 
@@ -44,10 +44,11 @@ def _run(composed: DictConfig, settings: HydraConf) -> None:
     here, folder = config.batch == 1 and config.cluster.name == "local", settings.runtime.output_dir if named else None
     if "improve" in composed:
         from refscene.cli.improve import improve
+        from refscene.improve.plan import parse_plan
 
         if named:
             raise ConfigError("hydra.run.dir names one run, so it cannot go with an experiment. Use output_root.")
-        improve(config, plan_of(composed))
+        improve(config, parse_plan(section_of(composed, "improve")))
     elif here and config.extension.enabled:
         from refscene.cli.episodes import play
 

@@ -3,30 +3,16 @@
 import argparse
 from pathlib import Path
 
-from filelock import FileLock
-
 from refscene.cli.console import short
+from refscene.config.run_config import Photo
 from refscene.errors import ConfigError, RunError, unknown
+from refscene.photo.history import Iteration, add_iteration
 from refscene.photo.pictures import chamfer, open_photo
-from refscene.pipeline.config import Photo
 from refscene.pipeline.formats import RenderRecord
-from refscene.pipeline.run import LOCK, RENDER_RECORD, RENDERS, load_run
+from refscene.pipeline.run import RENDER_RECORD, RENDERS, load_run
 from refscene.report.tables import Table
-from refscene.scene.stored import Stored
-from refscene.storage.files import scratch_folder, user_path
+from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_file
-
-_RECORD = "comparison.json"
-
-
-class Iteration(Stored):
-    run: str
-    config_sha256: str
-    view: str
-    photo_sha256: str
-    chamfer_px: float
-    photo_to_view_px: float
-    view_to_photo_px: float
 
 
 def main(arguments: list[str]) -> int:
@@ -62,13 +48,7 @@ def main(arguments: list[str]) -> int:
         view_to_photo_px=round(back, 3),
     )
     folder = options.to or run.output_root / "comparisons" / iteration.photo_sha256[:8]
-    with scratch_folder(folder) as scratch, FileLock(folder / LOCK):
-        iteration.write(scratch / "new" / _RECORD)
-        overlay.save(scratch / "new/overlay.png")
-        numbers = sorted(int(path.name[5:]) for path in folder.glob("iter_*") if path.name[5:].isdecimal())
-        numbers.append(max(numbers, default=0) + 1)
-        newest = (scratch / "new").rename(folder / f"iter_{numbers[-1]:02}")
-    history = {n: Iteration.read(file) for n in numbers if (file := folder / f"iter_{n:02}" / _RECORD).exists()}
+    newest, history = add_iteration(folder, iteration, overlay)
     rows = [(str(number), f"{past.chamfer_px:.2f}", past.view, past.run) for number, past in history.items()]
     print(Table(f"Chamfer distance to {path.name}", ("iteration", "px", "view", "run"), rows).text())
     print(f"Overlay, with the photograph's edges in pink and the view's in cyan: {short(newest / 'overlay.png')}")

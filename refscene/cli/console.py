@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import Progress as Spinner
 from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from refscene.pipeline.config import RunConfig
+from refscene.config.run_config import RunConfig
 from refscene.pipeline.run import OBSERVATION, REPORT, Run
 from refscene.pipeline.stage import Progress
 
@@ -73,7 +73,7 @@ def _heading(config: RunConfig, with_seed: bool) -> str:
     scene = f"{config.family.name}{f', seed {config.seed}' * with_seed}, on {' and '.join(config.engines)}"
     if not config.extension.enabled:
         return f"{scene}, rendered by {config.renderer.name}"
-    from refscene.pipeline.setting import engine_for, names_its_run
+    from refscene.pipeline.episode_scenes import engine_for, names_its_run
 
     scene = "a stored scene" if names_its_run(config) else scene
     return f"{scene}; {', '.join(config.extension.enabled)} on {engine_for(config)}"

@@ -3,7 +3,6 @@
 import argparse
 from collections import Counter
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +11,12 @@ from refscene import extras
 from refscene.cli.analyze import add_plugin_options
 from refscene.cli.console import short
 from refscene.episodes.config import import_users
-from refscene.episodes.datasets.demonstrations import Demonstration, require_exportable
-from refscene.episodes.recording import Recording, find_recordings
+from refscene.episodes.recordings.export import FORMATS, SOURCES, export_dataset
+from refscene.episodes.recordings.reader import Recording, find_recordings
 from refscene.errors import SetError
-from refscene.storage.files import scratch_folder, user_path, write_json
+from refscene.storage.files import user_path
 from refscene.taskgraph.analysis import analyze
 from refscene.taskgraph.selector import WEIGHTS, select_for_training
-
-FORMATS = ("lerobot", "robomimic")
-SOURCES = "refscene.json"
 
 
 def main(arguments: list[str]) -> int:
@@ -52,7 +48,7 @@ def main(arguments: list[str]) -> int:
         chosen = _selected(chosen, options)
     if not chosen:
         raise SetError(f"There is no episode to export. Found: {_by_end(found) or 'no finished recording'}.")
-    unframed = _export(chosen, options.format, target, options.with_theta)
+    unframed = export_dataset(chosen, options.format, target, options.with_theta)
     print(f"Exported {len(chosen)} episode{'s' * (len(chosen) > 1)} ({_by_end(chosen)}) to {options.to}")
     if left := set(found) - set(chosen):
         print(f"Left out: {_by_end(left)}.")
@@ -85,24 +81,3 @@ def _selected(recordings: list[Recording], options: argparse.Namespace) -> list[
 def _by_end(recordings: Iterable[Recording]) -> str:
     counts = Counter(recording.manifest.result.end_reason for recording in recordings)
     return ", ".join(f"{count} {reason}" for reason, count in sorted(counts.items()))
-
-
-def _export(recordings: list[Recording], form: str, target: Path, with_theta: bool) -> int:
-    """Gives the number of commands that were not given at a frame."""
-    require_exportable(recordings, with_theta)
-    sources, unframed = [], []
-
-    def demonstrations() -> Iterable[Demonstration]:
-        for recording in recordings:
-            demo = Demonstration(Recording(recording.folder))  # a copy, whose tables go with it
-            sources.append(demo.provenance(with_theta))
-            tables = demo.recording.tables
-            unframed.append(np.isin(tables["actions/step"], tables["frames/step"], invert=True).sum())
-            yield demo
-
-    with scratch_folder(target.parent) as scratch:
-        (folder := scratch / "dataset").mkdir(0o700 if with_theta else 0o777)
-        import_module(f"refscene.episodes.datasets.{form}").write(demonstrations(), folder)
-        write_json(folder / SOURCES, {"format_version": 1, "format": form, "episodes": sources})
-        folder.replace(target)
-    return int(sum(unframed))

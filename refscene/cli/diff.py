@@ -10,10 +10,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from refscene.cli.compose import load_config
+from refscene.config.compose import load_config
+from refscene.config.run_config import MACHINE_KEYS
 from refscene.errors import RefsceneError
 from refscene.pipeline.compare import Changes, Difference, compare_configs, compare_runs
-from refscene.pipeline.config import MACHINE_KEYS
 from refscene.pipeline.run import RENDERS, Run, load_run
 from refscene.report.pages import data_uri, templates
 from refscene.report.tables import Table, literal

@@ -11,13 +11,13 @@ from importlib import metadata
 from typing import NamedTuple
 
 from refscene import extras
-from refscene.cli.compose import load_config
 from refscene.cli.console import plain_console
+from refscene.config.compose import load_config
 from refscene.engines import registry
 from refscene.errors import RefsceneError
 from refscene.isaac import link
+from refscene.processes.pool import usable_cores
 from refscene.render import backend
-from refscene.workers import usable_cores
 
 _START_ENGINE = "import sys; from refscene.engines.registry import open_engine; open_engine(sys.argv[1])"
 

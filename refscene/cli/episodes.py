@@ -4,9 +4,11 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from refscene.cli.console import Terminal, short
-from refscene.episodes.results import SUMMARY, EpisodeResult, Summary
+from refscene.config.run_config import RunConfig
+from refscene.episodes.tasks.results import EpisodeResult
+from refscene.episodes.tasks.summary import Summary
+from refscene.episodes.tasks.take import SUMMARY
 from refscene.errors import EpisodeError
-from refscene.pipeline.config import RunConfig
 from refscene.pipeline.takes import run_episodes
 from refscene.storage.files import write_json
 from refscene.sweeps.record import Sweep

@@ -2,21 +2,18 @@
 
 import argparse
 import shlex
-from pathlib import Path
-from typing import Any
 
 import yaml
 from PIL import Image
 
-from refscene.cli.compose import load_config
 from refscene.cli.console import short
+from refscene.config.from_photo import config_for_match
 from refscene.errors import InputError
 from refscene.photo.fit import UNKNOWNS, fit_landmarks
 from refscene.photo.landmarks import Landmarks, Match
 from refscene.photo.pictures import fit_overlay, open_photo
 from refscene.report.tables import Table
 from refscene.storage.files import scratch_folder, user_path, write_text
-from refscene.storage.hashing import hash_file
 
 _EXPERIMENT = "photo"
 _HEADER = "# @package _global_\n# Written by refscene fit-camera.\n"
@@ -42,7 +39,8 @@ def main(arguments: list[str]) -> int:
         raise InputError(f"{target} was not written by fit-camera, and would be lost. Choose another --to.")
     write_text(
         target,
-        _HEADER + yaml.safe_dump(_config(match, path), default_flow_style=None, sort_keys=False, allow_unicode=True),
+        _HEADER
+        + yaml.safe_dump(config_for_match(match, path), default_flow_style=None, sort_keys=False, allow_unicode=True),
     )
     match.write(folder / "fit.json")
     with scratch_folder(folder) as scratch:
@@ -52,17 +50,6 @@ def main(arguments: list[str]) -> int:
     print(f"\nOverlay  {short(folder / 'overlay.png')}")
     print(f"To make the scene: refscene --config-dir {shlex.quote(str(short(folder)))} experiment={_EXPERIMENT}")
     return 0
-
-
-def _config(match: Match, photo: Path | None) -> dict[str, Any]:
-    """The default family's first camera becomes the photograph's, with about as many pixels as it had."""
-    config = load_config("engine=mujoco")
-    (name, own), camera = next(iter(config.cameras.items())), match.camera
-    scale = (own.width * own.height / (camera.width * camera.height)) ** 0.5
-    size = {"width": round(camera.width * scale), "height": round(camera.height * scale)}
-    pinned = photo and {"path": str(photo).replace("${", "\\${"), "sha256": hash_file(photo)}
-    keys = {"camera": {name: camera.model_dump(mode="json") | size}, "family": config.family.matched_to(match)}
-    return keys | ({"photo": pinned} if pinned else {})
 
 
 def _tables(match: Match) -> list[Table]:

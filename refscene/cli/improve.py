@@ -1,14 +1,14 @@
 """What the command line says of `experiment=improve`."""
 
 from refscene.cli.console import Terminal, short
+from refscene.config.run_config import RunConfig
 from refscene.improve.bench import parent_of
 from refscene.improve.experiment import SELECTED, experiment_folder, run_experiment
 from refscene.improve.lineage import PAGE
-from refscene.improve.plan import Plan
-from refscene.pipeline.config import RunConfig
+from refscene.improve.plan import ExperimentPlan
 
 
-def improve(config: RunConfig, plan: Plan) -> None:
+def improve(config: RunConfig, plan: ExperimentPlan) -> None:
     with Terminal([config]) as terminal:
         if note := parent_of(config).note:
             terminal.note(note)

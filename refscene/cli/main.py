@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 
 from refscene.errors import RefsceneError
-from refscene.workers import exit_quickly
+from refscene.processes.serving import exit_quickly
 
 VERBS = (
     "verify",

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig, OmegaConf
 
-from refscene.cli.compose import typed
 from refscene.cli.console import Terminal, short
 from refscene.cli.episodes import require_no_fault, summarise
+from refscene.config.compose import typed
+from refscene.config.run_config import RunConfig
 from refscene.errors import ConfigError, SweepError
-from refscene.pipeline.config import RunConfig
 from refscene.sweeps.executor import run_sweep
 
 _SEED = re.compile(r"seed=(\d{1,18})")

@@ -3,8 +3,8 @@
 import argparse
 
 from refscene.errors import RunError
+from refscene.improve.compared_episodes import load_side, policies_of, side_of_sweep
 from refscene.improve.paired import pair
-from refscene.improve.sides import load_side, policies_of, side_of_sweep
 from refscene.storage.files import user_path
 from refscene.sweeps.record import load_sweep
 

@@ -2,21 +2,15 @@
 
 import argparse
 import json
-import shutil
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
-from refscene.checks.record import Check, require
-from refscene.checks.static import check_files
-from refscene.cli.compose import adopt_folder
+from refscene.checks.record import require
+from refscene.config.compose import adopt_folder
+from refscene.config.run_config import RunConfig
 from refscene.engines.registry import ISAAC, PACKAGES
-from refscene.errors import GateError
-from refscene.pipeline.config import RunConfig
-from refscene.pipeline.formats import ValidationRecord, all_pass
-from refscene.pipeline.run import RENDERS, VALIDATION, Run, load_run
-from refscene.pipeline.stage import Job
-from refscene.pipeline.stages.validate import validate
+from refscene.pipeline.formats import all_pass
+from refscene.pipeline.revalidate import check_copy
+from refscene.pipeline.run import load_run
 from refscene.report.tables import Table
 
 
@@ -33,7 +27,7 @@ def main(arguments: list[str]) -> int:
     run, every = load_run(options.run), list(PACKAGES)
     engine = {"auto": {"names": every, "optional": every}, "both": {"names": every}}.get(options.engine)
     config = RunConfig.for_simulating(run.config_data, engine or {"names": [options.engine]}, options.isaac_python)
-    groups = _check_copy(run, config)
+    groups = check_copy(run, config)
     if options.json:
         checks = {name: [check.model_dump() for check in found] for name, found in groups.items()}
         print(json.dumps({"passed": all_pass(groups), "groups": checks}, indent=1))
@@ -46,15 +40,3 @@ def main(arguments: list[str]) -> int:
             print(Table(name, ("check", "status", "margin", ""), rows).text())
     require(groups)
     return 0
-
-
-def _check_copy(run: Run, config: RunConfig) -> dict[str, list[Check]]:
-    scene = run.scene
-    with tempfile.TemporaryDirectory() as name:
-        copy, out = Run(Path(name, "copy")), Path(name, "out")
-        shutil.copytree(run.usd.parent, copy.usd.parent, ignore=shutil.ignore_patterns(Path(RENDERS).name))
-        Run(out).usd.parent.mkdir(parents=True)
-        with suppress(GateError):
-            validate(Job(config, copy, out, lambda text: None))
-        static = check_files(copy.usd.parent, scene, config.robot, config.validation.static_tolerance)
-        return ValidationRecord.read(out / VALIDATION).groups | static

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from refscene import extras
 from refscene.checks.record import require, show
-from refscene.cli.compose import adopt_folder
+from refscene.config.compose import adopt_folder
+from refscene.config.run_config import RunConfig
 from refscene.engines.registry import PACKAGES
-from refscene.episodes.recording import Recording, find_recordings, load_recording
+from refscene.episodes.recordings.reader import Recording, find_recordings, load_recording
 from refscene.errors import ConfigError, RunError
-from refscene.pipeline.config import RunConfig
+from refscene.pipeline.episode_scenes import run_of
 from refscene.pipeline.run import RECORD, Run, load_run
-from refscene.pipeline.setting import run_of
 from refscene.report.tables import Table
 from refscene.storage.files import user_path
 

@@ -57,6 +57,11 @@ def engine_versions(name: str) -> dict[str, str]:
     return {package: _version(package) for package in PACKAGES[name]}
 
 
+def engine_modules(name: str) -> list[str]:
+    """Name the modules that `open_engine` loads for an engine."""
+    return ["refscene.engines.remote", "refscene.isaac.*"] if name == ISAAC else [f"refscene.engines.{name}"]
+
+
 def open_engine(name: str, isaac_python: str | None = None) -> Engine:
     if name == ISAAC:
         return import_module("refscene.engines.remote").Remote(name, link.open_link(isaac_python, "physics"))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refscene.engines.protocol import BodyReadback, Contact, JointReadback, Simulation
-from refscene.isaac.link import Link
+from refscene.isaac.link import IsaacLink
 from refscene.scene.schema import ContactMaterial
 from refscene.scene.values import Array
 from refscene.usd.read_physics import read_physics
@@ -17,7 +17,7 @@ _STATE = ("joint_positions", "joint_velocities", "body_poses", "body_velocities"
 
 
 class RemoteSimulation:
-    def __init__(self, link: Link, usd: Path) -> None:
+    def __init__(self, link: IsaacLink, usd: Path) -> None:
         read_physics(usd)  # PhysX loads a file with a missing reference as if it were whole
         loaded = link.call("load", str(usd.absolute()))
         self.dt: float = loaded["dt"]
@@ -90,8 +90,8 @@ class RemoteSimulation:
             self._link.call("close")
 
 
-class Remote:
-    def __init__(self, name: str, link: Link) -> None:
+class RemoteEngine:
+    def __init__(self, name: str, link: IsaacLink) -> None:
         self.name, self._link = name, link
 
     def load(self, usd: Path) -> Simulation:

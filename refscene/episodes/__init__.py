@@ -1,14 +1,17 @@
 """Episodes on a scene. These names keep working; docs/episodes.md and docs/policies.md are the guides."""
 
 from refscene.episodes import stereotype
-from refscene.episodes.actions import BenchmarkAction, ControlMode, RobotAction
-from refscene.episodes.extension import Extension, ExtensionBaseConfig
-from refscene.episodes.goals import Goal, GoalConfig
-from refscene.episodes.policy import BenchmarkObservation, Policy, PolicyConfig
-from refscene.episodes.recording import Recording, find_recordings, load_recording
-from refscene.episodes.results import EpisodeResult, Episodes, Summary, load_episodes
+from refscene.episodes.config import ExtensionBaseConfig
+from refscene.episodes.policies.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.recordings.reader import Recording, find_recordings, load_recording
+from refscene.episodes.simulation.actions import BenchmarkAction, ControlMode, RobotAction
+from refscene.episodes.simulator import Extension
 from refscene.episodes.stereotype import configclass, field
-from refscene.episodes.task import Task, Variation
+from refscene.episodes.tasks.goals import Goal, GoalConfig
+from refscene.episodes.tasks.results import EpisodeResult
+from refscene.episodes.tasks.summary import Summary
+from refscene.episodes.tasks.take import Episodes, load_episodes
+from refscene.episodes.tasks.task import Task, Variation
 from refscene.errors import InfrastructureError
 
 __all__ = [

@@ -1,21 +1,75 @@
 """The `extension` config group."""
 
+import re
 import sys
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    SerializeAsAny,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from refscene import extras
-from refscene.episodes.extension import ROOT_KEY, AnyExtension, ExtensionBaseConfig, UserPath
-from refscene.episodes.results import Split
-from refscene.episodes.task import Variation
+from refscene.episodes.stereotype import Stereotyped, by_stereotype
+from refscene.episodes.tasks.results import Split
+from refscene.episodes.tasks.task import Variation
 from refscene.errors import ConfigError
 from refscene.scene.camera import Camera
 from refscene.scene.values import Count, Duration, Frozen, Name
 from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_data
+
+ROOT_KEY = re.compile(r"(\w+)://(.*)", re.DOTALL)
+
+
+def _absolute(path: str) -> str:
+    if found := ROOT_KEY.fullmatch(path):
+        raise ValueError(f"there is no root '{found[1]}'; add it with +extension.roots.{found[1]}=FOLDER")
+    return str(user_path(path))
+
+
+def _or_task(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """A union would give a message for each of its members."""
+    try:
+        return validate(value)
+    except ValidationError as error:
+        raise ValueError(f"{error.errors()[0]['msg']}, or the word task") from error
+
+
+Value = TypeVar("Value")
+
+OrTask = Annotated[Value | Literal["task"], WrapValidator(_or_task)]
+"""A value, or the family's."""
+
+UserPath = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True), AfterValidator(_absolute)]
+
+
+class ExtensionBaseConfig(Stereotyped):
+    kind = "extension"
+    enable: bool = True
+    leads: ClassVar[bool] = False
+    """Whether it decides which episodes there are. Only one that does can be enabled."""
+    extra: ClassVar[str | None] = None
+    """The extra that installs what it needs."""
+
+    def needs(self) -> dict[str, str]:
+        """The stereotype of each extension that must be enabled before it, by name."""
+        return {}
+
+    def folders(self) -> list[Path]:
+        """Where it keeps a folder for each take."""
+        return []
+
+
+AnyExtension = Annotated[SerializeAsAny[ExtensionBaseConfig], by_stereotype("extension")]
 
 
 def _changes(variation: dict[str, Any]) -> dict[str, Any]:

@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from refscene.episodes.actions import RobotAction
 from refscene.episodes.config import ExtensionConfig
-from refscene.episodes.control import Request
-from refscene.episodes.extension import Extension
-from refscene.episodes.results import EpisodeResult, Report, episode_name
-from refscene.episodes.sensors import Sensors
+from refscene.episodes.simulation.actions import RobotAction
+from refscene.episodes.simulation.control import Request
+from refscene.episodes.simulation.sensors import Sensors
+from refscene.episodes.simulation.world import Start, World
 from refscene.episodes.stereotype import model_of
-from refscene.episodes.task import Judge, Task
-from refscene.episodes.world import World
+from refscene.episodes.tasks.results import EpisodeResult, Report, episode_name
+from refscene.episodes.tasks.task import Judge, Task
 from refscene.errors import ConfigError, unknown
+from refscene.scene.values import Array
 from refscene.storage.files import write_text
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Setting:
+class EpisodeScene:
     """What the layers above know of a scene."""
 
     world: World
@@ -34,11 +34,49 @@ class Setting:
     say: Callable[[str], None]
 
 
+class Extension:
+    kind: ClassVar[str] = "extension"
+    commands: ClassVar[bool] = False
+    """Whether it moves anything. If so it ticks after the others, which then see each step as a policy does."""
+    interrupted_as: ClassVar[str] = "interrupted"
+    """The end reason of an episode that it leads, on Ctrl-C."""
+
+    def __init__(self, config: Any) -> None:
+        self.config = config
+
+    def enable(self, sim: "Simulator") -> None:
+        """Once, before any episode. Raise `ConfigError` if the config does not fit the scene."""
+        self.sim, self.world = sim, sim.world
+
+    def episodes(self) -> Iterable[int]:
+        """The episodes that it leads. It must end each with `sim.end`."""
+        return ()
+
+    def start_of(self, episode: int) -> Start:
+        """Of an episode that it leads."""
+        return self.sim.task.variation.start(self.world, episode)
+
+    def begin(self) -> None:
+        """At time zero of each episode."""
+
+    def tick(self) -> None:
+        """Before each step of the physics, and after the last."""
+
+    def commanded(self, request: Request, command: Array) -> None:
+        """For each command that is dispatched."""
+
+    def end(self, result: EpisodeResult) -> None:
+        """After each episode."""
+
+    def close(self) -> None:
+        """Once, whatever has happened."""
+
+
 class Simulator:
-    def __init__(self, setting: Setting, config: ExtensionConfig) -> None:
-        self.setting, self.config, self.world, self.say = setting, config, setting.world, setting.say
-        variation = setting.task.variation.model_copy(update=config.variation)
-        self.task = setting.task.model_copy(update={"variation": variation})
+    def __init__(self, prepared: EpisodeScene, config: ExtensionConfig) -> None:
+        self.prepared, self.config, self.world, self.say = prepared, config, prepared.world, prepared.say
+        variation = prepared.task.variation.model_copy(update=config.variation)
+        self.task = prepared.task.model_copy(update={"variation": variation})
         """An extension may replace it in its `enable`. So the judge is made after those."""
         self.sensors = Sensors(self.world, config.wrist_camera, config.cameras)
         self.folder: Path | None = None
@@ -57,6 +95,11 @@ class Simulator:
             self._ticks = [extension.tick for extension in in_turn if type(extension).tick is not Extension.tick]
             self.judge = Judge(self.task, self.world)
             self._stack = stack.pop_all()
+
+    @property
+    def setting(self) -> EpisodeScene:
+        """Another name for `prepared`, which extensions written for version 0.1 may use."""
+        return self.prepared
 
     def __enter__(self) -> Self:
         return self

@@ -14,8 +14,8 @@ _BUILT_IN = {
     "extension": [
         f"extensions.{name}" for name in ("data_collect", "record", "replay", "server", "benchmark", "inject")
     ],
-    "observer": ["observers"],
-    "goal": ["goals"],
+    "observer": ["extensions.observers"],
+    "goal": ["tasks.goals"],
     "policy": [f"policies.{name}" for name in ("random", "waypoints", "openpi")],
     "planner": [],
 }

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from refscene.checks.record import Check
 from refscene.checks.rollout import Rollout
 from refscene.checks.trial import Outcome, Trial
-from refscene.episodes.task import Task
+from refscene.episodes.tasks.task import Task
 from refscene.errors import ConfigError
 from refscene.families.rejection import Tally
 from refscene.observe.probes import Pattern, Probes
@@ -18,8 +18,11 @@ from refscene.render.gates import ExposureLimits, Shot
 from refscene.robot.model import Robot
 from refscene.robot.plan import Plan
 from refscene.scene.camera import Camera
+from refscene.scene.quantities import (
+    QuantityName,
+)
 from refscene.scene.schema import Scene
-from refscene.scene.theta import Prior, Quantity, Streams
+from refscene.scene.theta import Prior, Streams
 from refscene.scene.values import Frozen, Name, Positive
 
 
@@ -48,7 +51,7 @@ class Family(Frozen):
     """The `family` config group. Its `_target_` names a subclass, whose fields are the group's other keys."""
 
     name: Name
-    partial: dict[Pattern, tuple[Quantity, ...]] | None = None
+    partial: dict[Pattern, tuple[QuantityName, ...]] | None = None
     """For each public label, the quantities of which `partial` discloses one. By default, see `Terms.groups`."""
     probes: Probes = Probes()
     limits_type: ClassVar[type[Limits]] = Limits

@@ -6,14 +6,15 @@ from typing import Any
 
 from refscene.agent.harness import Harness
 from refscene.agent.policy import AgentConfig
+from refscene.config.cluster import Local
+from refscene.config.run_config import RunConfig
 from refscene.episodes.extensions.benchmark import BenchmarkConfig
-from refscene.episodes.results import Episodes, Split
+from refscene.episodes.tasks.results import Split
+from refscene.episodes.tasks.take import Episodes
 from refscene.errors import ConfigError, EpisodeError, SweepError
+from refscene.improve.compared_episodes import Side, side_of_sweep
 from refscene.improve.layouts import Splits, choose_layouts
-from refscene.improve.plan import Plan
-from refscene.improve.sides import Side, side_of_sweep
-from refscene.pipeline.cluster import Local
-from refscene.pipeline.config import RunConfig
+from refscene.improve.plan import ExperimentPlan
 from refscene.pipeline.stage import Progress
 from refscene.sweeps.executor import run_sweep
 from refscene.sweeps.record import Sweep
@@ -36,8 +37,8 @@ def parent_of(config: RunConfig) -> Harness:
     return leader.policy.harness
 
 
-class Bench:
-    def __init__(self, config: RunConfig, plan: Plan, folder: Path, progress: Progress) -> None:
+class SplitPlayer:
+    def __init__(self, config: RunConfig, plan: ExperimentPlan, folder: Path, progress: Progress) -> None:
         self._config, self._plan, self._folder, self._progress = config, plan, folder, progress
         self._played: dict[tuple[str, Split], tuple[Side, list[Episodes]]] = {}
         self._tasks = plan.tasks or ("",)

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from refscene.agent.harness import Harness
 from refscene.agent.skills.program import read_program
 from refscene.errors import ConfigError, unknown
-from refscene.improve.plan import SETTINGS, Plan
-from refscene.improve.sides import differing
+from refscene.improve.compared_episodes import differing
+from refscene.improve.plan import SETTINGS, ExperimentPlan
 from refscene.scene.problems import explain
 from refscene.scene.values import Frozen
 
@@ -37,7 +37,7 @@ def value_of(harness: Harness, name: str) -> float:
     return getattr(harness, name) if name in SETTINGS else harness.parameters[name]
 
 
-def child_of(parent: Harness, change: Change, plan: Plan) -> Harness:
+def child_of(parent: Harness, change: Change, plan: ExperimentPlan) -> Harness:
     """A `ConfigError` says why there is none."""
     data: dict[str, Any] = parent.model_dump(mode="json", exclude={"note"})
     if isinstance(change.value, str):

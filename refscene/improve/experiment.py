@@ -9,18 +9,18 @@ from typing import TypeVar
 from refscene import extras
 from refscene.agent.chat import CONNECTION
 from refscene.agent.harness import Harness
+from refscene.config.run_config import RunConfig
 from refscene.errors import ConfigError, RunError, unknown
-from refscene.improve.bench import Bench, parent_of, side_path
+from refscene.improve.bench import SplitPlayer, parent_of, side_path
 from refscene.improve.candidates import Change, child_of, value_of
 from refscene.improve.lineage import FROZEN, LINEAGE, PAGE, Candidate, Freeze, Generation, Line, Lineage
 from refscene.improve.paired import pair
-from refscene.improve.plan import Plan
+from refscene.improve.plan import ExperimentPlan
 from refscene.improve.proposers import PROPOSERS, Brief, Proposals
 from refscene.improve.review import Review, review
 from refscene.improve.selection import choose, objection
-from refscene.pipeline.config import RunConfig
 from refscene.pipeline.runner import claimed
-from refscene.pipeline.stage import Progress, code_of
+from refscene.pipeline.stage import Progress, episode_code
 from refscene.report.analysis_page import analysis_page
 from refscene.report.pages import templates
 from refscene.scene.stored import Stored
@@ -31,16 +31,16 @@ Record = TypeVar("Record", bound=Stored)
 SELECTED = "selected.json"
 
 
-def experiment_folder(config: RunConfig, plan: Plan) -> Path:
+def experiment_folder(config: RunConfig, plan: ExperimentPlan) -> Path:
     """By all that can change a decision, the code included. The cluster cannot."""
     own = plan.model_dump(mode="json", exclude={"model": CONNECTION})
     played = config.extension.model_copy(update={"roots": {}}).sha256
     modules = (import_module(Path(name).stem if name.endswith(".py") else name) for name in config.extension.imports)
-    code = [code_of(config), *(hash_file(Path(module.__file__)) for module in modules if module.__file__)]
+    code = [episode_code(config), *(hash_file(Path(module.__file__)) for module in modules if module.__file__)]
     return config.output_root / "experiments" / hash_data([config.sha256, played, own, list(plan.space), code])[:12]
 
 
-def run_experiment(config: RunConfig, plan: Plan, progress: Progress | None = None) -> Lineage:
+def run_experiment(config: RunConfig, plan: ExperimentPlan, progress: Progress | None = None) -> Lineage:
     """Called again, after a kill too, it keeps every episode and proposal that it has."""
     extras.require("episodes", "An experiment")
     parent, folder, progress = parent_of(config), experiment_folder(config, plan), progress or Progress()
@@ -55,11 +55,11 @@ def run_experiment(config: RunConfig, plan: Plan, progress: Progress | None = No
         write_json(
             folder / "config.json", {"format_version": 1, "improve": plan.model_dump(mode="json"), **config.data}
         )
-        return _Experiment(Bench(config, plan, folder, progress), plan, folder, progress).run(parent)
+        return _Experiment(SplitPlayer(config, plan, folder, progress), plan, folder, progress).run(parent)
 
 
 class _Experiment:
-    def __init__(self, bench: Bench, plan: Plan, folder: Path, progress: Progress) -> None:
+    def __init__(self, bench: SplitPlayer, plan: ExperimentPlan, folder: Path, progress: Progress) -> None:
         self._bench, self._plan, self._folder, self._progress = bench, plan, folder, progress
         self._harnesses: dict[str, Harness] = {}
 

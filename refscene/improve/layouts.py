@@ -6,10 +6,10 @@ from itertools import count
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from refscene.episodes.results import Split
+from refscene.config.run_config import RunConfig
+from refscene.episodes.tasks.results import Split
 from refscene.errors import ConfigError, GateError
 from refscene.improve.plan import Layouts
-from refscene.pipeline.config import RunConfig
 from refscene.scene.stored import Stored
 from refscene.scene.values import Array, Frozen, tidy
 from refscene.storage.hashing import hash_data
@@ -18,7 +18,7 @@ SPLITS: tuple[Split, ...] = ("development", "selection", "test")
 _MOST_PASSED_OVER = 200
 
 
-class Layout(Frozen):
+class SplitScene(Frozen):
     task: str
     seed: int
     scene_id: str
@@ -27,7 +27,7 @@ class Layout(Frozen):
 
 
 class Splits(Stored):
-    members: dict[Split, list[Layout]]
+    members: dict[Split, list[SplitScene]]
     passed_over: dict[str, str]
     """Why, by task and seed."""
 
@@ -43,7 +43,7 @@ def are_near(first: Array, second: Array, near_m: float) -> bool:
 def choose_layouts(configs: Mapping[str, RunConfig], wanted: Layouts, failed: Collection[str]) -> Splits:
     """Seeds count up from each config's. `failed` has the ids of the scenes that are known to fail a gate."""
     members, passed_over, taken = (
-        {split: list[Layout]() for split in SPLITS},
+        {split: list[SplitScene]() for split in SPLITS},
         dict[str, str](),
         list[tuple[Array, str]](),
     )
@@ -68,7 +68,7 @@ def choose_layouts(configs: Mapping[str, RunConfig], wanted: Layouts, failed: Co
                     )
             taken.append((places, f"{task} {own.seed}"))
             content = hash_data(sorted(tidy(place, 6) for place in places))
-            members[split].append(Layout(task=task, seed=own.seed, scene_id=own.scene_id, content=content))
+            members[split].append(SplitScene(task=task, seed=own.seed, scene_id=own.scene_id, content=content))
     return Splits(members=members, passed_over=passed_over)
 
 

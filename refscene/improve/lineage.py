@@ -1,6 +1,6 @@
 """An experiment's record: each choice, and the files that it rests on. Paths are from the experiment's folder."""
 
-from refscene.episodes.results import Summary
+from refscene.episodes.tasks.summary import Summary
 from refscene.improve.candidates import Change
 from refscene.improve.paired import Paired
 from refscene.scene.stored import Hashes, Stored

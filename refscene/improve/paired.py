@@ -4,8 +4,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
-from refscene.episodes.results import EpisodeResult
-from refscene.improve.sides import Side, differing
+from refscene.episodes.tasks.results import EpisodeResult
+from refscene.improve.compared_episodes import Side, differing
 from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen
 

@@ -1,10 +1,15 @@
 """The `improve` config: what an experiment may change, and what it spends."""
 
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from refscene.agent.chat import Endpoint
+from refscene.config.compose import compose_config, section_of, typed
+from refscene.config.parsing import parse
+from refscene.config.run_config import RunConfig
+from refscene.errors import ConfigError
 from refscene.scene.values import Count, Frozen, Name, Number, Positive
 
 SETTINGS = ("query_budget", "history_every", "history_kept", "history_shown", "turns_shown", "done_claims")
@@ -22,7 +27,7 @@ class Layouts(Frozen):
     near_m: Positive = 0.02
 
 
-class Plan(Frozen):
+class ExperimentPlan(Frozen):
     tasks: tuple[Name, ...]
     """Values of `family.task`. With none, the family as it is."""
     layouts: Layouts
@@ -49,3 +54,16 @@ class Plan(Frozen):
     @property
     def ladders(self) -> dict[str, tuple[float, ...]]:
         return {name: values for name, values in self.space.items() if values}
+
+
+def load_experiment(*overrides: str, config_dir: str | Path | None = None) -> tuple[RunConfig, ExperimentPlan]:
+    """What `refscene.improve.run_experiment` takes. The overrides must have `experiment=improve`, or one like it."""
+    composed = compose_config(overrides, config_dir)
+    return typed(composed), parse_plan(section_of(composed, "improve"))
+
+
+def parse_plan(section: Any) -> ExperimentPlan:
+    """Check the `improve` section of a config, which is None where the config is no experiment."""
+    if section is None:
+        raise ConfigError("This config is no experiment. Add experiment=improve.")
+    return parse(ExperimentPlan, section, "improve")

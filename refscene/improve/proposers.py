@@ -16,7 +16,7 @@ from refscene.agent.harness import Harness
 from refscene.agent.skills.functions import NAMES
 from refscene.errors import ConfigError
 from refscene.improve.candidates import Change, child_of, value_of
-from refscene.improve.plan import Plan
+from refscene.improve.plan import ExperimentPlan
 from refscene.improve.review import Review
 from refscene.scene.problems import explain
 from refscene.scene.stored import Stored
@@ -66,7 +66,7 @@ class Brief:
     """All that a proposer is given."""
 
     parent: Harness
-    plan: Plan
+    plan: ExperimentPlan
     generation: int
     tried: list[Change]
     """On this parent, in earlier generations."""

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pydantic import field_validator
 
-from refscene.episodes.results import Episodes, episode_name
+from refscene.episodes.tasks.results import episode_name
+from refscene.episodes.tasks.take import Episodes
 from refscene.errors import RunError
 from refscene.scene.stored import Stored
 from refscene.taskgraph.analysis import Analysis, EpisodeAnalysis, analyze

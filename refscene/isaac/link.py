@@ -11,7 +11,7 @@ from typing import Any
 
 from refscene.errors import StageError, UnavailableError, WorkerError
 from refscene.isaac.worker.serving import PROTOCOL
-from refscene.workers import Worker, how_it_ended
+from refscene.processes.worker import Program, Worker, how_it_ended
 
 VERSION = "6.2.0.0"
 MEND = (
@@ -54,13 +54,13 @@ def worker_command(python: str, job: str) -> list[str]:
     return [python, "-c", _START, str(Path(__file__).parent / "worker/__init__.py"), job]
 
 
-class Link:
+class IsaacLink:
     """To a process that calls `serving.serve`. If it dies, that call fails, and the next starts another."""
 
     def __init__(
         self, command: Sequence[str], version: str, variables: Mapping[str, str], call_s: float = _CALL_S
     ) -> None:
-        self._worker, self._version = Worker(command, variables, last_lines=12), version
+        self._worker, self._version = Worker(Program(command, variables, quoted_lines=12)), version
         self._call_s, self._greeted = call_s, False
 
     def call(self, name: str, *arguments: Any) -> Any:
@@ -90,8 +90,8 @@ class Link:
 
 
 @cache
-def open_link(python: str | None, job: str) -> Link:
+def open_link(python: str | None, job: str) -> IsaacLink:
     """One for each job, `physics` or `rtx`, serves every scene of this process: Isaac takes minutes to start."""
-    link = Link(worker_command(find_python(python), job), VERSION, _variables())
+    link = IsaacLink(worker_command(find_python(python), job), VERSION, _variables())
     atexit.register(link.close)
     return link

@@ -9,6 +9,10 @@ from refscene.observe.evidence import Evidence
 from refscene.observe.protocol import Lock
 from refscene.observe.public import Facts, JointLabel, PublicScene
 from refscene.scene.camera import Camera
+from refscene.scene.growth import stable_dump
+from refscene.scene.quantities import (
+    split_key,
+)
 from refscene.scene.stored import Hashes, Stored
 from refscene.scene.values import Frozen, tidy
 from refscene.storage.files import json_text, link_or_copy
@@ -16,13 +20,6 @@ from refscene.storage.hashing import hash_data, hash_tree
 
 TEXT, PARAMETERS, CAMERAS, MANIFEST = "base_text.md", "disclosed_parameters.json", "cameras.json", "manifest.json"
 PROBES = "probes.json"
-_MEANINGS = {
-    "mass": "the mass of {}",
-    "joint_damping": "the viscous damping of the joint {}",
-    "joint_friction": "the dry friction of the joint {}",
-    "contact_friction": "the friction coefficient of the surface of {}",
-    "restitution": "the restitution coefficient of the surface of {}",
-}
 
 
 class Asked(Frozen):
@@ -85,7 +82,7 @@ class Manifest(Stored):
 
     def digest(self) -> str:
         """What `observation_sha256` must be: the hash of all the rest, and so of the whole package."""
-        return hash_data(self.model_dump(mode="json", exclude={"observation_sha256"}))
+        return hash_data({key: value for key, value in stable_dump(self).items() if key != "observation_sha256"})
 
 
 @dataclass(frozen=True)
@@ -136,8 +133,8 @@ class Package:
     def _parameters(self) -> ParameterSheet:
         asked = {}
         for key, unit in self.public.units.items():
-            label, _, quantity = key.partition(".")
-            asked[key] = Asked(meaning=_MEANINGS[quantity].format(label), unit="" if unit == "1" else unit)
+            label, quantity = split_key(key)
+            asked[key] = Asked(meaning=quantity.meaning.format(label), unit="" if unit == "1" else unit)
         return ParameterSheet(
             parameters={
                 key: Told(**dict(asked[key]), value=self.disclosed[key]) for key in asked if key in self.disclosed
@@ -147,4 +144,4 @@ class Package:
 
 
 def _json(sheet: Stored) -> str:
-    return json_text(sheet.model_dump(mode="json"))
+    return json_text(stable_dump(sheet))

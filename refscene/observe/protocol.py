@@ -4,25 +4,32 @@ It is written into every package, so it holds nothing from which θ or a seed co
 of the config.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated
 
 from pydantic import Field
 
 from refscene.errors import ProtocolError
-from refscene.observe.conditions import VIEWS
+from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.probes import SETTLE_S, Gauge, Probes
+from refscene.scene.growth import stable_dump
+from refscene.scene.quantities import (
+    FORMAT_1_QUANTITIES,
+    QUANTITIES,
+    quantity_of,
+)
 from refscene.scene.values import Frozen
 from refscene.storage.hashing import hash_data
 
 Rules = dict[str, int | float | str]
-ERROR_SCALES = {
-    "mass": "log",
-    "joint_damping": "log",
-    "joint_friction": "log",
-    "contact_friction": "absolute",
-    "restitution": "absolute",
-}
+_CONFIG_RULES = ("observe.", "family.")
+"""The prefixes of the rules that a config sets. All other rules are in the code."""
+_FORMAT_1_RULES = (
+    *(f"views.{name}" for name in ("text", "one_view", "two_views")),
+    *(f"error.{quantity.name}" for quantity in FORMAT_1_QUANTITIES),
+    "probes.settle_s",
+)
+"""The rules in the code that every lock holds, since the locks of format version 1 do. Never add to this."""
 
 
 class ObserveConfig(Frozen):
@@ -34,10 +41,10 @@ class ObserveConfig(Frozen):
 
 
 def fixed_rules() -> Rules:
-    """Those that are in the code. Stored scenes are refused if one changes, so add rules and never alter one."""
+    """List every rule that is in the code. Add rules, but never alter one: scenes made under it would be refused."""
     return {
         **{f"views.{name}": count for name, count in VIEWS.items()},
-        **{f"error.{quantity}": scale for quantity, scale in ERROR_SCALES.items()},
+        **{f"error.{name}": quantity.error_scale for name, quantity in QUANTITIES.items()},
         "probes.settle_s": SETTLE_S,
     }
 
@@ -48,26 +55,32 @@ class Lock(Frozen):
 
     @classmethod
     def of(cls, config: ObserveConfig, partial: Mapping[str, tuple[str, ...]] | None, probes: Probes) -> "Lock":
-        """The other rules are named by their config keys."""
+        """Make the lock of a config. The rules that the config sets are named by their config keys."""
         rules = {
-            **fixed_rules(),
+            **{name: value for name, value in fixed_rules().items() if name in _FORMAT_1_RULES},
             "observe.disclosed_digits": config.disclosed_digits,
-            **{f"observe.gauge.{name}": value for name, value in config.gauge},
+            **{f"observe.gauge.{name}": value for name, value in stable_dump(config.gauge).items()},
             **({"family.partial": "default"} if partial is None else {}),
             **{f"family.partial.{label}": ", ".join(group) for label, group in (partial or {}).items()},
             **{
-                f"family.probes.{use}.{name}": hash_data(probe.model_dump(mode="json"))
+                f"family.probes.{use}.{name}": hash_data(stable_dump(probe))
                 for use, named in probes
                 for name, probe in named.items()
             },
         }
         return cls(sha256=hash_data(rules), rules=rules)
 
+    def covering(self, keys: Iterable[str], conditions: Iterable[Condition]) -> "Lock":
+        """Return the lock of a scene with these keys of θ and these conditions. It gains the rules that they use."""
+        used = {f"error.{quantity_of(key).name}" for key in keys} | {f"views.{each.views}" for each in conditions}
+        rules = self.rules | {name: value for name, value in fixed_rules().items() if name in used}
+        return Lock(sha256=hash_data(rules), rules=rules)
+
     def require_current(self, subject: str) -> None:
         """Raise unless this refscene has the rules that `subject` was made under."""
         if hash_data(self.rules) != self.sha256:
             raise ProtocolError(f"The protocol lock of {subject} does not match its own hash: it was edited.")
-        stored = {name: value for name, value in self.rules.items() if not name.startswith(("observe.", "family."))}
+        stored = {name: value for name, value in self.rules.items() if not name.startswith(_CONFIG_RULES)}
         now = {name: value for name, value in fixed_rules().items() if name in stored}
         if changes := _changes(stored, now):
             raise ProtocolError(
@@ -76,7 +89,10 @@ class Lock(Frozen):
             )
 
     def require_same(self, other: "Lock", own_name: str, other_name: str) -> None:
-        if changes := _changes(self.rules, other.rules):
+        """Raise `ProtocolError` unless the two locks agree. A rule in the code counts where both scenes use it."""
+        one_sided = {name for name in self.rules.keys() ^ other.rules.keys() if not name.startswith(_CONFIG_RULES)}
+        own, theirs = ({n: value for n, value in lock.rules.items() if n not in one_sided} for lock in (self, other))
+        if changes := _changes(own, theirs):
             raise ProtocolError(f"The protocol changed between {own_name} and {other_name}: {changes}.")
 
 

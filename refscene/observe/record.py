@@ -2,7 +2,7 @@
 
 from refscene.observe.probes import Probe
 from refscene.observe.protocol import Lock
-from refscene.scene.stored import Stored
+from refscene.scene.stored import Reproducible
 from refscene.scene.theta import Prior
 from refscene.scene.values import Frozen
 
@@ -12,7 +12,7 @@ class Disclosed(Frozen):
     observation_sha256: str
 
 
-class HarnessRecord(Stored):
+class HarnessRecord(Reproducible):
     """θ's keys are the public ones."""
 
     scene_id: str

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from refscene.checks.record import Check
-from refscene.pipeline.config import MACHINE_KEYS
+from refscene.config.run_config import MACHINE_KEYS
 from refscene.pipeline.run import CONFIG, GROUND_TRUTH, REPORT, Run
 from refscene.pipeline.stages import STAGES
 

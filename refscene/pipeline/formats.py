@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from refscene.checks.record import Check
-from refscene.pipeline.config import StageName
+from refscene.config.run_config import StageName
 from refscene.robot.plan import Plan
 from refscene.scene.pose import Pose
-from refscene.scene.stored import Hashes, Stored
+from refscene.scene.stored import Hashes, Reproducible, Stored
 from refscene.scene.theta import Parameter
 from refscene.scene.values import Frozen
 
@@ -43,7 +43,7 @@ class Sampling(Frozen):
     others: dict[str, "Sampling"] = Field(default_factory=dict)
 
 
-class GroundTruth(Stored):
+class GroundTruth(Reproducible):
     scene_id: str
     family: str
     seed: int
@@ -72,7 +72,7 @@ class ValidationRecord(Stored):
         return {name: group.checks for name, group in {**self.engines, "engines": self.agreement}.items()}
 
 
-class State(Frozen):
+class PosedState(Frozen):
     engine: str | None
     """The engine that reached it; None for the authored rest poses."""
     time_s: float
@@ -80,8 +80,8 @@ class State(Frozen):
     """Of the bodies that are not where the USD has them."""
 
 
-class States(Stored):
-    states: dict[str, State]
+class PosedStates(Stored):
+    states: dict[str, PosedState]
 
 
 class RenderRecord(Stored):
@@ -105,7 +105,7 @@ class Verdict(Stored):
         return cls(passed=all_pass(groups), inputs=inputs, groups=groups)
 
 
-class BundleManifest(Stored):
+class BundleManifest(Reproducible):
     scene_id: str
     family: str
     seed: int

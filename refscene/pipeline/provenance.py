@@ -3,36 +3,19 @@
 import json
 import platform
 import subprocess
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import get_args
 
-from refscene.storage.hashing import hash_data, hash_file
+from refscene.config.run_config import StageName
+from refscene.engines.registry import engine_modules
+from refscene.pipeline.code_digest import code_digest
+from refscene.pipeline.stage import NEVER_IN_A_STAGE
 
 _PACKAGE = Path(__file__).parents[1]
-_NO_EFFECT = ("cli", "report", "sets", "scoring")
-"""Subpackages that cannot change what a stage writes."""
-
-
-@cache
-def code_digest(*plugins: type) -> str:
-    """Of refscene's source, and of the packages that define the given classes and their bases."""
-    names = {kind.__module__.partition(".")[0] for plugin in plugins for kind in plugin.__mro__}
-    sources = [_sources(_PACKAGE, _NO_EFFECT)]
-    for name in sorted(names - {"refscene", "pydantic", *sys.stdlib_module_names}):
-        module = sys.modules[name]
-        sources += [_sources(Path(folder)) for folder in getattr(module, "__path__", ())]
-        if file := getattr(module, "__file__", None):
-            sources.append({name: hash_file(Path(file))})
-    return hash_data(sources)
-
-
-def _sources(root: Path, left_out: tuple[str, ...] = ()) -> dict[str, str]:
-    files = (path.relative_to(root) for path in root.rglob("*.py"))
-    return {file.as_posix(): hash_file(root / file) for file in files if file.parts[0] not in left_out}
 
 
 _version = cache(metadata.version)
@@ -42,8 +25,16 @@ def versions(packages: Iterable[str]) -> dict[str, str]:
     return {name: _version(name) for name in packages}
 
 
-def platform_versions() -> dict[str, str]:
-    own = {**versions(["refscene"]), "refscene_source": code_digest()[:16]}
+def platform_versions(engines: Iterable[str] = ()) -> dict[str, str]:
+    """Name the versions of Python, of refscene, and of the libraries that every stage uses.
+
+    `refscene_source` is a hash of the stage code that all families share on these engines. So two runs that are both
+    up to date have the same one, whatever else was edited between them.
+    """
+    stages = [f"refscene.pipeline.stages.{name}" for name in get_args(StageName)]
+    loaded = [module for name in engines for module in engine_modules(name)]
+    shared = code_digest([*stages, *loaded, "refscene.families.family"], NEVER_IN_A_STAGE)
+    own = {**versions(["refscene"]), "refscene_source": shared[:16]}
     return {"python": platform.python_version(), **own, **versions(["hydra-core", "pydantic"])}
 
 

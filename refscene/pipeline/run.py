@@ -8,7 +8,7 @@ import yaml
 
 from refscene.checks.record import Check
 from refscene.errors import RunError
-from refscene.pipeline.formats import GroundTruth, RunRecord, States, ValidationRecord, Verdict
+from refscene.pipeline.formats import GroundTruth, PosedStates, RunRecord, ValidationRecord, Verdict
 from refscene.scene.schema import Scene
 from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_tree
@@ -102,8 +102,8 @@ class Run:
         return self.folder / USD
 
     @property
-    def states(self) -> States:
-        return States.read(self.folder / STATES)
+    def states(self) -> PosedStates:
+        return PosedStates.read(self.folder / STATES)
 
     @property
     def checks(self) -> dict[str, dict[str, list[Check]]]:

@@ -9,13 +9,13 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
+from refscene.config.run_config import RunConfig
 from refscene.errors import ConfigError, GateError, RefsceneError, RunError
-from refscene.pipeline.config import RunConfig
 from refscene.pipeline.formats import RunRecord, StageRecord
 from refscene.pipeline.provenance import git_commit, platform_versions
 from refscene.pipeline.reporting import write_report
 from refscene.pipeline.run import ATTEMPT, BUNDLE, CONFIG, LOCK, OBSERVATION, RECORD, REPORT, SET_ASIDE, Run
-from refscene.pipeline.stage import Job, Progress, Stage, code_of, within
+from refscene.pipeline.stage import Job, Progress, Stage, within
 from refscene.pipeline.stages import STAGES, stages_until
 from refscene.storage.files import (
     SCRATCH_PREFIX,
@@ -26,7 +26,7 @@ from refscene.storage.files import (
     user_path,
     write_text,
 )
-from refscene.storage.hashing import changed_files, hash_data, hash_tree
+from refscene.storage.hashing import changed_files, differences, hash_data, hash_tree
 from refscene.storage.swap import finish_swap, swap_in
 
 ZONES = ("hidden", BUNDLE, OBSERVATION)
@@ -72,7 +72,7 @@ def _make(config: RunConfig, root: Path, stages: tuple[Stage, ...], progress: Pr
     with claimed(root, progress):
         main = _Workplace(root, config, progress)
         if splits := Run(root).marks("frozen"):
-            return _leave_frozen(main, stages, splits)
+            return _keep_frozen(main, stages, splits)
         main.set_edits_aside()
         published = any((root / zone).exists() for zone in ZONES[1:])
         if published and within(main.found, ZONES) != within(main.record.files, ZONES):
@@ -97,17 +97,22 @@ def claimed(root: Path, progress: Progress) -> Iterator[None]:
         lock.release()
 
 
-def _leave_frozen(main: "_Workplace", stages: tuple[Stage, ...], splits: list[str]) -> Run:
-    for stage in stages:
-        if not main.is_current(stage):
-            before = main.record.stages[stage.name].inputs
-            changed = [name for name, value in main.inputs(stage).items() if before.get(name) != value]
-            raise RunError(
-                f"{main.folder} is frozen in the split {', '.join(splits)}, and stays as it is. It would have been "
-                f"made again from {stage.name}, since its {', '.join(changed) or 'files'} changed. "
-                "Use another output_root."
-            )
-        main.progress.done(stage.name, None)
+def _keep_frozen(main: "_Workplace", stages: tuple[Stage, ...], splits: list[str]) -> Run:
+    """Leave a frozen run as it is, under newer code too, provided that its files still have their hashes."""
+    frozen = f"{main.folder} is frozen in the split {', '.join(splits)}"
+    if changes := differences(within(main.record.files, ZONES), main.found):
+        raise RunError(
+            f"{frozen}, so it cannot be made again, and its files changed: {', '.join(changes[:5])}. "
+            "Restore it from a copy, or use another output_root."
+        )
+    newer = {
+        name: None
+        for stage in stages
+        for name, value in main.inputs(stage).items()
+        if main.record.stages[stage.name].inputs.get(name) != value
+    }
+    since = f" What has changed since it was made: {', '.join(newer)}." if newer else ""
+    main.progress.note(f"{frozen}, and is kept as it is. Its files still have their hashes.{since}")
     return Run(main.folder)
 
 
@@ -199,7 +204,7 @@ class _Workplace:
         return {
             "config": self.config.digest(stage.keys),
             "files": hash_data(within(self.found, stage.reads)),
-            "code": code_of(self.config),
+            "code": stage.code(self.config),
             **stage.environment(self.config),
         }
 
@@ -245,7 +250,7 @@ class _Workplace:
             cause="unfinished",
             message=None,
             stages=self.record.stages | {stage.name: StageRecord(status="failed", inputs=inputs)},
-            versions=self.record.versions | platform_versions() | stage.environment(self.config),
+            versions=self.record.versions | platform_versions(self.config.engines) | stage.environment(self.config),
             git_commit=git_commit(),
         )
         self._clear(stage)

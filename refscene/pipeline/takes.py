@@ -13,22 +13,24 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from refscene.config.run_config import RunConfig
 from refscene.engines.registry import engine_versions
 from refscene.episodes.extensions.benchmark import BenchmarkConfig
-from refscene.episodes.results import SUMMARY, TAKE, EpisodeResult, Episodes, TakeRecord, episode_name
-from refscene.episodes.simulator import Setting, Simulator
+from refscene.episodes.simulator import EpisodeScene, Simulator
+from refscene.episodes.tasks.results import EpisodeResult, episode_name
+from refscene.episodes.tasks.take import SUMMARY, TAKE, Episodes, TakeRecord
 from refscene.errors import ConfigError, EpisodeError, RefsceneError, UnavailableError, WorkerError
-from refscene.pipeline.config import RunConfig
+from refscene.pipeline.episode_scenes import engine_for, prepare_scene, run_for
 from refscene.pipeline.provenance import platform_versions
 from refscene.pipeline.run import Run
-from refscene.pipeline.setting import engine_for, run_for, setting_of
-from refscene.pipeline.stage import Progress, code_of
+from refscene.pipeline.stage import Progress, episode_code
+from refscene.processes.pool import in_workers
+from refscene.processes.serving import serve
+from refscene.processes.worker import Program, Worker
 from refscene.storage.files import write_json
-from refscene.workers import Worker, in_workers, serve
 
 STAGE = "episodes"
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_MOST_EPISODE_S = 7 * 86_400
 
 
 def run_episodes(config: RunConfig, folder: str | Path | None = None, progress: Progress | None = None) -> Episodes:
@@ -41,8 +43,8 @@ def run_episodes(config: RunConfig, folder: str | Path | None = None, progress: 
         raise ConfigError("The server serves one simulation, so it cannot go with several workers.")
     engine_for(config)
     run = run_for(config, folder, progress)
-    with Simulator(setting := setting_of(config, run, progress), config.extension) as sim:
-        take = _claim(config, setting)
+    with Simulator(prepared := prepare_scene(config, run, progress), config.extension) as sim:
+        take = _claim(config, prepared)
         sim.folder = take.folder
         progress.doing(STAGE, "")
         try:
@@ -96,26 +98,26 @@ def _roots(config: RunConfig) -> list[Path]:
     return list(dict.fromkeys([config.output_root / STAGE, *own]))
 
 
-def _claim(config: RunConfig, setting: Setting) -> Episodes:
+def _claim(config: RunConfig, prepared: EpisodeScene) -> Episodes:
     """The first number that is free in every root. Nothing earlier is overwritten, or taken for a result of now."""
     roots = _roots(config)
     for root in roots:
         root.mkdir(parents=True, exist_ok=True)
     for number in count(1):
-        folders = [root / f"{setting.scene_id}-{number:03d}" for root in roots]
+        folders = [root / f"{prepared.scene_id}-{number:03d}" for root in roots]
         if not any(folder.exists() for folder in folders):
             with suppress(FileExistsError):
                 for folder in folders:
                     folder.mkdir()
                 break
-    engine = setting.world.engine.name
-    versions = platform_versions() | engine_versions(engine) | {"code": code_of(config)}
+    engine = prepared.world.engine.name
+    versions = platform_versions() | engine_versions(engine) | {"code": episode_code(config)}
     record = TakeRecord(
-        scene_id=setting.scene_id,
+        scene_id=prepared.scene_id,
         engine=engine,
         extension=config.data["extension"],
         versions=versions,
-        task=setting.task.name,
+        task=prepared.task.name,
     )
     record.write(folders[0] / TAKE)
     return Episodes(folders[0])
@@ -149,7 +151,7 @@ def _in_workers(config: RunConfig, run: Run, sim: Simulator, count: int, progres
         workers.add(worker)
         path = folder / f"{episode_name(episode)}.json"
         try:
-            if message := worker.ask({"job": job, "episode": episode}, _MOST_EPISODE_S):
+            if message := worker.ask({"job": job, "episode": episode}, timeout_s=None):
                 raise EpisodeError(message)
         except (WorkerError, UnavailableError) as error:
             if sim.interrupted:  # while it was starting
@@ -161,7 +163,7 @@ def _in_workers(config: RunConfig, run: Run, sim: Simulator, count: int, progres
         progress.doing(STAGE, _line(EpisodeResult.read(path)))
 
     with _on_signal(interrupt):
-        in_workers([__name__], list(sim.extensions[0].episodes()), play, count)
+        in_workers([Program.of_module(__name__)] * count, list(sim.extensions[0].episodes()), play)
 
 
 def _start_worker() -> Callable[[Any], str | None]:
@@ -174,7 +176,7 @@ def _start_worker() -> Callable[[Any], str | None]:
                 os.chdir(job["cwd"])
                 sys.path += [folder for folder in job["path"] if folder not in sys.path]
                 config = RunConfig.from_data(job["config"])
-                sims.append(Simulator(setting_of(config, Run(Path(job["run"])), Progress()), config.extension))
+                sims.append(Simulator(prepare_scene(config, Run(Path(job["run"])), Progress()), config.extension))
                 sims[0].folder = Path(job["take"])
                 for number in _SIGNALS:
                     signal.signal(number, lambda *_: sims[0].interrupt())

@@ -3,26 +3,18 @@
 import os
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
-
-from pydantic import Field
+from typing import TYPE_CHECKING
 
 from refscene.render.backend import choose_backend, library_variables, llvm_library
 from refscene.render.protocol import RendererConfig
-from refscene.scene.values import Positive
+from refscene.render.settings import TraceSettings
 
 if TYPE_CHECKING:
     from refscene.render.pathtrace import PathTracer
 
 
-class PathTrace(RendererConfig):
-    backend: Literal["auto", "cuda", "llvm", "scalar"]
-    samples: Literal[1, 4, 16, 64, 256, 1024]
-    """Per pixel. At other counts, LLVM's pixels differ from run to run."""
-    bounces: Annotated[int, Field(strict=True, ge=1, le=32)]
-    denoiser: Literal["none", "fast", "balanced", "high"]
-    exposure: Positive
-    radiance_per_intensity: Positive
+class PathTrace(TraceSettings, RendererConfig):
+    """The config of the built-in path tracer: `renderer=pathtrace` and `renderer=draft`."""
 
     def environment(self, cache: Path) -> dict[str, str]:
         # A back end that is named is not tried here: a sweep for GPUs may be submitted from a machine with none.

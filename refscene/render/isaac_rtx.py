@@ -32,6 +32,8 @@ class IsaacRtx(RendererConfig):
         own = {"spp": self.samples, "totalSpp": total, "clampSpp": total, "optixDenoiser/enabled": self.denoiser}
         return {"/rtx/rendermode": "PathTracing"} | {f"/rtx/pathtracing/{name}": value for name, value in own.items()}
 
+    loads = ("refscene.isaac.*",)
+
     def environment(self, cache: Path) -> dict[str, str]:
         return {"backend": "rtx", "isaacsim": link.VERSION}
 
@@ -40,7 +42,7 @@ class IsaacRtx(RendererConfig):
 
 
 class RemoteRenderer:
-    def __init__(self, worker: link.Link, usd: Path, config: IsaacRtx) -> None:
+    def __init__(self, worker: link.IsaacLink, usd: Path, config: IsaacRtx) -> None:
         from refscene.usd.read_visuals import read_visuals
 
         self._worker, self._usd, self._config, self._saved = worker, usd, config, read_visuals(usd)

@@ -12,10 +12,10 @@ import numpy as np
 
 from refscene.render import mitsuba_scene
 from refscene.render.backend import VARIANTS
-from refscene.render.config import PathTrace
 from refscene.render.first_hits import FirstHits
 from refscene.render.guides import Guides
 from refscene.render.protocol import View
+from refscene.render.settings import TraceSettings
 from refscene.render.tone import tone_map
 from refscene.scene.pose import Pose
 from refscene.scene.values import Array
@@ -31,7 +31,7 @@ _DENOISER_MEMORY_MB = 1000
 
 
 class PathTracer:
-    def __init__(self, usd: Path, config: PathTrace, backend: str, threads: int) -> None:
+    def __init__(self, usd: Path, config: TraceSettings, backend: str, threads: int) -> None:
         mi.set_variant(VARIANTS[backend])
         mi.set_log_level(mi.LogLevel.Error)
         drjit.set_thread_count(threads)

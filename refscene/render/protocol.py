@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from PIL import Image
@@ -65,6 +65,9 @@ class RendererConfig(Frozen):
     """The `renderer` config group. Its `_target_` names a subclass."""
 
     name: Name
+
+    loads: ClassVar[tuple[str, ...]] = ()
+    """The modules that draw the views and that no import statement shows, such as another process's."""
 
     @abstractmethod
     def environment(self, cache: Path) -> dict[str, str]:

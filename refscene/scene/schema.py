@@ -10,6 +10,11 @@ from refscene.errors import unknown
 from refscene.scene.camera import Camera
 from refscene.scene.lights import Light
 from refscene.scene.pose import Pose
+from refscene.scene.quantities import (
+    Owner,
+    quantities_of,
+    split_key,
+)
 from refscene.scene.theta import Parameter
 from refscene.scene.values import Color, Fraction, Frozen, Name, NonNegative, Positive, Range, Size, Vec3
 
@@ -148,52 +153,57 @@ class Scene(Frozen):
     def joint(self, name: str) -> Joint:
         return _named("joint", self.joints, name)
 
+    def holders(self, owner: Owner) -> dict[str, Any]:
+        """Return the objects that hold the physical values of bodies, joints or materials, by their owners' names.
+
+        Those are the `MassProperties` of each body that moves, each `Joint`, or each `ContactMaterial`.
+        """
+        if owner == "body":
+            return {body.name: body.mass for body in self.bodies if body.mass}
+        return {joint.name: joint for joint in self.joints} if owner == "joint" else dict(self.materials)
+
     def value_of(self, key: str) -> float:
-        """The value that the bodies, joints and materials hold for a θ key."""
-        owner, _, quantity = key.partition(".")
-        match quantity:
-            case "mass" if mass := self.body(owner).mass:
-                return mass.mass
-            case "joint_damping":
-                return self.joint(owner).damping
-            case "joint_friction":
-                return self.joint(owner).friction
-            case "contact_friction" if owner in self.materials:
-                return self.materials[owner].friction
-            case "restitution" if owner in self.materials:
-                return self.materials[owner].restitution
-        raise ValueError(f"the θ key '{key}' names no quantity of this scene")
+        """Return the value that the scene's bodies, joints or materials hold for a key such as `drawer.mass`.
+
+        Raises:
+            ValueError: The key names no quantity of this scene.
+        """
+        owner, quantity = split_key(key)
+        holders = self.holders(quantity.owner)
+        if owner not in holders:
+            raise ValueError(
+                f"the θ key '{key}' names no quantity of this scene. {unknown(quantity.owner, owner, holders)}"
+            )
+        return getattr(holders[owner], quantity.scene_field)
 
     def with_values(self, values: Mapping[str, float]) -> "Scene":
-        """With other values for some θ keys, and no θ of its own. A body's inertia is scaled with its mass."""
+        """Return a copy with other values for some keys, and with an empty θ. Inertia is scaled with mass."""
 
-        def changed(item: Any, owner: str, **fields: str) -> Any:
-            keys = {field: f"{owner}.{quantity}" for field, quantity in fields.items()}
-            return item.model_copy(update={field: values[key] for field, key in keys.items() if key in values})
+        def changed(holder: Any, name: str, owner: Owner) -> Any:
+            for quantity in quantities_of(owner):
+                if holder and (value := values.get(f"{name}.{quantity.name}")) is not None:
+                    before = getattr(holder, quantity.scene_field)
+                    scaled = {
+                        field: tuple(entry * (value / before) for entry in getattr(holder, field))
+                        for field in quantity.proportional
+                    }
+                    holder = holder.model_copy(update={quantity.scene_field: value, **scaled})
+            return holder
 
-        def weighed(body: Body) -> Body:
-            if not body.mass or (mass := values.get(f"{body.name}.mass")) is None:
-                return body
-            inertia = tuple(moment * (mass / body.mass.mass) for moment in body.mass.principal_inertia)
-            properties = body.mass.model_copy(update={"mass": mass, "principal_inertia": inertia})
-            return body.model_copy(update={"mass": properties})
-
-        joints = tuple(changed(j, j.name, damping="joint_damping", friction="joint_friction") for j in self.joints)
-        materials = {
-            name: changed(material, name, friction="contact_friction", restitution="restitution")
-            for name, material in self.materials.items()
-        }
-        bodies = tuple(map(weighed, self.bodies))
+        bodies = tuple(body.model_copy(update={"mass": changed(body.mass, body.name, "body")}) for body in self.bodies)
+        joints = tuple(changed(joint, joint.name, "joint") for joint in self.joints)
+        materials = {name: changed(material, name, "material") for name, material in self.materials.items()}
         return self.model_copy(update={"theta": {}, "bodies": bodies, "joints": joints, "materials": materials})
 
     def without_physics(self) -> "Scene":
         """The same geometry with no θ, mass, friction or damping: all that a family's description is given."""
+        zeros = {quantity.scene_field: 0.0 for quantity in quantities_of("joint")}
         return self.model_copy(
             update={
                 "theta": {},
                 "materials": {},
                 "bodies": tuple(body.model_copy(update={"mass": None}) for body in self.bodies),
-                "joints": tuple(j.model_copy(update={"damping": 0.0, "friction": 0.0}) for j in self.joints),
+                "joints": tuple(joint.model_copy(update=zeros) for joint in self.joints),
             }
         )
 

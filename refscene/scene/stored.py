@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import ValidationError
 
 from refscene.errors import RunError
+from refscene.scene.growth import stable_dump
 from refscene.scene.values import Frozen
 from refscene.storage.files import read_json, write_json
 
@@ -34,3 +35,10 @@ class Stored(Frozen):
                 message = f"{path} has format version {data['format_version']}. Upgrade refscene to read it."
                 raise RunError(message) from error
             raise RunError(f"{path} is damaged, or was not written by refscene.") from error
+
+
+class Reproducible(Stored):
+    """A stored record whose bytes follow from the config alone, in later versions of refscene too."""
+
+    def write(self, path: Path) -> None:
+        write_json(path, stable_dump(self))

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from refscene.scene.secret import Secret
 from refscene.scene.values import Frozen, Range, significant
 
 Option = TypeVar("Option")
-Quantity = Literal["mass", "joint_damping", "joint_friction", "contact_friction", "restitution"]
 
 
 class Parameter(Frozen):

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from refscene.engines.protocol import Engine, Simulation
+from refscene.observe.labelled import LabelledScene
 from refscene.observe.probes import Probe, Rig
-from refscene.observe.terms import Terms
 from refscene.scene.pose import turn_deg
 from refscene.scene.schema import Scene
 from refscene.scene.values import Array
@@ -37,7 +37,7 @@ def motion(
     rate_hz: float = RATE_HZ,
 ) -> dict[str, Array]:
     """For each probe whose subject the model has. With `like`, each record is as long as that one."""
-    loose = Terms(model, {}).free_bodies
+    loose = LabelledScene(model, {}).free_bodies
     with _loaded(engine, model) as simulation:
         rig = Rig(simulation, loose, {})
         return {

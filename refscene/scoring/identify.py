@@ -9,18 +9,16 @@ from typing import Any
 from refscene.engines.protocol import Engine
 from refscene.observe.evidence import Evidence
 from refscene.observe.observation import Observation
+from refscene.scene.quantities import (
+    MASS,
+    Quantity,
+    quantity_named,
+    quantity_of,
+)
 from refscene.scene.theta import Prior
 from refscene.scene.values import significant
 from refscene.scoring.fit import Fit, fit
 
-_VAGUE = {
-    "mass": Prior(low=0.01, median=0.5, high=20.0),
-    "joint_damping": Prior(low=0.05, median=2.0, high=50.0),
-    "joint_friction": Prior(low=0.01, median=0.5, high=10.0),
-    "contact_friction": Prior(low=0.1, median=0.5, high=1.0),
-    "restitution": Prior(low=0.05, median=0.4, high=0.9),
-}
-"""For what the motion depends on, but is not in θ."""
 _NO_EFFECT = "No experiment's motion depends on it."
 _SAME = 0.01
 """Two fitted values that differ by less than this fraction are taken for one."""
@@ -58,7 +56,11 @@ def identify_with(
             keys = {"mass": f"{joint.moves}.mass", **{q: f"{subject}.{q}" for q in ("joint_damping", "joint_friction")}}
             starts = {quantity: solver.prior(key) for quantity, key in keys.items()}
             found = fit(
-                engine, evidence, kind, subject, starts | ({"mass": _VAGUE["mass"]} if joint.kind == "revolute" else {})
+                engine,
+                evidence,
+                kind,
+                subject,
+                starts | ({"mass": _plausible(MASS)} if joint.kind == "revolute" else {}),
             )
             if joint.kind == "revolute":
                 inertia = f"{found.values['mass']:.3g} kg m²"
@@ -80,17 +82,23 @@ def identify_with(
     return solver.result
 
 
+def _plausible(quantity: Quantity) -> Prior:
+    """The prior of a value that the motion depends on, but that the family does not draw."""
+    low, median, high = quantity.plausible
+    return Prior(low=low, median=median, high=high)
+
+
 class _Solver:
     """It starts from the prior with nothing revealed, and takes in what each fit shows."""
 
     def __init__(self, observation: Observation, priors: Mapping[str, Prior]) -> None:
         told = {key: Prior(low=value, median=value, high=value) for key, value in observation.disclosed.items()}
-        self.priors = {key: priors.get(key, _VAGUE[key.partition(".")[2]]) for key in observation.withheld} | told
+        self.priors = {key: priors.get(key, _plausible(quantity_of(key))) for key in observation.withheld} | told
         medians = {key: self.priors[key].median for key in observation.withheld}
         self.result = Identified(medians, dict.fromkeys(medians, _NO_EFFECT))
 
     def prior(self, key: str) -> Prior:
-        return self.priors.get(key, _VAGUE[key.partition(".")[2]])
+        return self.priors.get(key, _plausible(quantity_of(key)))
 
     def withhold(self, key: str, reason: str, value: float | None = None) -> None:
         if key in self.result.theta:
@@ -104,7 +112,7 @@ class _Solver:
         if error > max((prior.high - prior.low) / math.sqrt(12), _SAME * value):
             self.withhold(key, "The experiments narrow it down less than its prior does.")
             return
-        self.result.theta[key] = significant(min(value, 1.0) if quantity == "restitution" else value)
+        self.result.theta[key] = significant(min(value, quantity_named(quantity).maximum or value))
         self.result.standard_errors[key] = significant(error, 2)
         del self.result.unrevealed[key]
 

@@ -7,11 +7,12 @@ from statistics import fmean
 from typing import Any
 
 from refscene.errors import AnswerError, RunError, WorkerError
+from refscene.processes.pool import in_workers, usable_cores
+from refscene.processes.worker import Program, Worker
 from refscene.scoring.answers import Answers, Submission
 from refscene.scoring.question import Question, scale_of
 from refscene.scoring.results import WORST, Behaviour, RebuiltScore, SceneScore, Scores, Status
 from refscene.scoring.summary import summarise
-from refscene.workers import Worker, in_workers
 
 _TRUE_SCENE_S = 600.0
 _LEAST = 1e-6
@@ -30,7 +31,8 @@ def judge(
     """With no engine, only θ is scored."""
     tasks = [(question, answers.by_id.get(id)) for id, question in questions.items()]
     if engine:
-        scenes = in_workers(["refscene.scoring.worker", engine], tasks, partial(_simulated, timeout_s), workers)
+        programs = [Program.of_module("refscene.scoring.worker", engine)] * (workers or usable_cores())
+        scenes = in_workers(programs, tasks, partial(_simulated, timeout_s))
     else:
         scenes = [_plain(*task) for task in tasks]
     return Scores(

@@ -9,6 +9,9 @@ from scipy.spatial import ConvexHull, QhullError
 from refscene.errors import AnswerError, unknown
 from refscene.scene.parts import anchor, bounds, is_ground, solid_mass, volume
 from refscene.scene.pose import Pose, apply, transform
+from refscene.scene.quantities import (
+    split_key,
+)
 from refscene.scene.schema import Body, Hull, Joint, MassProperties, Physics, Scene, Shape
 from refscene.scene.values import tidy
 from refscene.scoring.rebuilt import MOST_PARTS, RebuiltBody, RebuiltScene, RebuiltShape
@@ -174,15 +177,15 @@ def theta_of(model: Scene, keys: Iterable[str]) -> dict[str, float]:
     used = {shape.material for body in model.bodies for shape in body.shapes}
     bodies, found = {body.name: body for body in model.bodies}, {}
     for key in keys:
-        owner, _, quantity = key.partition(".")
-        if quantity in ("contact_friction", "restitution"):
+        owner, quantity = split_key(key)
+        if quantity.owner == "material":
             shapes = bodies[owner].shapes if owner in bodies else ()
             if shapes and owner not in {shape.material for shape in shapes}:
                 owner = str(max(shapes, key=volume).material)
             if owner not in used:
                 continue
         try:
-            found[key] = model.value_of(f"{owner}.{quantity}")
+            found[key] = model.value_of(f"{owner}.{quantity.name}")
         except ValueError:
             continue
     return found

@@ -7,13 +7,15 @@ from functools import cached_property
 from pathlib import Path
 
 from refscene.errors import AnswerError, unknown
-from refscene.observe.protocol import ERROR_SCALES
 from refscene.observe.record import HarnessRecord
+from refscene.scene.quantities import (
+    quantity_of,
+)
 from refscene.scoring.results import ParameterScore
 
 
 def scale_of(key: str) -> str:
-    return ERROR_SCALES[key.partition(".")[2]]
+    return quantity_of(key).error_scale
 
 
 def error_in(key: str, estimate: float, truth: float) -> float:
@@ -46,8 +48,10 @@ class Question:
                 continue
             if value <= 0 and scale_of(key) == "log":
                 raise AnswerError(f"{key} is {value:g}. It must be above zero.")
-            if value < 0 or (value > 1 and key.endswith(".restitution")):
-                raise AnswerError(f"{key} is {value:g}. It must not be {'negative' if value < 0 else 'above 1'}.")
+            if value < 0:
+                raise AnswerError(f"{key} is {value:g}. It must not be negative.")
+            if (maximum := quantity_of(key).maximum) and value > maximum:
+                raise AnswerError(f"{key} is {value:g}. It must not be above {maximum:g}.")
 
     def completed(self, estimate: Mapping[str, float]) -> dict[str, float]:
         """The withheld values alone, with the baseline's where the estimate has none."""

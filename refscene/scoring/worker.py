@@ -14,8 +14,9 @@ from pydantic import ValidationError
 
 from refscene.engines.registry import open_engine
 from refscene.errors import InputError, StageError
+from refscene.observe.labelled import LabelledScene
 from refscene.observe.record import HarnessRecord
-from refscene.observe.terms import Terms
+from refscene.processes.serving import serve
 from refscene.scene.problems import explain
 from refscene.scene.schema import Scene
 from refscene.scoring import geometry
@@ -26,12 +27,11 @@ from refscene.scoring.rebuilt_usd import read_usd
 from refscene.scoring.results import RebuiltScore
 from refscene.storage import documents
 from refscene.usd.confinement import LAYERS
-from refscene.workers import serve
 
 _MOST_BYTES = 4 << 30
 
 
-class Bench:
+class AnswerSimulator:
     def __init__(self, engine: str) -> None:
         self._engine = open_engine(engine)
 
@@ -51,14 +51,16 @@ class Bench:
         return {"probes": self._behaviour(self._truth.with_values(values))}
 
     def rebuilt(self, file: str) -> dict[str, Any]:
-        path, truth, terms = Path(file), self._truth, Terms(self._truth, {})
+        path, truth, labelled = Path(file), self._truth, LabelledScene(self._truth, {})
         if path.suffix.lower() in LAYERS:
-            given, notes = read_usd(path, {*terms.solids, *self._labels})
+            given, notes = read_usd(path, {*labelled.solids, *self._labels})
         else:
             given, notes = RebuiltScene.model_validate(documents.read_json(path)), []
         model = rebuilt_model(given, self._labels, truth)
-        own = Terms(model, {})
-        if extra := [label for label in (*own.solids, *own.joints) if label not in (*terms.solids, *terms.joints)]:
+        own = LabelledScene(model, {})
+        if extra := [
+            label for label in (*own.solids, *own.joints) if label not in (*labelled.solids, *labelled.joints)
+        ]:
             notes.append(f"These have no label, so they are only simulated: {', '.join(extra[:20])}.")
         settles, moved_m = settle(self._engine, model)
         score = RebuiltScore(
@@ -66,15 +68,15 @@ class Bench:
             moved_m=moved_m,
             bodies={
                 label: geometry.body_errors(truth.body(label), model.body(label)) if label in own.solids else None
-                for label in terms.solids
+                for label in labelled.solids
             },
             joints={
                 label: geometry.joint_errors(truth, joint, model, own.joints[label])
                 if label in own.joints and own.joints[label].kind == joint.kind
                 else None
-                for label, joint in terms.joints.items()
+                for label, joint in labelled.joints.items()
             },
-            masks=geometry.mask_errors(truth, model, terms.solids),
+            masks=geometry.mask_errors(truth, model, labelled.solids),
             notes=notes[:20],
         )
         return {"rebuilt": score.model_dump(), "theta": theta_of(model, self._keys), "probes": self._behaviour(model)}
@@ -97,4 +99,4 @@ class Bench:
 if __name__ == "__main__":
     with suppress(ValueError, OSError):  # a limit that is lower already, or a system that has none
         resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
-    serve(lambda: Bench(sys.argv[1]))
+    serve(lambda: AnswerSimulator(sys.argv[1]))

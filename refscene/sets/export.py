@@ -77,7 +77,8 @@ def _write(folder: Path, sheet: ExportSheet, observations: dict[str, Observation
             (target := folder / task.PACKAGES / id / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(observation.folder / name, target)
     sheet.write(folder / SHEET)
-    (folder / task.TASK).write_bytes(task.statement(Condition.parse(sheet.condition)).encode())
+    keys = sorted({key for package in observations.values() for key in (*package.withheld, *package.disclosed)})
+    (folder / task.TASK).write_bytes(task.statement(Condition.parse(sheet.condition), keys).encode())
     (folder / task.ANSWER_SCHEMA).write_bytes(json_text(task.answer_schema(observations.values())).encode())
     (folder / task.SCENE_SCHEMA).write_bytes(json_text(scene_schema()).encode())
     for path in list(folder.rglob("*")):

@@ -117,6 +117,7 @@ def _require_alike(references: Iterable[Reference]) -> None:
         for name, value in run.stages["validate"].inputs.items():
             if name not in _NOT_VERSIONS:
                 facts[f"versions of {record.family}'s code" if name == "code" else f"versions of {name}"] = value
+        facts[f"versions of {record.family}'s code for {record.renderer}"] = run.stages["render"].inputs["code"]
         for name, value in facts.items():
             seen[name].setdefault(value, folder)
             if len(seen[name]) > 1:

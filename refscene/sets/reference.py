@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from refscene.errors import RunError, unknown
 from refscene.observe.conditions import Condition
+from refscene.observe.labelled import LabelledScene
 from refscene.observe.observation import Observation, hash_without_litter, load_observation
 from refscene.observe.record import Disclosed, HarnessRecord
-from refscene.observe.terms import Terms
 from refscene.pipeline.formats import BundleManifest
 from refscene.pipeline.run import BUNDLE, RECORD, Run
 from refscene.scene.problems import explain
@@ -61,7 +61,9 @@ class Reference:
             scene = Scene.model_validate_json((self.bundle / "scene.json").read_bytes())
         except ValidationError as error:
             raise RunError(f"{self.bundle / 'scene.json'} breaks the scene contract: {explain(error, '')}") from error
-        if {key: parameter.value for key, parameter in Terms(scene, self.record.labels).theta.items()} != self.theta:
+        if {
+            key: parameter.value for key, parameter in LabelledScene(scene, self.record.labels).theta.items()
+        } != self.theta:
             raise RunError(f"{self.bundle} breaks the scene contract: scene.json and record.json differ in θ.")
         return scene
 

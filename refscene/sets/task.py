@@ -6,7 +6,10 @@ from typing import Any
 from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.observation import Observation
 from refscene.observe.package import CAMERAS, MANIFEST, PARAMETERS, PROBES, TEXT, ParameterSheet
-from refscene.observe.protocol import ERROR_SCALES
+from refscene.scene.quantities import (
+    FORMAT_1_QUANTITIES,
+    quantity_of,
+)
 
 TASK, ANSWER_SCHEMA, SCENE_SCHEMA, PACKAGES = "TASK.md", "answer.schema.json", "scene.schema.json", "packages"
 _STATEMENT = """\
@@ -25,8 +28,8 @@ stated unit, for every key under `withheld`. `{schema}` is the form:
 {{"theta": {{"<label>.<quantity>": 1.0}}}}
 ```
 
-The error in a mass, a joint's damping or a joint's friction is the absolute value of ln(estimate / truth), so these
-must be above zero. The error in a contact friction or a restitution is the absolute difference. A missing answer is
+The error in {log} is the absolute value of ln(estimate / truth), so these
+must be above zero. The error in {absolute} is the absolute difference. A missing answer is
 counted.
 
 ## Or rebuild the scene
@@ -43,7 +46,14 @@ judged on its geometry, its joints, its outline from the scene's cameras, its pa
 """
 
 
-def statement(condition: Condition) -> str:
+def statement(condition: Condition, keys: Iterable[str] = ()) -> str:
+    """Write the text of `TASK.md`, for packages of this condition that have these keys of θ."""
+    kinds = {quantity.name: quantity for quantity in (*FORMAT_1_QUANTITIES, *map(quantity_of, keys))}.values()
+
+    def nouns(scale: str) -> str:
+        *others, last = (quantity.noun for quantity in kinds if quantity.error_scale == scale)
+        return f"{', '.join(others)} or {last}"
+
     files = {TEXT: "the scene, in words", PARAMETERS: "the `parameters` that you are told, and those `withheld`"}
     if VIEWS[condition.views]:
         files |= {"views/": "pictures of the scene at rest", CAMERAS: "the camera of each picture"}
@@ -51,7 +61,13 @@ def statement(condition: Condition) -> str:
         files |= {PROBES: "experiments that were made on the scene", "probes/": "the motion that each one gave"}
     rows = "\n".join(f"| `{name}` | {meaning} |" for name, meaning in files.items())
     return _STATEMENT.format(
-        packages=PACKAGES, files=rows, schema=ANSWER_SCHEMA, scene_schema=SCENE_SCHEMA, manifest=MANIFEST
+        packages=PACKAGES,
+        files=rows,
+        schema=ANSWER_SCHEMA,
+        scene_schema=SCENE_SCHEMA,
+        manifest=MANIFEST,
+        log=nouns("log"),
+        absolute=nouns("absolute"),
     )
 
 
@@ -60,12 +76,12 @@ def answer_schema(observations: Iterable[Observation]) -> dict[str, Any]:
     for observation in observations:
         sheet = ParameterSheet.read(observation.folder / PARAMETERS)
         for key, asked in (sheet.withheld | sheet.parameters).items():
-            quantity = key.partition(".")[2]
+            quantity = quantity_of(key)
             properties[key] = {
                 "description": asked.meaning + f", in {asked.unit}" * bool(asked.unit),
                 "type": "number",
-                "exclusiveMinimum" if ERROR_SCALES[quantity] == "log" else "minimum": 0,
-                **({"maximum": 1} if quantity == "restitution" else {}),
+                "exclusiveMinimum" if quantity.error_scale == "log" else "minimum": 0,
+                **({"maximum": quantity.maximum} if quantity.maximum else {}),
             }
     theta = {"type": "object", "properties": dict(sorted(properties.items())), "additionalProperties": False}
     return {

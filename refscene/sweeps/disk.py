@@ -1,6 +1,6 @@
 """How much disk runs will take, roughly."""
 
-from refscene.pipeline.config import RunConfig
+from refscene.config.run_config import RunConfig
 from refscene.pipeline.stages import stages_until
 
 _SCENE, _ROLLOUT, _PIXEL = 740e3, 200e3, 3.0

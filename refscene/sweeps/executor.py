@@ -8,22 +8,24 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from refscene.episodes.results import SUMMARY
+from refscene.config.cluster import Local, Slurm
+from refscene.config.run_config import SEED_LIMIT, RunConfig
+from refscene.episodes.tasks.take import SUMMARY
 from refscene.errors import ConfigError
-from refscene.pipeline.cluster import Local, Slurm
-from refscene.pipeline.config import SEED_LIMIT, RunConfig
+from refscene.pipeline.episode_scenes import names_its_run
 from refscene.pipeline.runner import claimed
-from refscene.pipeline.setting import names_its_run
 from refscene.pipeline.stage import Progress
+from refscene.processes.pool import usable_cores
 from refscene.storage.files import remove
 from refscene.storage.hashing import hash_data
 from refscene.sweeps import slurm
 from refscene.sweeps.disk import estimate_bytes
-from refscene.sweeps.record import PLAYED, RECORD, Entry, Outcome, Sweep, SweepRecord, Variant, pins_of
-from refscene.sweeps.supervisor import run_here
+from refscene.sweeps.record import PLAYED, RECORD, Entry, RunOutcome, Sweep, SweepRecord, Variant, pins_of
+from refscene.sweeps.worker import make_runs
 
 MOST_RUNS = 1_000_000
 _STAGE = "sweep"
+_WORKER_BYTES = 2.5e9
 
 
 def run_sweep(
@@ -48,7 +50,10 @@ def run_sweep(
         record.write(folder / RECORD)
         sweep = Sweep(folder)
         _forget_episodes(sweep, resume=all(job.extension.resume for job in jobs))
-        pending = [index for index in range(len(record.runs)) if not sweep.settled(index)]
+        unsettled = [index for index in range(len(record.runs)) if not sweep.settled(index)]
+        pending = [index for index in unsettled if not sweep.is_kept(index, verify=True)]
+        if kept := len(unsettled) - len(pending):
+            progress.note(f"Frozen runs are kept as they are, though the code or a library has changed: {kept}.")
         progress.note(_announcement(sweep, pending, variants))
         job_of: dict[int, str] = {}
         states: dict[str, str] = {}
@@ -132,6 +137,11 @@ def _size(count: float) -> str:
 
 
 def _run_here(sweep: Sweep, pending: list[int], cluster: Local, progress: Progress) -> None:
+    """Make the runs on this machine, with no more threads in all than there are cores."""
+    cores, memory = usable_cores(), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    count = cluster.workers or max(1, min(cores // (cluster.threads or 1), int(memory / _WORKER_BYTES)))
+    logs = [sweep.folder / f"logs/worker-{number}.log" for number in range(min(count, len(pending)))]
+    logs[0].parent.mkdir(exist_ok=True)
     failed: list[bool] = []
 
     def ended(index: int) -> None:
@@ -139,10 +149,10 @@ def _run_here(sweep: Sweep, pending: list[int], cluster: Local, progress: Progre
         progress.doing(_STAGE, f"{len(failed)} of {len(pending)} made" + f", {sum(failed)} failed" * any(failed))
 
     progress.doing(_STAGE, f"0 of {len(pending)} made")
-    run_here(sweep, pending, cluster, ended)
+    make_runs(sweep, pending, logs, max(1, cores // len(logs)), ended)
 
 
-def _save(sweep: Sweep, job_of: dict[int, str], outcomes: Sequence[Outcome | None]) -> None:
+def _save(sweep: Sweep, job_of: dict[int, str], outcomes: Sequence[RunOutcome | None]) -> None:
     runs = [
         entry.model_copy(update={"job": job_of.get(index), "outcome": outcome})
         for index, (entry, outcome) in enumerate(zip(sweep.record.runs, outcomes, strict=True))

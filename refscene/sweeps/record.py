@@ -10,15 +10,17 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
-from refscene.episodes.results import Episodes
+from refscene.config.run_config import RunConfig, StageName
+from refscene.episodes.tasks.take import Episodes
 from refscene.errors import RunError
-from refscene.pipeline.config import RunConfig, StageName
 from refscene.pipeline.run import Run
-from refscene.pipeline.stage import code_of
+from refscene.pipeline.runner import ZONES
+from refscene.pipeline.stage import within
 from refscene.pipeline.stages import stages_until
 from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen
 from refscene.storage.files import user_path
+from refscene.storage.hashing import hash_tree
 
 RECORD, PLAYED = "sweep.json", "played"
 Pins = dict[StageName, dict[str, str]]
@@ -35,7 +37,7 @@ class Variant(Frozen):
     has_episodes: bool = False
 
 
-class Outcome(Frozen):
+class RunOutcome(Frozen):
     status: Literal["passed", "failed"]
     cause: Literal["gate", "error", "unfinished"] | None = None
     ended: str | None = None
@@ -49,7 +51,7 @@ class Entry(Frozen):
     folder: str
     """From the sweep's folder."""
     job: str | None = None
-    outcome: Outcome | None = None
+    outcome: RunOutcome | None = None
 
 
 class SweepRecord(Stored):
@@ -62,7 +64,7 @@ class SweepRecord(Stored):
 class Note(Stored):
     """Left by a worker about a run that could not say so itself."""
 
-    outcome: Outcome
+    outcome: RunOutcome
 
 
 class Played(Stored):
@@ -73,7 +75,9 @@ class Played(Stored):
 
 
 def pins_of(config: RunConfig) -> Pins:
-    return {stage.name: {"code": code_of(config), **stage.environment(config)} for stage in stages_until(config.until)}
+    return {
+        stage.name: {"code": stage.code(config), **stage.environment(config)} for stage in stages_until(config.until)
+    }
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ class Sweep:
         return [self.run(index) for index in range(len(self.record.runs))]
 
     @property
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[RunOutcome]:
         return [self.outcome(index) for index in range(len(self.record.runs))]
 
     def run(self, index: int) -> Run:
@@ -109,7 +113,7 @@ class Sweep:
         folder = Path(os.path.normpath(self.folder / Played.read(path).folder))
         return Episodes(folder) if folder.is_dir() else None
 
-    def settled(self, index: int) -> Outcome | None:
+    def settled(self, index: int) -> RunOutcome | None:
         """Its outcome, if running it again could not change that: it passed, or failed a gate, as it is pinned."""
         run, variant = self.run(index), self.record.variants[self.record.runs[index].variant]
         pins = variant.pins
@@ -125,29 +129,46 @@ class Sweep:
                 return None
             if done.status == "failed":
                 return (
-                    Outcome(status="failed", cause="gate", message=record.message) if record.cause == "gate" else None
+                    RunOutcome(status="failed", cause="gate", message=record.message)
+                    if record.cause == "gate"
+                    else None
                 )
         if variant.has_episodes and not self.episodes(index):
             return None
         if record.cause in (None, "gate") and all((run.folder / name).exists() for name in record.files):
-            return Outcome(status="passed")
+            return RunOutcome(status="passed")
         return None
 
-    def outcome(self, index: int) -> Outcome:
+    def is_kept(self, index: int, *, verify: bool) -> bool:
+        """Say whether a run is frozen and has no episodes left to play, so that it stands whatever code made it.
+
+        With `verify`, its files must also still have their hashes.
+        """
+        run, variant = self.run(index), self.record.variants[self.record.runs[index].variant]
+        if not run.marks("frozen") or (variant.has_episodes and not self.episodes(index)):
+            return False
+        with suppress(RunError):
+            return not verify or hash_tree(run.folder, ZONES) == within(run.record.files, ZONES)
+        return False
+
+    def outcome(self, index: int) -> RunOutcome:
+        """Return how a run stands now."""
         if settled := self.settled(index):
             return settled
         with suppress(RunError):
             return Note.read(self.note_path(index)).outcome
+        if self.is_kept(index, verify=False):  # one that does not verify has been given a note
+            return RunOutcome(status="passed")
         earlier = self.record.runs[index].outcome
         return (
             earlier
             if earlier and earlier.cause in ("error", "unfinished")
-            else Outcome(status="failed", cause="unfinished")
+            else RunOutcome(status="failed", cause="unfinished")
         )
 
-    def failures(self, outcomes: Iterable[Outcome]) -> list[str]:
+    def failures(self, outcomes: Iterable[RunOutcome]) -> list[str]:
         """A line for each cause and variant, with its seeds, and under it the first one's message."""
-        groups: dict[tuple[str, str], list[tuple[int, Outcome]]] = defaultdict(list)
+        groups: dict[tuple[str, str], list[tuple[int, RunOutcome]]] = defaultdict(list)
         for entry, outcome in zip(self.record.runs, outcomes, strict=True):
             if outcome.cause:
                 cause = f"{outcome.cause}, {outcome.ended}" if outcome.ended else outcome.cause

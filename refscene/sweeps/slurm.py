@@ -15,11 +15,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from refscene.config.cluster import Slurm
 from refscene.errors import UnavailableError
-from refscene.pipeline.cluster import Slurm
 from refscene.storage.hashing import hash_data
 from refscene.sweeps.record import Sweep
-from refscene.sweeps.supervisor import Supervisor
+from refscene.sweeps.worker import make_runs
 
 _ENDED = {
     "BOOT_FAIL",
@@ -92,8 +92,8 @@ def run_job(folder: str, threads: int, requeue: int, indices: list[int]) -> None
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, which would hold up scancel
     signal.signal(signal.SIGUSR2, time_is_up)
     sweep = Sweep(Path(folder))
-    Supervisor(sweep, threads, log=None).work(index for index in indices if not sweep.settled(index))
-    if not all(outcome and outcome.status == "passed" for outcome in map(sweep.settled, indices)):
+    make_runs(sweep, [index for index in indices if not sweep.settled(index)], ["shown"], threads)
+    if any(sweep.outcome(index).status != "passed" for index in indices):
         sys.exit(1)  # so that Slurm does not call it completed
 
 

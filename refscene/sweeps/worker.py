@@ -1,23 +1,66 @@
-"""A process that makes one run after another, with its engines kept warm: `python -m ... SWEEP THREADS`.
+"""Make a sweep's runs in worker processes, which keep their engines loaded from one run to the next.
 
-It reads a run's index from each line of its input, and answers with a line when that run has ended.
+Run as `python -m refscene.sweeps.worker SWEEP THREADS`, this file is one such worker. A request is a run's index.
 """
 
 import os
 import platform
+import signal
 import sys
 import traceback
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Literal
 
-from refscene.errors import GateError, RefsceneError, UnavailableError
-from refscene.pipeline.config import RunConfig
+from refscene.config.run_config import RunConfig
+from refscene.errors import GateError, RefsceneError, UnavailableError, WorkerError
 from refscene.pipeline.runner import make_scene
 from refscene.pipeline.takes import run_episodes
-from refscene.sweeps.record import Note, Outcome, Played, Sweep, pins_of
-from refscene.workers import exit_quickly
+from refscene.processes.pool import in_workers
+from refscene.processes.serving import serve
+from refscene.processes.worker import Program, Worker
+from refscene.sweeps.record import Note, Played, RunOutcome, Sweep, pins_of
+
+
+def make_runs(
+    sweep: Sweep,
+    indices: Sequence[int],
+    logs: Sequence[Path | Literal["shown"]],
+    threads: int,
+    ended: Callable[[int], None] = lambda index: None,
+) -> None:
+    """Make some of a sweep's runs. When a run kills its process, that is noted and the next run gets a new process.
+
+    Args:
+        sweep: The sweep, whose record is already written.
+        indices: The runs to make.
+        logs: Where each worker prints. There are as many workers as entries.
+        threads: How many threads each worker may render with.
+        ended: Called with each run's index when that run has ended, however it did.
+    """
+
+    def make(worker: Worker, index: int) -> None:
+        try:
+            worker.start()
+            worker.ask(index, timeout_s=None)
+        except WorkerError as error:
+            if not worker.stopped and error.status != -signal.SIGTERM:  # which is how Slurm ends a job
+                _note(
+                    sweep, index, RunOutcome(status="failed", cause="unfinished", ended="crashed", message=str(error))
+                )
+        ended(index)
+
+    arguments, folder = (__name__, str(sweep.folder), str(threads)), sweep.record.working_folder
+    programs = [Program.of_module(*arguments, folder=folder, output=log) for log in logs]
+    in_workers(programs, indices, make, patience_s=None)
+
+
+def _note(sweep: Sweep, index: int, outcome: RunOutcome) -> None:
+    with suppress(OSError):
+        Note(outcome=outcome).write(sweep.note_path(index))
 
 
 def _pinned_config(sweep: Sweep, threads: int, index: int) -> RunConfig:
@@ -38,15 +81,12 @@ def _pinned_config(sweep: Sweep, threads: int, index: int) -> RunConfig:
     return replace(config, cluster=config.cluster.model_copy(update={"threads": config.cluster.threads or threads}))
 
 
-def main() -> None:
-    exit_quickly()
-    answers = os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(2, 1)  # native libraries print too
+def _start_worker() -> Callable[[int], None]:
     sweep = Sweep(Path(sys.argv[1]))
     sys.path += [folder for folder in sweep.record.python_path if folder not in sys.path]
     variant = cache(partial(_pinned_config, sweep, int(sys.argv[2])))
-    for line in sys.stdin:
-        index = int(line)
+
+    def make(index: int) -> None:
         entry, folder = sweep.record.runs[index], sweep.run(index).folder
         print(f"Process {os.getpid()} begins {folder}", flush=True)
         try:
@@ -63,11 +103,10 @@ def main() -> None:
         except Exception as error:
             traceback.print_exc()
             message = str(error) if isinstance(error, RefsceneError | OSError) else repr(error)
-            with suppress(OSError):
-                Note(outcome=Outcome(status="failed", cause="error", message=message)).write(sweep.note_path(index))
-        print(index, file=answers)
+            _note(sweep, index, RunOutcome(status="failed", cause="error", message=message))
+
+    return make
 
 
 if __name__ == "__main__":
-    with suppress(KeyboardInterrupt, BrokenPipeError):
-        main()
+    serve(_start_worker)

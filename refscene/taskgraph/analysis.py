@@ -7,8 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from refscene.episodes.recording import MANIFEST, TABLES, UNFINISHED, Recording, load_recording
-from refscene.episodes.results import EpisodeResult, Label, Split
+from refscene.episodes.recordings.reader import MANIFEST, TABLES, UNFINISHED, Recording, load_recording
+from refscene.episodes.tasks.results import EpisodeResult, Label, Split
 from refscene.errors import ConfigError, RunError, unknown
 from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from refscene.episodes.recording import Recording
+from refscene.episodes.recordings.reader import Recording
 from refscene.errors import RunError
 from refscene.scene.stored import Hashes, Stored
 from refscene.scene.values import Frozen

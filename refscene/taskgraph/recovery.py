@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from refscene.episodes.results import Label
+from refscene.episodes.tasks.results import Label
 from refscene.scene.values import Array, Frozen
 from refscene.taskgraph.segments import Segment
 

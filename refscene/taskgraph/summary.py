@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from refscene.episodes.results import Label, Split
+from refscene.episodes.tasks.results import Label, Split
 from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen
 from refscene.taskgraph.analysis import EpisodeAnalysis

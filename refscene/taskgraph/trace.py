@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from refscene import extras
-from refscene.episodes.recording import TABLES, Manifest, Recording, binding
+from refscene.episodes.recordings.reader import TABLES, Recording, RecordingManifest, binding
 from refscene.errors import RunError
 from refscene.scene.values import Array
 
@@ -37,7 +37,7 @@ class ArmTrace:
 class Trace:
     """It has a sample at each frame and at each action. It has no contacts, and nothing of injected faults."""
 
-    manifest: Manifest
+    manifest: RecordingManifest
     tables: dict[str, Array]
 
     def __len__(self) -> int:

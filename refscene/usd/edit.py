@@ -3,29 +3,25 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from refscene.scene.quantities import (
+    split_key,
+)
 from refscene.usd.author import JOINT_AXIS, USD_UNITS, WORLD
 from refscene.usd.stage import open_stage
 
 
 def set_theta(usd: Path, theta: Mapping[str, float]) -> None:
-    """In place. A body's inertia is scaled with its mass."""
+    """Overwrite some values of θ in a saved USD file. A body's inertia is scaled with its mass."""
     stage = open_stage(usd)
     for key, value in theta.items():
-        owner, _, quantity = key.partition(".")
-        is_material = quantity in ("contact_friction", "restitution")
-        prim = stage.GetPrimAtPath(f"{WORLD}/PhysicsMaterials/{owner}" if is_material else f"{WORLD}/{owner}")
+        owner, quantity = split_key(key)
+        scope = f"{WORLD}/PhysicsMaterials" if quantity.owner == "material" else WORLD
+        prim = stage.GetPrimAtPath(f"{scope}/{owner}")
         kind = "revolute" if prim.GetTypeName() == "PhysicsRevoluteJoint" else "prismatic"
-        axis = JOINT_AXIS[kind]
-        if quantity == "mass":
-            inertia = prim.GetAttribute("physics:diagonalInertia")
-            inertia.Set(inertia.Get() * (value / prim.GetAttribute("physics:mass").Get()))
-        names = {
-            "mass": ["physics:mass"],
-            "contact_friction": ["physics:staticFriction", "physics:dynamicFriction"],
-            "restitution": ["physics:restitution"],
-            "joint_damping": [f"drive:{axis}:physics:damping"],
-            "joint_friction": [f"physxJointAxis:{axis}:{k}FrictionEffort" for k in ("static", "dynamic")],
-        }
-        for name in names[quantity]:
-            prim.GetAttribute(name).Set(value / USD_UNITS[kind] if quantity == "joint_damping" else value)
+        attributes = [prim.GetAttribute(name.format(axis=JOINT_AXIS[kind])) for name in quantity.usd_attributes]
+        stored = value / USD_UNITS[kind] if quantity.usd_per_degree else value
+        for follower in map(prim.GetAttribute, quantity.proportional.values()):
+            follower.Set(follower.Get() * (stored / attributes[0].Get()))
+        for attribute in attributes:
+            attribute.Set(stored)
     stage.GetRootLayer().Save()

@@ -10,10 +10,10 @@ from refscene.checks.arm import Arm
 from refscene.checks.record import Check, show
 from refscene.checks.rollout import Rollout, place_joint, wait
 from refscene.checks.trial import Trial
+from refscene.config.run_config import RunConfig
 from refscene.engines.registry import open_engine
-from refscene.episodes.recording import Recording
-from refscene.observe.terms import Terms
-from refscene.pipeline.config import RunConfig
+from refscene.episodes.recordings.reader import Recording
+from refscene.observe.labelled import LabelledScene
 from refscene.pipeline.run import DEMO, Run
 from refscene.robot.ik import IkSettings, solve_ik
 from refscene.robot.plan import Plan, Timing, Waypoint, unhurried
@@ -33,12 +33,12 @@ class Live:
         engine = open_engine(config.engines[0], config.isaac.python)
         self._trial = Trial(engine, run.usd, self.scene, config.robot, run.ground_truth.plans)
         self.plans, self.arms = self._trial.plans, {p.name: self._trial.arm(p.name) for p in self.scene.robots}
-        terms = Terms(self.scene, {})
-        self.joints, self._loose = terms.joints, terms.free_bodies
+        labelled = LabelledScene(self.scene, {})
+        self.joints, self._loose = labelled.joints, labelled.free_bodies
         rollouts = sorted((run.folder / DEMO).glob("rollout_*.npz"))
         self.recordings = {path.stem.removeprefix("rollout_"): Track.of_rollout(path) for path in rollouts}
         if recording:
-            public = Terms(self.scene, config.family.labels(self.scene.without_physics()))
+            public = LabelledScene(self.scene, config.family.labels(self.scene.without_physics()))
             self.recordings[RECORDING] = Track.of_recording(recording, public)
         self.simulation = engine.load(run.usd)
         self._rest = self.poses()

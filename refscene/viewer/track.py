@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from refscene.episodes.recording import Recording
-from refscene.observe.terms import Terms
+from refscene.episodes.recordings.reader import Recording
+from refscene.observe.labelled import LabelledScene
 from refscene.scene.values import Array
 
 
@@ -27,16 +27,16 @@ class Track:
             return cls(title, joints, stored["q"], bodies, stored["free_poses"], phases)
 
     @classmethod
-    def of_recording(cls, recording: Recording, terms: Terms) -> "Track":
+    def of_recording(cls, recording: Recording, labelled: LabelledScene) -> "Track":
         """Each recorded state is held until the next."""
         manifest, tables, result = recording.manifest, recording.tables, recording.manifest.result
         rows = np.searchsorted(tables["states/step"], np.arange(result.steps + 1), side="right") - 1
-        free = [manifest.body_names.index(name) for name in terms.free_bodies]
+        free = [manifest.body_names.index(name) for name in labelled.free_bodies]
         return cls(
             f"episode {result.episode}, which ended by {result.end_reason}",
-            [terms.names.get(name, name) for name in manifest.joint_names],
+            [labelled.names.get(name, name) for name in manifest.joint_names],
             tables["states/joint_positions"][rows],
-            [terms.names.get(name, name) for name in terms.free_bodies],
+            [labelled.names.get(name, name) for name in labelled.free_bodies],
             tables["states/body_poses"][:, free][rows],
             [""] * len(rows),
         )

@@ -17,7 +17,7 @@ import numpy as np
 
 import refscene
 from refscene.episodes import find_recordings
-from refscene.episodes.datasets.demonstrations import Demonstration
+from refscene.episodes.recordings.demonstrations import Demonstration
 
 READERS = Path(__file__).with_name("readers.py")
 BENCHMARK, RECORD = (f"extension.extension_cfg_dict.{name}" for name in ("benchmark", "record"))

@@ -6,6 +6,7 @@ from typing import Any
 from refscene.agent.chat import CONNECTION, Chat, Endpoint, called, image_part, text_part
 from refscene.agent.planner import Call, Malformed, Planner, PlannerConfig, Situation
 from refscene.episodes.stereotype import register_config, register_model
+from refscene.scene.growth import stable_dump
 
 _NOTE = {"type": "string", "description": "Why, and what you want to remember. You will be shown it again."}
 
@@ -13,7 +14,7 @@ _NOTE = {"type": "string", "description": "Why, and what you want to remember. Y
 @register_config("endpoint")
 class EndpointConfig(PlannerConfig, Endpoint):
     def identity(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude=CONNECTION)
+        return {key: value for key, value in stable_dump(self).items() if key not in CONNECTION}
 
 
 @register_model("endpoint")

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from refscene.agent.driver import Driver, Steps
-from refscene.agent.refusal import Refusal
+from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import RATE_HZ
 from refscene.agent.skills.interpreter import Interpreter
 from refscene.agent.skills.program import Program
@@ -101,7 +101,7 @@ class Functions:
             poses = list(map(_matrix, way))
             try:
                 efforts[way] = self._driver.effort(self._driver.arm(arm), poses)
-            except Refusal as refusal:
+            except ToolRefusal as refusal:
                 first = first or refusal
         if not efforts:
             raise first or fault("easiest needs some ways.")
@@ -131,7 +131,7 @@ class Functions:
         if value is None:
             self._memory.pop(name, None)
         elif len(self._memory) >= MOST_MEMORIES and name not in self._memory:
-            raise Refusal("state_limit", f"An episode remembers at most {MOST_MEMORIES} values.")
+            raise ToolRefusal("state_limit", f"An episode remembers at most {MOST_MEMORIES} values.")
         else:
             self._memory[name] = value
 
@@ -139,7 +139,7 @@ class Functions:
         return self._memory.get(str(key)[:80])
 
     def fail(self, reason: str, detail: str = "") -> None:
-        raise Refusal(str(reason)[:40], str(detail))
+        raise ToolRefusal(str(reason)[:40], str(detail))
 
     def _run(self, skill: str, arguments: Mapping[str, Any]) -> Steps[dict[str, Any]]:
         first, running = self._driver.steps, self._interpreter.run(skill, arguments)
@@ -148,10 +148,10 @@ class Functions:
                 bounded(value)
             while self._driver.steps - first < MOST_ACTIONS:
                 yield next(running)
-            raise Refusal("step_budget", f"The program was stopped after {MOST_ACTIONS} actions.")
+            raise ToolRefusal("step_budget", f"The program was stopped after {MOST_ACTIONS} actions.")
         except StopIteration as end:
             return {"ok": True, "finished": self._stages, "value": end.value}
-        except Refusal as refusal:
+        except ToolRefusal as refusal:
             return refusal.result() | {"finished": self._stages[:-1], "stopped_in": "".join(self._stages[-1:])}
 
 

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Generator, Mapping
 from typing import Any
 
-from refscene.agent.refusal import Refusal
+from refscene.agent.refusal import ToolRefusal
 from refscene.agent.skills.program import Function, Program
 from refscene.agent.skills.values import PURE, bounded, fault, number
 
@@ -45,7 +45,7 @@ class Interpreter:
     def spend(self, steps: int) -> None:
         self._steps += steps
         if self._steps > MOST_STEPS:
-            raise Refusal("step_budget", f"The program was stopped after {MOST_STEPS} steps, on line {self._line}.")
+            raise ToolRefusal("step_budget", f"The program was stopped after {MOST_STEPS} steps, on line {self._line}.")
 
     def run(self, skill: str, arguments: Mapping[str, Any]) -> Running:
         program = self._programs[skill]
@@ -58,7 +58,7 @@ class Interpreter:
         self, program: Program, function: Function, listed: list[Any], named: dict[str, Any], depth: int
     ) -> Running:
         if depth > MOST_CALL_DEPTH:
-            raise Refusal("step_budget", f"Calls go at most {MOST_CALL_DEPTH} deep.")
+            raise ToolRefusal("step_budget", f"Calls go at most {MOST_CALL_DEPTH} deep.")
         placed = dict(zip(function.parameters, listed, strict=False))
         variables = function.defaults | placed | named
         if len(placed) < len(listed) or placed.keys() & named or variables.keys() != function.parameters.keys():
@@ -178,7 +178,7 @@ class _Frame:
         elif isinstance(target, ast.Name):
             self.variables[target.id] = value
             if len(self.variables) > MOST_VARIABLES:
-                raise Refusal("state_limit", f"A function has at most {MOST_VARIABLES} variables.")
+                raise ToolRefusal("state_limit", f"A function has at most {MOST_VARIABLES} variables.")
 
 
 def _arithmetic(operation: ast.operator, left: Any, right: Any) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from refscene.agent.refusal import Refusal
+from refscene.agent.refusal import ToolRefusal
 from refscene.agent.skills.values import bounded
 from refscene.errors import ConfigError, unknown
 
@@ -90,7 +90,7 @@ def _function(node: ast.stmt, skill: str, calls: dict[str, int]) -> Function:
         raise _Refused(node, f"each parameter of the skill needs a kind, as in `arm: arm`: {', '.join(KINDS)}")
     try:
         values = [bounded(ast.literal_eval(default)) for default in own.defaults]
-    except (ValueError, TypeError, OverflowError, Refusal) as error:
+    except (ValueError, TypeError, OverflowError, ToolRefusal) as error:
         raise _Refused(node, "a default is a number, a text, True, False, None or a tuple of those") from error
     description = ast.get_docstring(node)
     if not _is_text("".join([description or "", *(value for value in values if isinstance(value, str))])):
@@ -123,7 +123,7 @@ def _check(node: ast.AST, at: ast.AST, depth: int, in_loop: bool, calls: dict[st
         case ast.Constant():
             try:
                 bounded(node.value)
-            except Refusal as refusal:
+            except ToolRefusal as refusal:
                 raise _Refused(at, str(refusal).rstrip(".")) from refusal
         case ast.Subscript(ctx=ast.Store()) | ast.AugAssign(target=ast.Subscript()):
             raise _Refused(at, "a list cannot be changed; make a new one")

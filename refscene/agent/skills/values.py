@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
-from refscene.agent.refusal import Refusal
+from refscene.agent.refusal import ToolRefusal
 
 MOST_ITEMS, MOST_TEXT, MOST_NUMBER, MOST_DEPTH = 512, 300, 1e12, 8
 
 
-def fault(detail: str) -> Refusal:
-    return Refusal("program_error", detail)
+def fault(detail: str) -> ToolRefusal:
+    return ToolRefusal("program_error", detail)
 
 
 def bounded(value: Any) -> Any:
@@ -22,16 +22,16 @@ def _weight(value: Any, depth: int) -> int:
     kind = type(value)
     if kind is tuple:
         if depth >= MOST_DEPTH or len(value) > MOST_ITEMS:
-            raise Refusal("state_limit", f"A list has at most {MOST_ITEMS} items, {MOST_DEPTH} lists deep.")
+            raise ToolRefusal("state_limit", f"A list has at most {MOST_ITEMS} items, {MOST_DEPTH} lists deep.")
         if (weight := 1 + sum(_weight(item, depth + 1) for item in value)) > MOST_ITEMS + 1:
-            raise Refusal("state_limit", f"A list has at most {MOST_ITEMS} items in all.")
+            raise ToolRefusal("state_limit", f"A list has at most {MOST_ITEMS} items in all.")
         return weight
     if kind is str:
         if len(value) > MOST_TEXT:
-            raise Refusal("state_limit", f"A text has at most {MOST_TEXT} characters.")
+            raise ToolRefusal("state_limit", f"A text has at most {MOST_TEXT} characters.")
     elif kind in (int, float):
         if not abs(value) <= MOST_NUMBER:
-            raise Refusal("state_limit", f"A number must be finite, and within ±{MOST_NUMBER:g}.")
+            raise ToolRefusal("state_limit", f"A number must be finite, and within ±{MOST_NUMBER:g}.")
     elif kind is not bool and value is not None:
         raise fault(f"A program has no value of the kind {kind.__name__}.")
     return 1

@@ -5,15 +5,16 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from refscene.episodes.actions import RobotAction
-from refscene.episodes.extension import Beat, Extension, OrTask
+from refscene.episodes.config import OrTask
 from refscene.episodes.extensions.data_collect import CollectingConfig
-from refscene.episodes.goals import AnyGoal
-from refscene.episodes.observer import Observers
-from refscene.episodes.policy import AnyPolicy, ExpertConfig
-from refscene.episodes.policy_link import Failure, PolicyLink
-from refscene.episodes.simulator import Simulator
+from refscene.episodes.extensions.observer import Observers
+from refscene.episodes.policies.link import PolicyFailure, PolicyLink
+from refscene.episodes.policies.policy import AnyPolicy, ExpertConfig
+from refscene.episodes.simulation.actions import RobotAction
+from refscene.episodes.simulation.beat import Beat
+from refscene.episodes.simulator import Extension, Simulator
 from refscene.episodes.stereotype import register_config, register_model
+from refscene.episodes.tasks.goals import AnyGoal
 from refscene.errors import ActionError, ConfigError
 from refscene.scene.values import NonNegative, Positive
 
@@ -100,7 +101,7 @@ class Benchmark(Extension):
         try:
             if not self._link.loaded:
                 self._link.load(self.config.start_timeout_s)
-        except Failure as failure:
+        except PolicyFailure as failure:
             if self.sim.interrupted:
                 self.sim.end("interrupted")
             elif not self._has_loaded:
@@ -141,7 +142,7 @@ class Benchmark(Extension):
         assert self._link
         try:
             reply = self._link.ask(call, observation, timeout_s)
-        except Failure as failure:
+        except PolicyFailure as failure:
             if failure.args[0] == "config":  # no rate would mean anything
                 raise ConfigError(failure.args[1]) from failure
             self.sim.end(*failure.args)

@@ -1,8 +1,9 @@
 """`data_collect`: a list of observers, for other extensions to read."""
 
-from refscene.episodes.extension import Extension, ExtensionBaseConfig
-from refscene.episodes.observer import AnyObserver, Observers
-from refscene.episodes.simulator import Simulator
+from refscene.episodes.config import ExtensionBaseConfig
+from refscene.episodes.extensions.observer import Observers
+from refscene.episodes.simulation.observer_configs import AnyObserver
+from refscene.episodes.simulator import Extension, Simulator
 from refscene.episodes.stereotype import register_config, register_model
 
 

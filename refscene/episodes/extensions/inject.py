@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from refscene.episodes.extension import Extension, ExtensionBaseConfig
-from refscene.episodes.results import Injected, Label
-from refscene.episodes.simulator import Simulator
+from refscene.episodes.config import ExtensionBaseConfig
+from refscene.episodes.simulator import Extension, Simulator
 from refscene.episodes.stereotype import register_config, register_model
+from refscene.episodes.tasks.results import Injected, Label
 from refscene.errors import ConfigError
 from refscene.scene.pose import matrix_of
 from refscene.scene.theta import Streams
@@ -40,14 +40,14 @@ class Inject(Extension):
 
     def enable(self, sim: Simulator) -> None:
         super().enable(sim)
-        self._loose = self.world.terms.free_bodies
+        self._loose = self.world.labelled.free_bodies
         if not (self._loose and self.world.robots):
             raise ConfigError("inject needs a robot, and loose objects for it to grasp.")
 
     def begin(self) -> None:
         episode, world = self.sim.episode, self.world
         self._fault = self.config.faults[episode % len(self.config.faults)]
-        self._random = Streams(self.config.stream).named(f"inject {self.sim.setting.scene_id} {episode}")
+        self._random = Streams(self.config.stream).named(f"inject {self.sim.prepared.scene_id} {episode}")
         self._near_m, self._rise_m = (self._random.uniform(*own) for own in (_NEAR_M, _SLIP_RISE_M))
         self._victim: str | None = None
         self._times: list[float] = []

@@ -8,20 +8,30 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from refscene.episodes.control import Request
-from refscene.episodes.extension import Beat, Extension, OrTask, UserPath
+from refscene.episodes.config import OrTask, UserPath
 from refscene.episodes.extensions.data_collect import CollectingConfig
-from refscene.episodes.recording import HIDDEN, IMAGES, MANIFEST, TABLES, UNFINISHED, Hidden, Manifest, binding
-from refscene.episodes.results import EpisodeResult, episode_name
-from refscene.episodes.simulator import Simulator
+from refscene.episodes.recordings.reader import (
+    HIDDEN,
+    IMAGES,
+    MANIFEST,
+    TABLES,
+    UNFINISHED,
+    Hidden,
+    RecordingManifest,
+    binding,
+)
+from refscene.episodes.simulation.beat import Beat
+from refscene.episodes.simulation.control import Request
+from refscene.episodes.simulator import Extension, Simulator
 from refscene.episodes.stereotype import register_config, register_model
+from refscene.episodes.tasks.results import EpisodeResult, episode_name
 from refscene.errors import ConfigError
 from refscene.scene.values import Array
 from refscene.storage.files import owner_only, write_json
 from refscene.storage.hashing import hash_tree
 
 if TYPE_CHECKING:
-    from refscene.episodes.recording_writer import Files
+    from refscene.episodes.recordings.writer import Files
 
 TASK_SUMMARY = "task_summary.json"
 _NEEDS = {"video": "rgb", "preview_video": "rgb", "png_depth": "depth"}
@@ -65,7 +75,7 @@ class Recorder(Extension):
                 raise ConfigError(f"postprocess_list has {product}, and no recorded sensor has observe_{kind}: true.")
 
     def begin(self) -> None:
-        from refscene.episodes.recording_writer import Backlog, Files
+        from refscene.episodes.recordings.writer import Backlog, Files
 
         assert self.sim.folder
         config, world = self.config, self.world
@@ -128,7 +138,7 @@ class Recorder(Extension):
             self._note_state()
         self._hand_over()
         assert self._files
-        bound = binding(self.sim.setting.scene_id, self.sim.config.split, result)
+        bound = binding(self.sim.prepared.scene_id, self.sim.config.split, result)
         self._backlog.put(partial(self._files.tables.file.attrs.create, "binding", bound))
         self._close_files()
         if self._beat.count:
@@ -140,16 +150,20 @@ class Recorder(Extension):
         result = result.model_copy(update={"detail": ""})  # an error's text may quote a path, and so a seed
         task = sim.task.model_dump(mode="json", include={"name", "instruction", "goals", "hold_s"})
         if self.config.record_task_summary:
-            summary = {"scene_id": sim.setting.scene_id, "instruction": task["instruction"], "frames": self._beat.count}
+            summary = {
+                "scene_id": sim.prepared.scene_id,
+                "instruction": task["instruction"],
+                "frames": self._beat.count,
+            }
             write_json(folder / TASK_SUMMARY, result.model_dump(mode="json") | summary)
         if self.config.record_theta:
             with owner_only():
-                theta = {key: parameter.value for key, parameter in world.terms.theta.items()}
-                Hidden(seed=sim.setting.seed, theta=theta).write(folder / HIDDEN)
+                theta = {key: parameter.value for key, parameter in world.labelled.theta.items()}
+                Hidden(seed=sim.prepared.seed, theta=theta).write(folder / HIDDEN)
         policy = getattr(sim.leader and sim.leader.config, "policy", None)
-        Manifest(
-            scene_id=sim.setting.scene_id,
-            family=world.terms.scene.family,
+        RecordingManifest(
+            scene_id=sim.prepared.scene_id,
+            family=world.labelled.scene.family,
             engine=world.engine.name,
             policy=policy and policy.stereotype,
             steps_per_second=world.steps_per_second,

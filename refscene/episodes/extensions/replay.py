@@ -7,15 +7,16 @@ from typing import Literal
 import numpy as np
 from pydantic import ValidationError
 
-from refscene.episodes.control import Request
-from refscene.episodes.extension import Extension, ExtensionBaseConfig, UserPath
-from refscene.episodes.recording import load_recording
-from refscene.episodes.results import REPLAY, Divergence, EpisodeResult, ReplayRecord
-from refscene.episodes.sensors import Sensor, Sensors
-from refscene.episodes.simulator import Simulator
+from refscene.episodes.config import ExtensionBaseConfig, UserPath
+from refscene.episodes.recordings.reader import load_recording
+from refscene.episodes.simulation.control import Request
+from refscene.episodes.simulation.sensors import Sensor, Sensors
+from refscene.episodes.simulation.world import Start, WorldState
+from refscene.episodes.simulator import Extension, Simulator
 from refscene.episodes.stereotype import register_config, register_model
-from refscene.episodes.task import Task
-from refscene.episodes.world import Start, State
+from refscene.episodes.tasks.results import EpisodeResult
+from refscene.episodes.tasks.take import REPLAY, Divergence, ReplayRecord
+from refscene.episodes.tasks.task import Task
 from refscene.errors import ConfigError
 from refscene.scene.camera import Camera, Pixels
 from refscene.scene.pose import Pose
@@ -87,7 +88,7 @@ class Replay(Extension):
         self._sensors = {camera.name: self._sensor(camera) for camera in cameras}
         if len(self._sensors) < len(cameras):
             raise ConfigError("Two of replay_camera_cfgs have one name.")
-        self._tracer = sim.setting.open_path_tracer() if config.path_trace else None
+        self._tracer = sim.prepared.open_path_tracer() if config.path_trace else None
 
     def _sensor(self, own: ReplayCameraConfig) -> Sensor:
         if not (own.eye or own.target):
@@ -105,7 +106,7 @@ class Replay(Extension):
         return self._manifest.start
 
     def begin(self) -> None:
-        from refscene.episodes.video import Video
+        from refscene.episodes.recordings.video import Video
 
         assert self.sim.folder
         if self.sim.leader is not self:
@@ -124,11 +125,11 @@ class Replay(Extension):
             return
         tables, step = self._tables, self.world.steps
         if (row := self._states.get(step)) is not None:
-            positions, velocities, poses = (tables[f"states/{name}"][row] for name in State.__annotations__)
+            positions, velocities, poses = (tables[f"states/{name}"][row] for name in WorldState.__annotations__)
             if self._by_state:
-                self.world.show(State(positions, velocities, np.where(self._moves, poses, self._first_poses)))
+                self.world.show(WorldState(positions, velocities, np.where(self._moves, poses, self._first_poses)))
             else:
-                self._compare_state(State(positions, velocities, poses))
+                self._compare_state(WorldState(positions, velocities, poses))
         if step in self._frames:
             self._film()
         while not self._by_state and self._action < len(tables["actions/step"]):
@@ -146,7 +147,7 @@ class Replay(Extension):
         names = self.world.layout.joint_names
         self._compare(f"actions/dispatched/{robot}", names, actions["dispatched"], self.world.command_of(robot))
 
-    def _compare_state(self, recorded: State) -> None:
+    def _compare_state(self, recorded: WorldState) -> None:
         world, state = self.world, self.world.state
         self._compare("states/joint_positions", world.joint_names, recorded.joint_positions, state.joint_positions)
         poses = state.body_poses.copy()

@@ -13,9 +13,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from refscene.episodes.controllers import CLASSES, Refused
-from refscene.episodes.extension import Extension, ExtensionBaseConfig
-from refscene.episodes.simulator import Simulator
+from refscene.episodes.config import ExtensionBaseConfig
+from refscene.episodes.extensions.server_routes import CLASSES, HttpRefusal, Playback
+from refscene.episodes.simulator import Extension, Simulator
 from refscene.episodes.stereotype import register_config, register_model
 from refscene.errors import ConfigError, UnavailableError
 
@@ -47,18 +47,18 @@ class Server(Extension):
     _listener: Any = None
 
     def enable(self, sim: Simulator) -> None:
-        from refscene.episodes import http
+        from refscene.episodes.extensions import server_http as http
 
         super().enable(sim)
         config, world = self.config, self.world
         chosen = [world.require("spawnable", name) for name in config.spawnable_names]
-        self.spawnables = chosen or [*world.robots, *world.objects]
-        self.playing, self.owed_steps, self._due = config.real_time, 0, 0.0
+        self._playback = Playback(sim, self, chosen or [*world.robots, *world.objects], playing=config.real_time)
+        self._due = 0.0
         self._calls: queue.SimpleQueue[_Call] = queue.SimpleQueue()
         self._waiting: Future[Any] | None = None
         self._accepting, self._lock = True, threading.Lock()
         token = self._token()
-        app = http.make_app({name: cls(self) for name, cls in CLASSES.items()}, self._run, config.host, token)
+        app = http.make_app({name: cls(self._playback) for name, cls in CLASSES.items()}, self._run, config.host, token)
         family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
         try:
             with socket.create_server((config.host, config.port), family=family) as bound:
@@ -99,21 +99,12 @@ class Server(Extension):
             self._calls.put((call, future))
         return future.result()
 
-    def state(self) -> dict[str, Any]:
-        return {
-            "episode": self.sim.episode,
-            "step": self.world.steps,
-            "time_s": self.world.time_s,
-            "steps_per_second": self.world.steps_per_second,
-            "playing": self.playing,
-        }
-
     def episodes(self) -> Iterator[int]:
         while not self.sim.terminated:
             yield self.sim.episode + 1
 
     def begin(self) -> None:
-        self.owed_steps = 0
+        self._playback.owed_steps = 0
 
     def tick(self) -> None:
         sim = self.sim
@@ -121,18 +112,18 @@ class Server(Extension):
             for _ in range(self._calls.qsize()):
                 self._serve(0)
             return
-        while not (sim.ending or self.owed_steps):
+        while not (sim.ending or self._playback.owed_steps):
             if sim.interrupted:
                 sim.end(self.interrupted_as)
             if self._waiting:
-                self._waiting.set_result(self.state())
+                self._waiting.set_result(self._playback.state())
                 self._waiting = None
-            wait_s = max(self._due - time.monotonic(), 0) if self.playing else _LOOK_UP_S
+            wait_s = max(self._due - time.monotonic(), 0) if self._playback.playing else _LOOK_UP_S
             self._serve(wait_s)
-            if self.playing and (now := time.monotonic()) >= self._due:
+            if self._playback.playing and (now := time.monotonic()) >= self._due:
                 self._due = max(self._due, now - _MOST_LAG_S) + 1 / self.world.steps_per_second
                 return
-        self.owed_steps -= bool(self.owed_steps)
+        self._playback.owed_steps = max(self._playback.owed_steps - 1, 0)
 
     def _serve(self, wait_s: float) -> None:
         try:
@@ -159,5 +150,5 @@ class Server(Extension):
         self._listener.server_close()
 
 
-def _ended() -> Refused:
-    return Refused(503, "The simulation has ended.")
+def _ended() -> HttpRefusal:
+    return HttpRefusal(503, "The simulation has ended.")

@@ -1,1 +1,1 @@
-"""The built-in policies."""
+"""The interface of a policy, the built-in policies, and the process in which a policy runs."""

@@ -6,13 +6,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from refscene.episodes.actions import BenchmarkAction
-from refscene.episodes.observer import ObserverConfig
-from refscene.episodes.observers import RobotObserverConfig, SensorObserverConfig
-from refscene.episodes.openpi_client import Client, ServerAddress
-from refscene.episodes.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.policies.openpi_client import Client, ServerAddress
+from refscene.episodes.policies.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.simulation.actions import BenchmarkAction
+from refscene.episodes.simulation.joint_layout import JointLayout
+from refscene.episodes.simulation.observer_configs import ObserverConfig, RobotObserverConfig, SensorObserverConfig
 from refscene.episodes.stereotype import register_config, register_model
-from refscene.episodes.vectors import Layout
 from refscene.scene.camera import Pixels
 from refscene.scene.values import Array, Positive
 
@@ -60,7 +59,7 @@ class OpenpiPolicy(Policy):
     def preprocess_observation(self, benchmark_observation: BenchmarkObservation) -> dict[str, Any]:
         config, seen = self.config, benchmark_observation
         robot = seen.get_robot_observations(config.robot_name)["robot_data"]
-        self._layout = layout = Layout.of(robot)
+        self._layout = layout = JointLayout.of(robot)
         self._target = layout.vector(robot["joint_targets"])
         vector = self._flipped(layout.vector(robot["joint_positions"])).astype(np.float32)
         parts = {"vector": vector, "arm": vector[:-1], "gripper": vector[-1:]}

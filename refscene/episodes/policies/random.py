@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from refscene.episodes.actions import BenchmarkAction
-from refscene.episodes.observer import ObserverConfig
-from refscene.episodes.observers import RobotObserverConfig
-from refscene.episodes.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.policies.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.simulation.actions import BenchmarkAction
+from refscene.episodes.simulation.joint_layout import JointLayout
+from refscene.episodes.simulation.observer_configs import ObserverConfig, RobotObserverConfig
 from refscene.episodes.stereotype import register_config, register_model
-from refscene.episodes.vectors import Layout
 from refscene.scene.theta import Streams
 from refscene.scene.values import Count, Positive
 
@@ -31,7 +30,7 @@ class RandomPolicy(Policy):
         self._step = self.config.spread * np.sqrt(benchmark_observation.period_s)
         self._walks = {}
         for name, data in benchmark_observation.data.get("robot", {}).items():
-            layout = Layout.of(data)
+            layout = JointLayout.of(data)
             self._walks[name] = layout, layout.to_unit(layout.vector(data["joint_targets"]))
 
     def needs_observation(self) -> bool:

@@ -6,10 +6,9 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from refscene.episodes.actions import BenchmarkAction, RobotAction
-from refscene.episodes.observer import ObserverConfig
-from refscene.episodes.observers import RobotObserverConfig
-from refscene.episodes.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.policies.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.simulation.actions import BenchmarkAction, RobotAction
+from refscene.episodes.simulation.observer_configs import ObserverConfig, RobotObserverConfig
 from refscene.episodes.stereotype import register_config, register_model
 from refscene.robot.plan import Plan, eased
 from refscene.scene.values import Array

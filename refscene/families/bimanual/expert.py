@@ -8,10 +8,9 @@ from refscene.agent.harness import BUILT_IN, Harness
 from refscene.agent.planners.rules import RulesConfig
 from refscene.agent.policy import Agent, AgentConfig
 from refscene.agent.vision import top_of
-from refscene.episodes.actions import BenchmarkAction
-from refscene.episodes.observer import Observation, ObserverConfig
-from refscene.episodes.observers import ObjectObserverConfig
-from refscene.episodes.policy import BenchmarkObservation
+from refscene.episodes.policies.policy import BenchmarkObservation
+from refscene.episodes.simulation.actions import BenchmarkAction
+from refscene.episodes.simulation.observer_configs import ObjectObserverConfig, Observation, ObserverConfig
 from refscene.episodes.stereotype import register_config, register_model
 from refscene.scene.pose import matrix_of
 from refscene.scene.values import Size

@@ -8,7 +8,7 @@ from pydantic import model_validator
 from refscene.checks.record import Check, at_most
 from refscene.checks.rollout import Rollout
 from refscene.checks.trial import Outcome, Trial
-from refscene.episodes.task import Surface, Task, Variation
+from refscene.episodes.tasks.task import Surface, Task, Variation
 from refscene.families.bimanual import checks, layout, tasks
 from refscene.families.bimanual.config import BimanualLimits, Cubes, Drawn, Holder, Marks, Pens, Table, TaskName
 from refscene.families.bimanual.expert import expert
@@ -24,6 +24,10 @@ from refscene.scene.camera import Camera
 from refscene.scene.lights import Light
 from refscene.scene.parts import Stance, bounds
 from refscene.scene.pose import Pose
+from refscene.scene.quantities import (
+    CONTACT_FRICTION,
+    MASS,
+)
 from refscene.scene.schema import Appearance, Body, ContactMaterial, Physics, Scene
 from refscene.scene.theta import Parameter, Prior, Streams, draw
 from refscene.scene.values import Name, Size, tidy
@@ -76,7 +80,10 @@ class Bimanual(Family):
         theta, bodies, materials = dict[str, Parameter](), [], {"table": ContactMaterial(friction=self.table.friction)}
         for name, item in named.items():
             ranges = self._ranges[item.kind]
-            mass, friction = draw(random, ranges.mass, "kg"), draw(random, ranges.contact_friction, "1")
+            mass, friction = (
+                draw(random, ranges.mass, MASS.unit),
+                draw(random, ranges.contact_friction, CONTACT_FRICTION.unit),
+            )
             theta |= {f"{name}.mass": mass, f"{name}.contact_friction": friction}
             materials[name] = ContactMaterial(friction=friction.value)
             bodies.append(layout.body_of(name, item, mass.value, self.holder, self.table))

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from refscene.checks.bodies import tilt_deg
-from refscene.episodes.goals import Goal, GoalConfig, OnTopGoal, OnTopGoalConfig
+from refscene.episodes.simulation.world import World
 from refscene.episodes.stereotype import register_config, register_model
-from refscene.episodes.world import World
+from refscene.episodes.tasks.goals import Goal, GoalConfig, OnTopGoal, OnTopGoalConfig
 from refscene.scene.pose import apply, matrix_of
 from refscene.scene.values import Array, Number, Positive, Size, Vec2
 

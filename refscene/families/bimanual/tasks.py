@@ -1,6 +1,6 @@
 """What each task asks, in words and as a goal."""
 
-from refscene.episodes.goals import GoalConfig
+from refscene.episodes.tasks.goals import GoalConfig
 from refscene.families.bimanual.config import Marks, TaskName
 from refscene.families.bimanual.goals import InAreaConfig, LiftedConfig, PensConfig, StackedConfig
 from refscene.observe.public import Measure, Statement, cm, degrees, say

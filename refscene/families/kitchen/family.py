@@ -8,9 +8,9 @@ from pydantic import model_validator
 from refscene.checks.record import Check, in_order
 from refscene.checks.rollout import Rollout, wait
 from refscene.checks.trial import Outcome, Trial
-from refscene.episodes.goals import JointGoalConfig
 from refscene.episodes.policies.waypoints import WaypointsConfig
-from refscene.episodes.task import Task
+from refscene.episodes.tasks.goals import JointGoalConfig
+from refscene.episodes.tasks.task import Task
 from refscene.families.family import Family, Sample
 from refscene.families.kitchen import cabinets, room, text, views
 from refscene.families.kitchen.config import (
@@ -38,6 +38,12 @@ from refscene.scene.camera import Camera
 from refscene.scene.lights import Light
 from refscene.scene.parts import Stance, anchor, box, solid_mass, volume
 from refscene.scene.pose import Pose
+from refscene.scene.quantities import (
+    CONTACT_FRICTION,
+    JOINT_DAMPING,
+    JOINT_FRICTION,
+    MASS,
+)
 from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, Scene
 from refscene.scene.sight import overlap
 from refscene.scene.theta import Parameter, Streams, draw
@@ -120,11 +126,11 @@ class Kitchen(Family):
     def draw_theta(self, random: np.random.Generator, robot: Robot) -> dict[str, Parameter]:
         priors, fingers = self.theta, robot.spec.contact.friction
         theta = {  # in the order of the draws
-            "drawer.mass": draw(random, priors.drawer.mass, "kg"),
-            "drawer_slide.joint_damping": draw(random, priors.drawer_slide.joint_damping, "N s/m"),
-            "drawer_slide.joint_friction": draw(random, priors.drawer_slide.joint_friction, "N"),
-            "drawer.contact_friction": draw(random, priors.drawer.contact_friction, "1"),
-            "handle.contact_friction": draw(random, priors.handle.contact_friction, "1"),
+            "drawer.mass": draw(random, priors.drawer.mass, MASS.unit),
+            "drawer_slide.joint_damping": draw(random, priors.drawer_slide.joint_damping, JOINT_DAMPING.unit),
+            "drawer_slide.joint_friction": draw(random, priors.drawer_slide.joint_friction, JOINT_FRICTION.unit),
+            "drawer.contact_friction": draw(random, priors.drawer.contact_friction, CONTACT_FRICTION.unit),
+            "handle.contact_friction": draw(random, priors.handle.contact_friction, CONTACT_FRICTION.unit),
         }
         inert = {"drawer.contact_friction": "The drawer clears the island, and the robot touches only its handle."}
         if theta["handle.contact_friction"].value < fingers:

@@ -6,8 +6,8 @@ joint angles, and which furniture stands where.
 
 import numpy as np
 
+from refscene.observe.appearance_names import surface_words, with_article
 from refscene.observe.public import Statement, cm, say
-from refscene.observe.words import surface_words, with_article
 from refscene.scene.schema import RobotPlacement, Scene
 
 _CENTRED_M = 0.05

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from refscene.episodes.actions import BenchmarkAction, RobotAction
-from refscene.episodes.goals import PoseGoalConfig, PoseParams
-from refscene.episodes.observer import ObserverConfig
-from refscene.episodes.observers import ObjectObserverConfig, RobotObserverConfig
-from refscene.episodes.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.policies.policy import BenchmarkObservation, Policy, PolicyConfig
+from refscene.episodes.simulation.actions import BenchmarkAction, RobotAction
+from refscene.episodes.simulation.observer_configs import ObjectObserverConfig, ObserverConfig, RobotObserverConfig
 from refscene.episodes.stereotype import register_config, register_model
-from refscene.episodes.task import Task, Variation
+from refscene.episodes.tasks.goals import PoseGoalConfig, PoseParams
+from refscene.episodes.tasks.task import Task, Variation
 from refscene.families.tabletop.config import Push
 from refscene.families.tabletop.push import heading, pushing_axes
-from refscene.observe.words import color_word
+from refscene.observe.appearance_names import color_word
 from refscene.robot.plan import Plan, Timing, Waypoint, eased
 from refscene.scene.pose import quaternion, transform
 from refscene.scene.schema import Scene

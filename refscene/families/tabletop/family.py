@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from refscene.checks.record import Check
 from refscene.checks.rollout import Rollout
 from refscene.checks.trial import Outcome, Trial
-from refscene.episodes.task import Task
+from refscene.episodes.tasks.task import Task
 from refscene.errors import ConfigError, unknown
 from refscene.families.family import Family, Sample
 from refscene.families.rejection import Refusal, Tally, restarting
@@ -27,6 +27,13 @@ from refscene.robot.plan import Plan
 from refscene.scene import sight
 from refscene.scene.camera import Camera
 from refscene.scene.parts import Stance, anchor
+from refscene.scene.quantities import (
+    CONTACT_FRICTION,
+    JOINT_DAMPING,
+    JOINT_FRICTION,
+    MASS,
+    RESTITUTION,
+)
 from refscene.scene.schema import Appearance, ContactMaterial, Joint, Physics, RobotPlacement, Scene
 from refscene.scene.theta import Parameter, Prior, Streams, draw
 from refscene.scene.values import Name, Size, significant
@@ -69,10 +76,10 @@ class Tabletop(Family):
         random, priors, tally = streams.main(), self.theta, Tally()
         placement = self.robot.place("robot", robot.spec.name, self.pedestal[2])
         theta = {  # in the order of the draws
-            "table.contact_friction": draw(random, priors.table.contact_friction, "1"),
-            "drawer.mass": draw(random, priors.drawer.mass, "kg"),
-            "drawer_slide.joint_damping": draw(random, priors.drawer_slide.joint_damping, "N s/m"),
-            "drawer_slide.joint_friction": draw(random, priors.drawer_slide.joint_friction, "N"),
+            "table.contact_friction": draw(random, priors.table.contact_friction, CONTACT_FRICTION.unit),
+            "drawer.mass": draw(random, priors.drawer.mass, MASS.unit),
+            "drawer_slide.joint_damping": draw(random, priors.drawer_slide.joint_damping, JOINT_DAMPING.unit),
+            "drawer_slide.joint_friction": draw(random, priors.drawer_slide.joint_friction, JOINT_FRICTION.unit),
         }
         table_friction = theta["table.contact_friction"].value
         arrange = partial(self._draw_cubes, random, table_friction, robot, placement, tally)
@@ -117,9 +124,11 @@ class Tabletop(Family):
         lightest, heaviest = (significant(density * cube.edge**3) for density in material.density)
         bounce = restitution_range(material, self.cube)
         return {
-            f"{name}.mass": Parameter(value=cube.mass, unit="kg", prior=(lightest, heaviest)),
-            f"{name}.contact_friction": Parameter(value=cube.friction, unit="1", prior=material.friction),
-            f"{name}.restitution": Parameter(value=cube.restitution, unit="1", prior=bounce),
+            f"{name}.mass": Parameter(value=cube.mass, unit=MASS.unit, prior=(lightest, heaviest)),
+            f"{name}.contact_friction": Parameter(
+                value=cube.friction, unit=CONTACT_FRICTION.unit, prior=material.friction
+            ),
+            f"{name}.restitution": Parameter(value=cube.restitution, unit=RESTITUTION.unit, prior=bounce),
         }
 
     def _inert(self, cubes: dict[str, Cube], table_friction: float, robot: Robot) -> dict[str, str]:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from refscene.families.tabletop.config import Push
+from refscene.observe.appearance_names import color_word, surface_words, with_article
 from refscene.observe.public import Measure, Statement, cm, degrees, number, say
-from refscene.observe.words import color_word, surface_words, with_article
 from refscene.scene.pose import Pose
 from refscene.scene.schema import Scene
 

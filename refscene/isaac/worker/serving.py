@@ -1,4 +1,7 @@
-"""The worker's side of the protocol. A request is a line `[name, arguments]`; its reply has `value` or `refused`."""
+"""Answer refscene's requests inside Isaac Sim's Python, which cannot import `refscene.processes.serving`.
+
+A request is `[name, arguments]` in JSON. Its reply has a `value`, or the reason why the scene was `refused`.
+"""
 
 import json
 import os
@@ -6,6 +9,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import asdict, is_dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +22,17 @@ class Refused(Exception):
 
 def serve(version: Callable[[], str], start: Callable[[], Any]) -> int:
     """`start` gives the object whose methods are called. Returns the exit status."""
-    replies = os.fdopen(os.dup(1), "w", buffering=1)
-    requests = os.fdopen(os.dup(0))
+    requests, replies = Connection(os.dup(0), writable=False), Connection(os.dup(1), readable=False)
     os.dup2(2, 1)  # Kit logs to standard output,
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # and may ask for its licence to be accepted
-    print(json.dumps("ready"), file=replies)
+    os.write(replies.fileno(), b"refscene worker ready\n")
     host = None
     try:
-        for line in requests:
-            name, arguments = json.loads(line)
+        while True:
+            try:
+                name, arguments = json.loads(requests.recv_bytes())
+            except EOFError:
+                return 0
             try:
                 host = host or start()
                 hello = name == "hello"
@@ -35,12 +41,11 @@ def serve(version: Callable[[], str], start: Callable[[], Any]) -> int:
                 }
             except Refused as refusal:
                 reply = {"refused": str(refusal)}
-            print(json.dumps(reply, default=_plain), file=replies)
+            replies.send_bytes(json.dumps(reply, default=_plain).encode())
     except Exception:
         traceback.print_exc()
         sys.stderr.flush()
         return 1
-    return 0
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,6 @@
 """The four stages of a run, in order."""
 
-from refscene.pipeline.config import StageName
+from refscene.config.run_config import StageName
 from refscene.pipeline.stage import Stage
 from refscene.pipeline.stages import publish, render, sample, validate
 

@@ -3,16 +3,16 @@
 from functools import partial
 from pathlib import Path
 
+from refscene.config.run_config import RunConfig
 from refscene.errors import ConfigError, StageError
-from refscene.pipeline.config import RunConfig
-from refscene.pipeline.stage import cache_of
 from refscene.scene.pose import Pose
 from refscene.scene.schema import Scene
+from refscene.storage.cache import Cache
 
 _SCOPES = ("Looks", "Lights", "Cameras", "PhysicsMaterials", "PhysicsScene")
 
 
-def furnish(config: RunConfig, scene: Scene, folder: Path) -> Scene:
+def furnish(config: RunConfig, scene: Scene, folder: Path, cache: Cache) -> Scene:
     """`folder` is the USD's."""
     if not config.assets:
         return scene
@@ -33,7 +33,7 @@ def furnish(config: RunConfig, scene: Scene, folder: Path) -> Scene:
         poses[name] = Pose.from_matrix(place.matrix() @ Pose.at((0, 0, 0), asset.yaw_deg).matrix())
         key = [asset.sha256, asset.usd, asset.scale]
         try:
-            cache_of(config).provide("assets", key, partial(write_stripped, package), folder / FOLDER / name)
+            cache.provide("assets", key, partial(write_stripped, package), folder / FOLDER / name)
         except StageError as error:
             raise ConfigError(f"assets.{name}: {error}") from error
     return scene.model_copy(update={"assets": poses, "bodies": tuple(b for b in scene.bodies if b.name not in poses)})

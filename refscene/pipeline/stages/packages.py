@@ -7,36 +7,48 @@ from pathlib import Path
 import numpy as np
 
 from refscene.checks.record import Check, equals
+from refscene.config.run_config import RunConfig
 from refscene.engines.registry import open_engine
 from refscene.observe import leaks
 from refscene.observe.conditions import Condition, default_conditions
 from refscene.observe.evidence import Evidence, gather
+from refscene.observe.labelled import LabelledScene
 from refscene.observe.package import Package
 from refscene.observe.probes import Rig
 from refscene.observe.public import JointLabel, PublicScene
 from refscene.observe.record import Disclosed, HarnessRecord
-from refscene.observe.terms import Terms
 from refscene.pipeline import run as paths
-from refscene.pipeline.config import RunConfig
 from refscene.pipeline.formats import GroundTruth
 from refscene.pipeline.run import Run
 from refscene.render.gates import REST
+from refscene.scene.quantities import (
+    split_key,
+)
 from refscene.scene.schema import Scene
 from refscene.scene.values import significant
 
 
-def public_scene(config: RunConfig, terms: Terms) -> PublicScene:
-    family, seen = config.family, terms.scene.without_physics()
+def conditions_of(config: RunConfig, scene: Scene) -> list[Condition]:
+    """List the conditions for which the scene gets a package."""
+    if config.observe.conditions:
+        return list(dict.fromkeys(map(Condition.parse, config.observe.conditions)))
+    cameras = sum(camera.rendered for camera in scene.cameras.values())
+    return default_conditions(cameras, probes=bool(config.family.probes.shown))
+
+
+def public_scene(config: RunConfig, labelled: LabelledScene) -> PublicScene:
+    """Gather all that an agent may know of a scene under any condition."""
+    family, seen = config.family, labelled.scene.without_physics()
     return PublicScene(
         family=seen.family,
         statements=tuple(family.describe(seen, config.robot.spec.description)),
-        bodies=tuple(terms.solids),
+        bodies=tuple(labelled.solids),
         joints={
-            label: JointLabel.model_validate({"kind": joint.kind, "moves": terms.label(joint.child)})
-            for label, joint in terms.joints.items()
+            label: JointLabel.model_validate({"kind": joint.kind, "moves": labelled.label(joint.child)})
+            for label, joint in labelled.joints.items()
         },
         objects=family.objects_told(seen),
-        units={key: parameter.unit for key, parameter in terms.theta.items()},
+        units={key: parameter.unit for key, parameter in labelled.theta.items()},
         cameras={name: camera for name, camera in seen.cameras.items() if camera.rendered},
         credits=(
             *[config.robot.spec.credit] * bool(seen.robots),
@@ -44,23 +56,21 @@ def public_scene(config: RunConfig, terms: Terms) -> PublicScene:
         ),
         engines=config.engines,
         renderer=config.renderer.name,
-        protocol=config.protocol,
+        protocol=config.protocol.covering(labelled.theta, conditions_of(config, seen)),
     )
 
 
-def packages(config: RunConfig, terms: Terms, physics_usd: Path) -> Iterator[Package]:
-    public, family, digits = public_scene(config, terms), config.family, config.observe.disclosed_digits
-    conditions = default_conditions(len(public.cameras), probes=bool(family.probes.shown))
-    if config.observe.conditions:
-        conditions = list(dict.fromkeys(map(Condition.parse, config.observe.conditions)))
-    evidence = _evidence(config, terms, physics_usd) if any(condition.probes for condition in conditions) else None
+def packages(config: RunConfig, labelled: LabelledScene, physics_usd: Path) -> Iterator[Package]:
+    public, family, digits = public_scene(config, labelled), config.family, config.observe.disclosed_digits
+    conditions = conditions_of(config, labelled.scene)
+    evidence = _evidence(config, labelled, physics_usd) if any(condition.probes for condition in conditions) else None
     keys = {
         "none": [],
-        "partial": terms.partial(family.partial, config.streams.named("partial")),
-        "all": [*terms.theta],
+        "partial": labelled.partial(family.partial, config.streams.named("partial")),
+        "all": [*labelled.theta],
     }
     for condition in conditions:
-        disclosed = {key: significant(terms.theta[key].value, digits) for key in keys[condition.disclosure]}
+        disclosed = {key: significant(labelled.theta[key].value, digits) for key in keys[condition.disclosure]}
         yield Package(public, condition, disclosed, evidence if condition.probes else None)
 
 
@@ -69,8 +79,8 @@ def write_packages(
 ) -> tuple[HarnessRecord, dict[str, list[Check]]]:
     """Gives what the harness must know of them, and each one's checks."""
     family, observations, checks = config.family, {}, {}
-    terms, withheld = Terms(scene, family.labels(scene.without_physics())), withheld_values(scene, truth)
-    for package in packages(config, terms, run.folder / paths.PHYSICS_USD):
+    labelled, withheld = LabelledScene(scene, family.labels(scene.without_physics())), withheld_values(scene, truth)
+    for package in packages(config, labelled, run.folder / paths.PHYSICS_USD):
         name = str(package.condition)
         manifest = package.write(folder / name, run.folder / paths.RENDERS / REST)
         observations[name] = Disclosed(disclosed=[*package.disclosed], observation_sha256=manifest.observation_sha256)
@@ -83,12 +93,12 @@ def write_packages(
         family=scene.family,
         seed=config.seed,
         secret_fingerprint=config.secret.fingerprint if config.secret else None,
-        labels=dict(terms.labels),
-        theta={key: parameter.value for key, parameter in terms.theta.items()},
-        priors=terms.priors | family.priors(package.public.objects),
-        inert=[key for key, parameter in terms.theta.items() if parameter.inert],
+        labels=dict(labelled.labels),
+        theta={key: parameter.value for key, parameter in labelled.theta.items()},
+        priors=labelled.priors | family.priors(package.public.objects),
+        inert=[key for key, parameter in labelled.theta.items() if parameter.inert],
         observations=observations,
-        scored_probes=terms.probes(family.probes.scored),
+        scored_probes=labelled.probes(family.probes.scored),
         protocol=package.public.protocol,
         engines=config.engines,
         renderer=config.renderer.name,
@@ -96,23 +106,21 @@ def write_packages(
     return record, checks
 
 
-def _evidence(config: RunConfig, terms: Terms, usd: Path) -> Evidence:
-    engine, probes = config.engines[0], terms.probes(config.family.probes.shown)
-    hinges = {label for label, joint in terms.joints.items() if joint.kind == "revolute"}
+def _evidence(config: RunConfig, labelled: LabelledScene, usd: Path) -> Evidence:
+    engine, probes = config.engines[0], labelled.probes(config.family.probes.shown)
+    hinges = {label for label, joint in labelled.joints.items() if joint.kind == "revolute"}
     with closing(open_engine(engine, config.isaac.python).load(usd)) as simulation:
-        rig, noise = Rig(simulation, terms.free_bodies, terms.names), config.streams.named("gauge")
-        return gather(rig, probes, hinges, terms.scene, engine, config.observe.gauge, noise)
+        rig, noise = Rig(simulation, labelled.free_bodies, labelled.names), config.streams.named("gauge")
+        return gather(rig, probes, hinges, labelled.scene, engine, config.observe.gauge, noise)
 
 
 def withheld_values(scene: Scene, truth: GroundTruth) -> dict[str, float]:
     """With all of θ: what a condition discloses is excused where it is meant to stand, and nowhere else."""
     values = truth.theta | truth.fixed | truth.derived | truth.withheld_geometry
     for key, value in truth.theta.items():
-        owner, _, quantity = key.partition(".")
-        if quantity == "mass":
-            values[f"{owner}.weight"] = value * scene.physics.gravity
-        elif quantity == "restitution":
-            values[f"{owner}.rebound_height"] = value**2
+        owner, quantity = split_key(key)
+        for name, follows in quantity.gives_away.items():
+            values[f"{owner}.{name}"] = follows(value, scene.physics.gravity)
     vectors: dict[str, tuple[float, ...]] = {}
     for body in scene.bodies:
         if body.mass:

@@ -1,9 +1,9 @@
 """Publish: the last gates, then the evaluator's bundle and the agent's observations."""
 
 from refscene.checks.record import Check, equals, none_of, require
-from refscene.engines.registry import engine_versions
+from refscene.config.run_config import RunConfig
+from refscene.engines.registry import engine_modules, engine_versions
 from refscene.pipeline import run as paths
-from refscene.pipeline.config import RunConfig
 from refscene.pipeline.formats import BundleManifest, GroundTruth, ValidationRecord, Verdict, all_pass
 from refscene.pipeline.provenance import versions
 from refscene.pipeline.stage import Job, Stage
@@ -125,4 +125,5 @@ STAGE = Stage(
     reads=_READS,
     writes=(paths.FINAL_VERDICT, paths.HARNESS_RECORD, paths.BUNDLE, paths.OBSERVATION),
     environment=lambda config: versions(["numpy", "usd-core"]) | engine_versions(config.engines[0]),
+    loads=lambda config: [*engine_modules(config.engines[0]), *(["refscene.assets.*"] if config.assets else [])],
 )

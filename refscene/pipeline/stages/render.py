@@ -4,16 +4,19 @@ from functools import cache, partial
 from pathlib import Path
 
 from refscene.checks.record import Check, equals, none_of, require
+from refscene.config.run_config import RunConfig
 from refscene.pipeline import run as paths
-from refscene.pipeline.config import RunConfig
-from refscene.pipeline.formats import RenderRecord, State, Verdict, all_pass
+from refscene.pipeline.code_digest import code_digest, modules_of
+from refscene.pipeline.formats import PosedState, RenderRecord, Verdict, all_pass
 from refscene.pipeline.provenance import versions
 from refscene.pipeline.run import Run
-from refscene.pipeline.stage import Job, Stage, cache_of
+from refscene.pipeline.source_code import read_source
+from refscene.pipeline.stage import NEVER_IN_A_STAGE, Job, Stage
 from refscene.render import gates
 from refscene.render.gates import REST, Shot
 from refscene.render.protocol import View
 from refscene.scene.schema import Scene
+from refscene.storage.cache import Cache
 from refscene.storage.files import scratch_folder
 from refscene.storage.hashing import changed_files, hash_tree
 
@@ -28,7 +31,11 @@ def render(job: Job) -> None:
     settings, visuals = config.data["renderer"], read_visuals(run.usd)
     renderer = cache(partial(config.renderer.open, run.usd, config.cache_folder, config.threads))
 
-    def make(state: State, camera: str, target: Path) -> None:
+    # Views are costly, so they outlive every change but one to the renderer itself or to this file.
+    drawing_code = code_digest(_renderer_modules(config), NEVER_IN_A_STAGE)
+    view_cache = Cache(config.cache_folder, drawing_code + read_source(Path(__file__)).digest)
+
+    def make(state: PosedState, camera: str, target: Path) -> None:
         renderer().render(camera, state.poses).save(target, camera)
 
     views, states = _expected_views(config, run), run.states.states
@@ -37,7 +44,7 @@ def render(job: Job) -> None:
         job.say(f"view {number} of {len(shots)}, {state}/{camera}, on {environment['backend']}")
         poses = states[state].model_dump(mode="json")["poses"]
         key = [visuals.digest(camera), camera, poses, settings, environment]
-        cache_of(config).provide("views", key, partial(make, states[state], camera), folder / state)
+        view_cache.provide("views", key, partial(make, states[state], camera), folder / state)
     record = RenderRecord(
         renderer=settings, environment=environment, inputs=inputs, views=views, files=hash_tree(folder)
     )
@@ -87,7 +94,7 @@ def check_views(config: RunConfig, run: Run, folder: Path) -> dict[str, list[Che
         Verdict.of(_gate(config, scene, views, folder), files).write(target / "gates.json")
 
     with scratch_folder(folder.parent) as scratch:  # seeds that look alike share the verdict, as they do the views
-        cache_of(config).provide("view_gates", key, make, scratch / "entry")
+        STAGE.cache(config).provide("view_gates", key, make, scratch / "entry")
         return origin | Verdict.read(scratch / "entry/gates.json").groups
 
 
@@ -105,6 +112,10 @@ def _gate(config: RunConfig, scene: Scene, views: dict[str, list[str]], folder: 
     return groups
 
 
+def _renderer_modules(config: RunConfig) -> list[str]:
+    return [*modules_of(type(config.renderer)), *config.renderer.loads]
+
+
 def _environment(config: RunConfig) -> dict[str, str]:
     return config.renderer.environment(config.cache_folder) | versions(["numpy", "pillow", "scipy", "usd-core"])
 
@@ -116,4 +127,9 @@ STAGE = Stage(
     reads=(paths.SCENE, *_INPUTS),
     writes=(paths.RENDERS,),
     environment=_environment,
+    loads=_renderer_modules,
+    never_runs=(
+        "refscene.engines",
+        *(f"refscene.checks.{name}" for name in ("arm", "bodies", "joints", "rollout", "trial")),
+    ),
 )

@@ -1,16 +1,25 @@
 """Sample: draw the scene, and write it as JSON and as USD with its ground truth."""
 
+from itertools import product
+from typing import Any
+
 from pydantic import ValidationError
 
 from refscene.errors import ConfigError
-from refscene.observe.terms import Terms
+from refscene.observe.labelled import LabelledScene
 from refscene.pipeline import run as paths
 from refscene.pipeline.formats import GroundTruth, Sampling
 from refscene.pipeline.provenance import versions
-from refscene.pipeline.stage import Job, Stage, cache_of
+from refscene.pipeline.stage import Job, Stage
 from refscene.pipeline.stages.furnish import furnish
 from refscene.robot.model import Robot
+from refscene.scene.growth import stable_dump, stable_json
 from refscene.scene.problems import explain
+from refscene.scene.quantities import (
+    FORMAT_1_QUANTITIES,
+    Owner,
+    quantities_of,
+)
 from refscene.scene.schema import Scene
 from refscene.storage.files import write_text
 
@@ -18,18 +27,18 @@ from refscene.storage.files import write_text
 def sample(job: Job) -> None:
     from refscene.usd.write import write_scene
 
-    config = job.config
+    config, cache = job.config, STAGE.cache(job.config)
     job.say("drawing θ and planning")
     try:
         drawn = config.family.sample(config.streams, config.robot, config.cameras)
     except ValidationError as error:
         raise ConfigError(f"The family's config gives an impossible scene: {explain(error, '')}") from error
-    scene, family = furnish(config, drawn.scene, (job.out / paths.USD).parent), config.family
-    terms = Terms(scene, family.labels(scene.without_physics()))
-    terms.groups(family.partial)  # a table or a probe that does not fit the scene is refused before any rendering
+    scene, family = furnish(config, drawn.scene, (job.out / paths.USD).parent, cache), config.family
+    labelled = LabelledScene(scene, family.labels(scene.without_physics()))
+    labelled.groups(family.partial)  # a table or a probe that does not fit the scene is refused before any rendering
     for _, probes in family.probes:
-        terms.probes(probes)
-    write_text(job.out / paths.SCENE, scene.model_dump_json() + "\n")
+        labelled.probes(probes)
+    write_text(job.out / paths.SCENE, stable_json(scene) + "\n")
     GroundTruth(
         scene_id=config.scene_id,
         family=scene.family,
@@ -45,19 +54,22 @@ def sample(job: Job) -> None:
         plans=drawn.plans,
     ).write(job.out / paths.GROUND_TRUTH)
     job.say("writing the USD")
-    write_scene(scene, config.robot, (job.out / paths.USD).parent, cache_of(config))
+    write_scene(scene, config.robot, (job.out / paths.USD).parent, cache)
 
 
 def _fixed(scene: Scene, robot: Robot) -> dict[str, float]:
-    values = {f"{body.name}.mass": body.mass.mass for body in scene.bodies if body.mass}
-    for joint in (joint for joint in scene.joints if joint.kind != "fixed"):
-        values |= {
-            f"{joint.name}.joint_damping": joint.damping,
-            f"{joint.name}.joint_friction": joint.friction,
-        }
-    spec = robot.spec
-    for name, material in (scene.materials | {placement.name: spec.contact for placement in scene.robots}).items():
-        values |= {f"{name}.contact_friction": material.friction, f"{name}.restitution": material.restitution}
+    """List every physical value of the scene and its robots that is not in θ."""
+    spec, values = robot.spec, {}
+    holders: dict[Owner, dict[str, Any]] = {
+        "body": scene.holders("body"),
+        "joint": {joint.name: joint for joint in scene.joints if joint.kind != "fixed"},
+        "material": scene.holders("material") | {placement.name: spec.contact for placement in scene.robots},
+    }
+    for owner, named in holders.items():
+        for (name, holder), quantity in product(named.items(), quantities_of(owner)):
+            # A later kind that the scene does not use must leave the ground truth's bytes alone.
+            if quantity in FORMAT_1_QUANTITIES or quantity.scene_field in stable_dump(holder):
+                values[f"{name}.{quantity.name}"] = getattr(holder, quantity.scene_field)
     for placement in scene.robots:
         for part, drive in (("arm", spec.arm_drive), ("finger", spec.finger_drive)):
             values[f"{placement.name}.{part}_stiffness"] = drive.stiffness
@@ -72,4 +84,5 @@ STAGE = Stage(
     reads=(),
     writes=(paths.SCENE, paths.GROUND_TRUTH, paths.PHYSICS_USD, *paths.USD_FILES),
     environment=lambda config: versions(["numpy", "pillow", "scipy", "trimesh", "usd-core"]),
+    never_runs=("refscene.checks", "refscene.engines", "refscene.render"),
 )

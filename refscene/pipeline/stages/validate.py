@@ -2,12 +2,12 @@
 
 from refscene.checks.record import Check, require
 from refscene.checks.trial import Outcome, Trial, engines_agree
-from refscene.engines.registry import engine_versions, open_engine
+from refscene.config.run_config import RunConfig
+from refscene.engines.registry import engine_modules, engine_versions, open_engine
 from refscene.errors import StageError
-from refscene.observe.terms import Terms
+from refscene.observe.labelled import LabelledScene
 from refscene.pipeline import run as paths
-from refscene.pipeline.config import RunConfig
-from refscene.pipeline.formats import Checks, State, States, ValidationRecord, all_pass
+from refscene.pipeline.formats import Checks, PosedState, PosedStates, ValidationRecord, all_pass
 from refscene.pipeline.provenance import versions
 from refscene.pipeline.stage import Job, Stage
 from refscene.render.gates import DEMO, REST
@@ -28,7 +28,7 @@ def validate(job: Job) -> None:
             outcomes[name] = Outcome([Check.broken(config.family.load_check, "the scene loads", str(error))])
         if not any(check.status != "not_applicable" for check in outcomes[name].checks):
             outcomes[name] = Outcome([Check.broken("checks", "the family proves its scene", "It measured nothing.")])
-    _store_demo(job, outcomes, Terms(scene, {}).free_bodies)
+    _store_demo(job, outcomes, LabelledScene(scene, {}).free_bodies)
     groups = {name: outcome.checks for name, outcome in outcomes.items()}
     agreement = [engines_agree(outcomes, config.limits.X1)]
     record = ValidationRecord(
@@ -47,7 +47,7 @@ def _store_demo(job: Job, outcomes: dict[str, Outcome], loose: list[str]) -> Non
     for name, outcome in outcomes.items():
         if outcome.rollout:
             outcome.rollout.save(folder / f"rollout_{name}.npz", outcome.tracks, loose)
-    states = {REST: State(engine=None, time_s=0.0, poses={})}
+    states = {REST: PosedState(engine=None, time_s=0.0, poses={})}
     engine, first = next(iter(outcomes.items()))
     if (rollout := first.rollout) and not any(check.failed for check in first.checks):
         step = first.demo_step % len(rollout.phases)
@@ -55,8 +55,8 @@ def _store_demo(job: Job, outcomes: dict[str, Outcome], loose: list[str]) -> Non
             name: Pose(position=tidy(row[:3], 6), orientation=tidy(row[3:], 6))
             for name, row in sorted(zip(rollout.body_names, rollout.poses[step], strict=True))
         }
-        states[DEMO] = State(engine=engine, time_s=round((step + 1) * rollout.dt, 6), poses=poses)
-    States(states=states).write(job.out / paths.STATES)
+        states[DEMO] = PosedState(engine=engine, time_s=round((step + 1) * rollout.dt, 6), poses=poses)
+    PosedStates(states=states).write(job.out / paths.STATES)
 
 
 def _environment(config: RunConfig) -> dict[str, str]:
@@ -71,4 +71,5 @@ STAGE = Stage(
     reads=(paths.SCENE, paths.GROUND_TRUTH, *paths.USD_FILES),
     writes=(paths.DEMO, paths.VALIDATION),
     environment=_environment,
+    loads=lambda config: [module for name in config.engines for module in engine_modules(name)],
 )

@@ -1,0 +1,163 @@
+"""Compose a config with Hydra, and turn it into the typed one. Nothing below here sees Hydra."""
+
+import importlib.util
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra._internal.sources_registry import SourcesRegistry
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.plugins import Plugins
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.plugins.config_source import ConfigResult
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from refscene.errors import ConfigError, did_you_mean, unknown
+from refscene.storage.files import user_path
+
+if TYPE_CHECKING:
+    from refscene.config.run_config import RunConfig
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+CONF = next(folder for folder in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if folder.is_dir())
+"""Inside the package when it is installed from a wheel, and beside it in a clone."""
+
+
+class _PackageConfigs(SearchPathPlugin):
+    """Adds the folder of each package that has an entry point in the group `refscene.config`."""
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for entry in metadata.entry_points(group="refscene.config"):
+            spec = importlib.util.find_spec(entry.module)
+            for folder in (spec and spec.submodule_search_locations) or ():
+                search_path.append(entry.name, f"file://{folder}")
+
+
+class _Files(FileConfigSource):
+    """An extension's file may have `extension:` as its top key. That must go before any override is applied."""
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        result = super().load_config(config_path)
+        own, in_group = result.config, config_path.startswith("extension/") and not result.header["package"]
+        if in_group and isinstance(own, DictConfig) and isinstance(own.get("extension"), DictConfig):
+            own.merge_with(own.pop("extension"))
+        return result
+
+
+Plugins.instance().register(_PackageConfigs)
+SourcesRegistry.instance().types[_Files.scheme()] = _Files
+
+
+def adopt_folder(config_dir: str | Path) -> Path:
+    """Check a folder of the user's configs, and make the Python modules in it importable."""
+    folder = user_path(config_dir)
+    if not folder.is_dir():
+        raise ConfigError(f"The config folder {folder} does not exist.")
+    for own in CONF.rglob("*.yaml"):
+        theirs = folder / own.relative_to(CONF)
+        if theirs.is_file() and theirs.read_bytes() != own.read_bytes():
+            raise ConfigError(f"{theirs} would be ignored, since refscene has a file of that name. Rename it.")
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    return folder
+
+
+def load_config(*overrides: str, config_dir: str | Path | None = None) -> "RunConfig":
+    """The config that the command line makes of the same overrides and `--config-dir`."""
+    return typed(compose_config(overrides, config_dir))
+
+
+def section_of(composed: DictConfig, key: str) -> Any:
+    """Return one top-level section of a composed config as plain data, or None if the config has no such key."""
+    with config_errors():
+        return OmegaConf.to_container(composed[key], resolve=True, throw_on_missing=True) if key in composed else None
+
+
+def compose_config(overrides: tuple[str, ...], config_dir: str | Path | None) -> DictConfig:
+    if config_dir:
+        address = QuotedString(f"file://{adopt_folder(config_dir)}", Quote.single).with_quotes()
+        overrides = (f"hydra.searchpath=[{address}]", *overrides)
+    callers = GlobalHydra.instance().hydra  # the caller may be a Hydra app itself
+    GlobalHydra.instance().clear()
+    try:
+        with config_errors(), initialize_config_dir(str(CONF), version_base="1.3"):
+            return compose("config", list(overrides))
+    finally:
+        GlobalHydra.instance().hydra = callers
+
+
+def typed(composed: DictConfig) -> "RunConfig":
+    from refscene.config.run_config import RunConfig
+
+    with config_errors():
+        own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key not in ("hydra", "improve")])
+        data: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+    _require_used(data.pop("harness", None), data.pop("planner", None), data["extension"])
+    return RunConfig.from_data(data)
+
+
+def _require_used(harness: Any, planner: Any, extension: Any) -> None:
+    """These two groups reach the typed config by interpolation, so that their overrides are short."""
+    policies = [own.get("policy") for own in extension["extension_cfg_dict"].values() if isinstance(own, dict)]
+    played = [own["harness"] for own in policies if isinstance(own, dict) and "harness" in own]
+    if (harness or planner) and not played:
+        raise ConfigError("harness and planner are for the agent. Add extension=agent.")
+    if harness and harness not in played:
+        raise ConfigError("The agent's config has a harness of its own, so the harness group would be ignored.")
+    if planner and not any(isinstance(own, dict) and own.get("planner") == planner for own in played):
+        raise ConfigError("planner would be ignored: a stored harness is frozen with its own, and policy has none.")
+
+
+@contextmanager
+def config_errors() -> Iterator[None]:
+    """Restate what Hydra, OmegaConf and YAML raise for bad input."""
+    try:
+        yield
+    except MissingConfigException as error:
+        raise ConfigError(_missing(error)) from error
+    except OverrideParseException as error:
+        raise ConfigError(
+            f"The override {error.override} cannot be read: {str(error).splitlines()[0]}. Write key=value, and "
+            "put a value with spaces, brackets or accents in two pairs of quotes: \"key='a value'\"."
+        ) from error
+    except (HydraException, OmegaConfBaseException) as error:
+        if typo := re.match(r"Could not override '(.*)'\.\nTo append", str(error)):
+            hint = _nearest_key(error.__cause__)
+            raise ConfigError(
+                f"There is no key '{typo[1]}'.{hint} --cfg job lists them; a new entry needs a + first."
+            ) from error
+        detail = f"\n{error.__cause__}" if isinstance(error.__cause__, ValueError | yaml.YAMLError) else ""
+        raise ConfigError(f"{error}{detail}".strip()) from error
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"A config file is not UTF-8 text ({error}). Save it as UTF-8.") from error
+    except yaml.YAMLError as error:
+        raise ConfigError(f"A config file is not valid YAML: {error}") from error
+
+
+def _nearest_key(cause: BaseException | None) -> str:
+    if isinstance(cause, OmegaConfBaseException) and isinstance(cause.parent_node, DictConfig):
+        return did_you_mean(str(cause.key), map(str, cause.parent_node))
+    return ""
+
+
+def _missing(error: MissingConfigException) -> str:
+    group, _, name = (error.missing_cfg_file or "").rpartition("/")
+    if not group or not error.options:
+        return re.split(r"\n+Config search path", str(error))[0]
+    if group in ("camera", "validation/limits"):
+        hint = (
+            f" A family of that name needs a {group}/{name}.yaml, which can be just `defaults: [{error.options[0]}]`."
+        )
+        return unknown(group, name, error.options) + hint
+    return unknown(group, name, error.options)

@@ -1,0 +1,19 @@
+"""Turn a camera that was fitted to a photograph into config keys."""
+
+from pathlib import Path
+from typing import Any
+
+from refscene.config.compose import load_config
+from refscene.photo.landmarks import Match
+from refscene.storage.hashing import hash_file
+
+
+def config_for_match(match: Match, photo: Path | None) -> dict[str, Any]:
+    """The default family's first camera becomes the photograph's, with about as many pixels as it had."""
+    config = load_config("engine=mujoco")
+    (name, own), camera = next(iter(config.cameras.items())), match.camera
+    scale = (own.width * own.height / (camera.width * camera.height)) ** 0.5
+    size = {"width": round(camera.width * scale), "height": round(camera.height * scale)}
+    pinned = photo and {"path": str(photo).replace("${", "\\${"), "sha256": hash_file(photo)}
+    keys = {"camera": {name: camera.model_dump(mode="json") | size}, "family": config.family.matched_to(match)}
+    return keys | ({"photo": pinned} if pinned else {})

@@ -1,0 +1,279 @@
+"""A run's config, validated once into typed, frozen objects."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+import refscene.agent  # noqa: F401, for its stereotypes
+from refscene.assets.config import Asset
+from refscene.assets.package import AssetPackage, open_package
+from refscene.config.cluster import Local, Slurm
+from refscene.config.parsing import parse, parse_target, target_of
+from refscene.engines.registry import ISAAC, EngineChoice
+from refscene.episodes.config import ExtensionConfig
+from refscene.errors import ConfigError
+from refscene.families.family import Family, Limits
+from refscene.isaac.link import find_python
+from refscene.observe.conditions import VIEWS, Condition
+from refscene.observe.labelled import LabelledScene
+from refscene.observe.protocol import Lock, ObserveConfig
+from refscene.observe.public import Facts
+from refscene.observe.split import FrozenSet
+from refscene.processes.pool import usable_cores
+from refscene.render.isaac_rtx import IsaacRtx
+from refscene.render.protocol import RendererConfig
+from refscene.robot.model import Robot
+from refscene.robot.spec import RobotSpec
+from refscene.scene.camera import Camera
+from refscene.scene.growth import stable_dump
+from refscene.scene.secret import Secret
+from refscene.scene.theta import Prior, Streams
+from refscene.scene.values import Frozen, Name, NonNegative, Positive, Sha256
+from refscene.storage.files import user_path
+from refscene.storage.hashing import hash_data, hash_file
+
+StageName = Literal["sample", "validate", "render", "publish"]
+SEED_LIMIT = 2**63
+MACHINE_KEYS = ("until", "output_root", "cluster", "batch", "secret_file", "protocol_lock", "isaac", "extension")
+"""They say where things are and how far a run goes, and cannot change its scene."""
+_Path = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+
+
+class Validation(Frozen):
+    static_tolerance: Positive
+    views_differ: NonNegative
+    limits: dict[str, Any]
+
+
+class Isaac(Frozen):
+    python: _Path | None
+
+
+class Photo(Frozen):
+    path: _Path
+    sha256: Sha256
+
+    def checked(self) -> "Photo":
+        path = user_path(self.path)
+        if not path.is_file():
+            raise ConfigError(f"photo.path={self.path} does not exist.")
+        if (found := hash_file(path)) != self.sha256:
+            raise ConfigError(f"{path} is not the photograph that photo.sha256 pins: its hash is {found}.")
+        return Photo(path=str(path), sha256=found)
+
+
+class ConfigKeys(Frozen):
+    """The top-level keys of a config. A new key is declared here with its default, and read from `RunConfig.keys`."""
+
+    seed: Annotated[int, Field(strict=True, ge=0, lt=SEED_LIMIT)]
+    until: StageName
+    output_root: _Path
+    secret_file: _Path | None
+    secret_fingerprint: str | None = None
+    protocol_lock: _Path | None
+    assets: dict[Name, Asset | None]
+    photo: Photo | None
+    isaac: Isaac
+    observe: ObserveConfig
+    demo_views: Annotated[bool, Field(strict=True)]
+    family: dict[str, Any]
+    camera: dict[Name, Camera | None]
+    robot: RobotSpec
+    engine: EngineChoice
+    renderer: dict[str, Any]
+    validation: Validation
+    cluster: Annotated[Local | Slurm, Field(discriminator="name")]
+    batch: Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
+    extension: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """Everything that one run needs. Make one with `refscene.load_config`."""
+
+    seed: int
+    until: StageName
+    output_root: Path
+    secret: Secret | None
+    protocol_lock: Path | None
+    assets: dict[str, AssetPackage]
+    photo: Photo | None
+    isaac: Isaac
+    observe: ObserveConfig
+    demo_views: bool
+    family: Family
+    cameras: dict[str, Camera]
+    robot: Robot
+    engines: tuple[str, ...]
+    renderer: RendererConfig
+    validation: Validation
+    limits: Limits
+    cluster: Local | Slurm
+    batch: int
+    """How many consecutive seeds a sweep makes of it."""
+    extension: ExtensionConfig
+    keys: ConfigKeys | None = field(default=None, repr=False, compare=False)
+    """The top-level keys as they were given, for those that have no attribute above."""
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "RunConfig":
+        """From a composed config, or a run's `config.yaml`, as plain data."""
+        keys = parse(ConfigKeys, data, "")
+        family = parse_target(Family, keys.family, "family")  # type: ignore[type-abstract]
+        secret = Secret.read(user_path(keys.secret_file)) if keys.secret_file else None
+        if keys.secret_fingerprint and keys.secret_fingerprint != (secret and secret.fingerprint):
+            raise ConfigError(f"secret_file={keys.secret_file} is not the key {keys.secret_fingerprint}, as it was.")
+        renderer = parse_target(RendererConfig, keys.renderer, "renderer")  # type: ignore[type-abstract]
+        extension = parse(ExtensionConfig, keys.extension, "extension")
+        until: StageName = "validate" if extension.enabled else keys.until
+        uses_isaac = ISAAC in (*keys.engine.names, extension.engine) or (
+            isinstance(renderer, IsaacRtx) and until in ("render", "publish")
+        )
+        isaac = Isaac(python=find_python(keys.isaac.python)) if uses_isaac else keys.isaac
+        cache = user_path(keys.output_root) / "cache"
+        config = cls(
+            assets={name: open_package(name, asset, cache) for name, asset in keys.assets.items() if asset},
+            photo=keys.photo and keys.photo.checked(),
+            isaac=isaac,
+            seed=keys.seed,
+            until=until,
+            extension=extension,
+            output_root=user_path(keys.output_root),
+            secret=secret,
+            protocol_lock=user_path(keys.protocol_lock) if keys.protocol_lock else None,
+            observe=keys.observe,
+            demo_views=keys.demo_views,
+            family=family,
+            cameras={name: camera for name, camera in keys.camera.items() if camera},
+            renderer=renderer.model_copy(update=dict(isaac)) if isinstance(renderer, IsaacRtx) else renderer,
+            validation=keys.validation,
+            limits=parse(family.limits_type, keys.validation.limits, "validation.limits"),
+            cluster=keys.cluster,
+            batch=keys.batch,
+            engines=keys.engine.resolve(isaac.python),
+            robot=Robot(keys.robot),
+            keys=keys,
+        )
+        config._require_protocol()
+        return config
+
+    @classmethod
+    def for_simulating(
+        cls, data: Mapping[str, Any], engine: Mapping[str, Any], isaac_python: str | None = None
+    ) -> "RunConfig":
+        """From a run's `config.yaml`, without the files and programs that only making the run needed."""
+        unneeded = dict.fromkeys(("secret_file", "secret_fingerprint", "protocol_lock", "photo"))
+        isaac = {"python": isaac_python or data["isaac"]["python"]}
+        return cls.from_data({**data, **unneeded, "assets": {}, "engine": engine, "isaac": isaac, "until": "validate"})
+
+    def _require_protocol(self) -> None:
+        cameras = sum(camera.rendered for camera in self.cameras.values())
+        for condition in map(Condition.parse, self.observe.conditions or ()):
+            if VIEWS[condition.views] > cameras:
+                raise ConfigError(f"observe.conditions: {condition} needs more rendered cameras than {cameras}.")
+            if condition.probes and not self.family.probes.shown:
+                raise ConfigError(f"observe.conditions: {condition} needs some family.probes.shown.")
+        if self.protocol_lock:
+            locks = FrozenSet.read(self.protocol_lock).protocols
+            if self.family.name not in locks:
+                raise ConfigError(f"protocol_lock={self.protocol_lock} has no scene of the family {self.family.name}.")
+            locks[self.family.name].require_same(self.protocol, str(self.protocol_lock), "this config")
+
+    @property
+    def protocol(self) -> Lock:
+        """The protocol lock as far as the config decides it. A scene adds the rules of its own kinds of θ."""
+        return Lock.of(self.observe, self.family.partial, self.family.probes)
+
+    @property
+    def streams(self) -> Streams:
+        return Streams(self.seed, self.secret)
+
+    def priors(self, objects: dict[str, Facts]) -> dict[str, Prior]:
+        """By public key, for any seed whose text tells these facts."""
+        scene = self.family.sample(self.streams, self.robot, self.cameras).scene
+        return LabelledScene(scene, self.family.labels(scene.without_physics())).priors | self.family.priors(objects)
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """The config as plain data, which `from_data` takes, with its defaults filled in and its engines named.
+
+        A key that came after format version 1 is left out while it has its default, so that it changes no hash.
+        """
+        resolved = {
+            "seed": self.seed,
+            "until": self.until,
+            "output_root": str(self.output_root),
+            "secret_file": self.secret and str(self.secret.path),
+            "secret_fingerprint": self.secret and self.secret.fingerprint,
+            "protocol_lock": self.protocol_lock and str(self.protocol_lock),
+            "assets": {name: stable_dump(package.asset) for name, package in self.assets.items()},
+            "photo": self.photo and stable_dump(self.photo),
+            "isaac": stable_dump(self.isaac),
+            "observe": stable_dump(self.observe),
+            "demo_views": self.demo_views,
+            "family": {"_target_": target_of(self.family), **stable_dump(self.family)},
+            "camera": {name: stable_dump(camera) for name, camera in self.cameras.items()},
+            "robot": stable_dump(self.robot.spec),
+            "engine": {"names": list(self.engines)},
+            "renderer": {"_target_": target_of(self.renderer), **stable_dump(self.renderer)},
+            "validation": {**stable_dump(self.validation), "limits": stable_dump(self.limits)},
+            "cluster": stable_dump(self.cluster),
+            "batch": self.batch,
+            "extension": self.extension.model_dump(mode="json"),
+        }
+        given = stable_dump(self.keys) if self.keys else {}
+        return resolved | {key: value for key, value in given.items() if key not in resolved}
+
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        """Of each top-level key, with files by their contents. The order of cameras and lights counts."""
+        data = self.data | {
+            "robot": self.data["robot"] | {"urdf": self.robot.digest},
+            "assets": {name: asset | {"source": None} for name, asset in self.data["assets"].items()},
+            "photo": self.photo and self.photo.sha256,
+        }
+        return {key: hash_data(json.dumps(value)) for key, value in data.items()}
+
+    def digest(self, keys: Iterable[str]) -> str:
+        """Hash the values of some top-level keys."""
+        return hash_data({key: self._digests[key] for key in keys if key in self._digests})
+
+    def with_seed(self, seed: int) -> "RunConfig":
+        """The same config for another seed, at a small part of the cost of composing it."""
+        if not (isinstance(seed, int) and 0 <= seed < SEED_LIMIT):
+            raise ConfigError(f"seed={seed!r}: it must be a whole number from 0 to {SEED_LIMIT - 1}.")
+        other = replace(self, seed=seed)
+        vars(other).update(data=self.data | {"seed": seed}, _digests=self._digests | {"seed": hash_data(str(seed))})
+        return other
+
+    @cached_property
+    def sha256(self) -> str:
+        """Of all that can change the scene."""
+        return self.digest(self.data.keys() - set(MACHINE_KEYS))
+
+    @property
+    def scene_id(self) -> str:
+        digest = self.secret.derive(f"scene {self.sha256}").hex() if self.secret else self.sha256
+        return f"{self.family.name}-{digest[:16]}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.family.name}/seed-{self.seed}-{self.sha256[:8]}"
+
+    @property
+    def folder(self) -> Path:
+        return self.output_root / self.name
+
+    @property
+    def cache_folder(self) -> Path:
+        """Each key has its own, which only its owner can read: views of the scripted task depend on θ."""
+        return self.output_root / "cache" / (f"key-{self.secret.fingerprint}" if self.secret else "")
+
+    @property
+    def threads(self) -> int:
+        return self.cluster.threads or usable_cores()

@@ -1,0 +1,120 @@
+"""The controllers as HTTP routes, with their OpenAPI description."""
+
+import hmac
+import inspect
+import traceback
+from collections.abc import Callable, Mapping
+from functools import partial
+from importlib import metadata
+from typing import Any
+
+from flask import Flask, request
+from pydantic import ValidationError, create_model
+from werkzeug.exceptions import HTTPException
+from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler
+
+from refscene.episodes.extensions.server_routes import Controller, HttpRefusal
+from refscene.errors import ActionError
+from refscene.scene.problems import explain
+from refscene.scene.values import Frozen
+
+MOST_BYTES = 64 << 10
+_LOOPBACK_NAMES = ["127.0.0.1", "localhost", "[::1]"]
+_ENVELOPE = {
+    "type": "object",
+    "required": ["success", "msg", "data"],
+    "properties": {"success": {"type": "boolean"}, "msg": {"type": "string"}, "data": {"type": ["object", "null"]}},
+}
+Run = Callable[[Callable[[], Any]], Any]
+
+
+def make_app(controllers: Mapping[str, Controller], run: Run, host: str, token: str | None) -> Flask:
+    """`run` has a call made in the simulation's thread, and gives its result."""
+    app = Flask("refscene", static_folder=None)
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES + 1
+    if not token:  # or a web page could reach it, under a name of its own that it points at this machine
+        app.config["TRUSTED_HOSTS"] = [*_LOOPBACK_NAMES, host]
+    paths = {}
+    for group, controller in controllers.items():
+        for name, method in inspect.getmembers(controller, lambda member: hasattr(member, "is_api")):
+            path, model = f"/{group}/{name}", _arguments_of(method)
+            view = partial(_call, run, method, model)
+            app.add_url_rule(path, path, view, methods=["POST"], provide_automatic_options=False)
+            paths[path] = {"post": _operation(group, method, model)}
+    app.add_url_rule("/openapi.json", "openapi", partial(_description, paths, bool(token)))
+
+    @app.before_request
+    def admit() -> None:
+        if token and not hmac.compare_digest(
+            request.headers.get("Authorization", "").encode(), f"Bearer {token}".encode()
+        ):
+            raise HttpRefusal(401, "Send the token, as: Authorization: Bearer TOKEN")
+        if "Origin" in request.headers:
+            raise HttpRefusal(403, "Requests from web pages are refused.")
+
+    app.register_error_handler(Exception, _refusal)
+    return app
+
+
+def _arguments_of(method: Any) -> type[Frozen]:
+    fields: dict[str, Any] = {
+        name: (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)
+        for name, parameter in inspect.signature(method).parameters.items()
+    }
+    return create_model(method.__name__, __base__=Frozen, **fields)
+
+
+def _call(run: Run, method: Any, model: type[Frozen]) -> dict[str, Any]:
+    if (request.content_length or 0) > MOST_BYTES or len(body := request.get_data()) > MOST_BYTES:
+        raise HttpRefusal(413, f"A request may have {MOST_BYTES} bytes at most.")
+    arguments = model.model_validate_json(body or b"{}")
+    return {"success": True, "msg": "", "data": run(partial(method, **dict(arguments)))}
+
+
+def _refusal(error: Exception) -> tuple[dict[str, Any], int]:
+    if isinstance(error, HttpRefusal):
+        status, message = error.status, str(error)
+    elif isinstance(error, ValidationError):
+        status, message = 400, explain(error, "")
+    elif isinstance(error, ActionError):
+        status, message = 422, str(error)
+    elif isinstance(error, HTTPException):
+        status, message = error.code or 400, f"{error.name}. GET /openapi.json lists the routes."
+    else:  # its text could hold a path, and so the seed
+        traceback.print_exception(error)
+        status, message = 500, "The server failed. Its terminal says why."
+    return {"success": False, "msg": message, "data": None}, status
+
+
+def _operation(group: str, method: Any, model: type[Frozen]) -> dict[str, Any]:
+    reply, schema = {"content": {"application/json": {"schema": _ENVELOPE}}}, model.model_json_schema()
+    return {
+        "operationId": f"{group}_{method.__name__}",
+        "tags": [group],
+        "summary": method.__doc__,
+        "requestBody": {"required": "required" in schema, "content": {"application/json": {"schema": schema}}},
+        "responses": {"200": {"description": "Done", **reply}, "default": {"description": "HttpRefusal", **reply}},
+    }
+
+
+def _description(paths: dict[str, Any], has_token: bool) -> dict[str, Any]:
+    security = {
+        "components": {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
+        "security": [{"token": []}],
+    }
+    info = {"title": "refscene", "version": metadata.version("refscene")}
+    return {"openapi": "3.1.0", "info": info, "paths": paths, **(security if has_token else {})}
+
+
+class Listener(ThreadedWSGIServer):
+    daemon_threads = False  # so that closing waits for the last replies
+
+
+class LoggingHandler(WSGIRequestHandler):
+    timeout = 10
+
+
+class QuietHandler(LoggingHandler):
+    def log(self, *_: Any) -> None:
+        pass

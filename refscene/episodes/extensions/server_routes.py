@@ -1,0 +1,219 @@
+"""What the server offers. Each marked method is a route, and runs between two steps of the simulation."""
+
+import base64
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
+
+import numpy as np
+from PIL import Image
+from pydantic import Field
+
+from refscene.episodes.simulation.actions import RobotAction
+from refscene.episodes.simulator import Extension, Simulator
+from refscene.errors import RefsceneError, unknown
+from refscene.scene.camera import Pixels
+from refscene.scene.values import Number
+
+Marked = TypeVar("Marked")
+CLASSES: dict[str, Any] = {}
+MOST_STEPS = 24_000
+Reply = dict[str, Any]
+
+
+class HttpRefusal(RefsceneError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def apiclass(name: str) -> Callable[[Marked], Marked]:
+    def mark(cls: Marked) -> Marked:
+        CLASSES[name] = cls
+        return cls
+
+    return mark
+
+
+def api(method: Marked) -> Marked:
+    vars(method)["is_api"] = True
+    return method
+
+
+@dataclass
+class Playback:
+    """What the routes share with the server extension: what may be seen, and whether time runs."""
+
+    sim: Simulator
+    server: Extension
+    spawnables: list[str]
+    """The robots and objects that clients may ask about."""
+    playing: bool
+    """Whether the simulation runs by itself, in real time."""
+    owed_steps: int = 0
+    """How many steps a client has asked for that are not yet taken."""
+
+    def state(self) -> Reply:
+        """Describe the episode and its time, as most routes of the simulation reply."""
+        world = self.sim.world
+        return {
+            "episode": self.sim.episode,
+            "step": world.steps,
+            "time_s": world.time_s,
+            "steps_per_second": world.steps_per_second,
+            "playing": self.playing,
+        }
+
+
+class Controller:
+    def __init__(self, playback: Playback) -> None:
+        self.playback, self.sim, self.world = playback, playback.sim, playback.sim.world
+
+    def _must_lead(self) -> None:
+        if self.sim.leader is not self.playback.server:
+            raise HttpRefusal(409, "Another extension is leading this episode. Until it ends, the server only reads.")
+
+
+@apiclass("spawnable")
+class SpawnableRoutes(Controller):
+    def _known(self, name: str) -> str:
+        if name not in self.playback.spawnables:
+            raise HttpRefusal(404, unknown("spawnable", name, self.playback.spawnables))
+        return name
+
+    @api
+    def list_spawnables(self) -> Reply:
+        """The names of the robots and of the objects."""
+        names, robots = self.playback.spawnables, self.world.robots
+        return {"robots": [n for n in names if n in robots], "objects": [n for n in names if n not in robots]}
+
+    @api
+    def get_spawnable_data(self, spawnable_name: str) -> Reply:
+        """The pose and the joints of a robot or an object. Quaternions are wxyz."""
+        world, name = self.world, self._known(spawnable_name)
+        pose, state = world.pose(name), world.state
+        columns = world.columns[name] if name in world.robots else world.joints_of(name)
+        data = {
+            "name": name,
+            "position": pose[:3].tolist(),
+            "rotation": pose[3:].tolist(),
+            "joint_positions": state.joint_positions[columns].tolist(),
+            "joint_velocities": state.joint_velocities[columns].tolist(),
+        }
+        if name not in world.robots:
+            return data | {"joint_names": [world.joint_names[column] for column in world.joints_of(name)]}
+        return data | {
+            **world.layout.model_dump(mode="json"),
+            "joint_targets": world.command_of(name).tolist(),
+            "ee_pose": world.tcp(name).tolist(),
+            "gripper_state": float(world.layout.vector(state.joint_positions[columns])[-1]),
+        }
+
+    @api
+    def get_bounding_box(self, spawnable_name: str) -> Reply:
+        """Of an object's colliders, along the world's axes."""
+        if self._known(spawnable_name) in self.world.robots:
+            raise HttpRefusal(422, "Only objects have a bounding box.")
+        low, high = self.world.bounding_box(spawnable_name)
+        return {"min": low.tolist(), "max": high.tolist()}
+
+    @api
+    def control_robot(
+        self,
+        robot_name: str,
+        control_mode: Literal["position", "ee_pose"] = "position",
+        joint_names: list[str] | None = None,
+        joint_positions: list[Number] | None = None,
+        ee_pose: list[Number] | None = None,
+        gripper: Number | None = None,
+    ) -> Reply:
+        """Command a robot from the next step on. The reply has the targets that were dispatched."""
+        self._must_lead()
+        missed = self.sim.out_of_reach
+        self.sim.act(
+            [RobotAction(robot_name, control_mode, joint_names or (), joint_positions or (), ee_pose, gripper)]
+        )
+        targets = self.world.command_of(robot_name).tolist()
+        return {"step": self.world.steps, "joint_targets": targets, "within_reach": self.sim.out_of_reach == missed}
+
+
+@apiclass("sensor")
+class SensorRoutes(Controller):
+    @api
+    def list_sensors(self) -> Reply:
+        """The names of the cameras."""
+        return {"sensors": list(self.sim.sensors.all)}
+
+    @api
+    def get_sensor_data(self, sensor_name: str, width: Pixels | None = 320, height: Pixels | None = None) -> Reply:
+        """A camera's colour as a PNG and its depth in metres as a NumPy file, both in Base64, and its matrices."""
+        sensors = self.sim.sensors
+        if sensor_name not in sensors.all:
+            raise HttpRefusal(404, unknown("sensor", sensor_name, sensors.all))
+        sensor, picture, depth = sensors.get(sensor_name).resized(width, height), io.BytesIO(), io.BytesIO()
+        view = sensors.view(sensor)
+        Image.fromarray(view.rgb).save(picture, "png", compress_level=1)
+        np.save(depth, view.depth_m)
+        return {
+            "rgb_png": base64.b64encode(picture.getvalue()).decode(),
+            "depth_npy": base64.b64encode(depth.getvalue()).decode(),
+            "intrinsic_matrix": sensor.intrinsics.tolist(),
+            "extrinsic_matrix": sensor.extrinsics(self.world).tolist(),
+        }
+
+
+@apiclass("task")
+class TaskRoutes(Controller):
+    @api
+    def get_task(self) -> Reply:
+        """The instruction, and how the goals stand."""
+        judge = self.sim.judge
+        return {
+            "instruction": self.sim.task.instruction,
+            "goals": judge.held,
+            "score": judge.score,
+            "success": judge.success,
+        }
+
+
+@apiclass("simulation")
+class SimulationRoutes(Controller):
+    @api
+    def get_state(self) -> Reply:
+        """The episode, its time, and whether it runs by itself."""
+        return self.playback.state()
+
+    @api
+    def play(self) -> Reply:
+        """Run in real time."""
+        self._must_lead()
+        self.playback.playing = True
+        return self.playback.state()
+
+    @api
+    def pause(self) -> Reply:
+        """Stand still, but for calls of `step`."""
+        self._must_lead()
+        self.playback.playing = False
+        return self.playback.state()
+
+    @api
+    def step(self, steps: Annotated[int, Field(strict=True, ge=1, le=MOST_STEPS)] = 1) -> None:
+        """Pause, take some steps of the physics, and then reply with the state."""
+        self.pause()
+        self.playback.owed_steps = steps
+
+    @api
+    def reset(self) -> None:
+        """End this episode, begin the next, and then reply with the state."""
+        self._must_lead()
+        self.sim.end("reset")
+
+    @api
+    def stop(self) -> Reply:
+        """End this episode, and the simulation."""
+        self._must_lead()
+        self.sim.end("stopped")
+        self.sim.terminated = True
+        return self.playback.state()

@@ -1,0 +1,82 @@
+"""A client for a policy server that speaks openpi's protocol."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from refscene import extras
+from refscene.episodes.policies.api_keys import KeyVariable, read_key, without_key
+from refscene.episodes.policies.codec import pack, unpack
+from refscene.errors import ActionError, InfrastructureError, RefsceneError
+from refscene.scene.values import Array, Frozen, Positive
+
+_MOST_BYTES = 64 << 20
+
+
+class ServerAddress(Frozen):
+    address: Annotated[str, Field(pattern=r"^wss?://")] = "ws://127.0.0.1:8000"
+    api_key_env: KeyVariable | None = None
+    """The environment variable that holds the key."""
+    connect_timeout_s: Positive = 10.0
+    reply_timeout_s: Positive = 30.0
+
+
+class ServerError(RefsceneError):
+    """It replied with an error."""
+
+
+class Client:
+    def __init__(self, config: ServerAddress) -> None:
+        extras.require("episodes", "The openpi client")
+        self._config, self._key = config, read_key(config.api_key_env)
+        self._socket: Any = None
+
+    def connect(self) -> None:
+        """The protocol has no reset. A new connection at least leaves no late reply of the last episode to be read."""
+        from websockets.exceptions import WebSocketException
+        from websockets.sync.client import connect
+
+        config = self._config
+        if self._socket:
+            self._socket.close()
+        key = {"Authorization": f"Api-Key {self._key}"} if self._key else None
+        try:
+            self._socket = connect(
+                config.address,
+                compression=None,
+                additional_headers=key,
+                open_timeout=config.connect_timeout_s,
+                close_timeout=1,
+                ping_interval=None,  # a server answers no ping while its model runs
+                max_size=_MOST_BYTES,
+            )
+            self._socket.recv(config.connect_timeout_s)  # its metadata
+        except (OSError, WebSocketException) as error:
+            raise InfrastructureError(f"The policy server cannot be reached: {error}") from error
+
+    def infer(self, request: dict[str, Any], width: int, used: int, rows: int | None = None) -> Array:
+        """The first `used` rows of its chunk, which must have `rows` of them if that is given."""
+        from websockets.exceptions import WebSocketException
+
+        timeout_s = self._config.reply_timeout_s
+        try:
+            self._socket.send(pack(request))
+            reply = self._socket.recv(timeout_s)
+        except TimeoutError as error:
+            raise InfrastructureError(f"The policy server did not answer in {timeout_s:g} s.") from error
+        except (OSError, WebSocketException) as error:
+            raise InfrastructureError(
+                without_key(f"The connection to the policy server was lost: {error}", self._key)
+            ) from error
+        if isinstance(reply, str):
+            raise ServerError(f"The policy server says: {without_key(reply, self._key).strip()[-500:]}")
+        try:
+            chunk = np.asarray(unpack(reply)["actions"], dtype=float)
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise ActionError(f"The server's reply has no array 'actions': {error!r}") from error
+        if chunk.ndim != 2 or not len(chunk) or chunk.shape != (rows or len(chunk), width):
+            raise ActionError(f"The server's actions have the shape {chunk.shape}, not ({rows or 'n'}, {width}).")
+        if not np.isfinite(chunk[:used]).all():
+            raise ActionError("The server's actions have NaN or an infinity.")
+        return chunk[:used]

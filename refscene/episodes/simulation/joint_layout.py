@@ -1,0 +1,47 @@
+"""One robot's state or action as the flat vector that learners take: the arm's joints, then the gripper from 0 to 1."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from refscene.episodes.simulation.actions import RobotAction
+from refscene.scene.values import Array, Frozen
+
+
+class JointLayout(Frozen):
+    joint_names: tuple[str, ...]
+    joint_limits: tuple[tuple[float, float], ...]
+    arm_joints: int
+    """How many come before the fingers."""
+
+    @classmethod
+    def of(cls, robot_data: Mapping[str, Any]) -> "JointLayout":
+        return cls.model_validate({name: robot_data[name] for name in cls.model_fields})
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.joint_names[: self.arm_joints], "gripper"]
+
+    @property
+    def bounds(self) -> Array:
+        """The vector's least values, and its greatest."""
+        return np.array([*self.joint_limits[: self.arm_joints], (0.0, 1.0)]).T
+
+    def vector(self, joint_positions: Array) -> Array:
+        """Of one joint vector, or of rows of them."""
+        lower, upper = np.transpose(self.joint_limits[self.arm_joints :])
+        opening = ((joint_positions[..., self.arm_joints :] - lower) / (upper - lower)).mean(axis=-1, keepdims=True)
+        return np.concatenate([joint_positions[..., : self.arm_joints], opening.clip(0, 1)], axis=-1)
+
+    def to_unit(self, vector: Array) -> Array:
+        """With each range mapped to [-1, 1]."""
+        lower, upper = self.bounds
+        return 2 * (vector - lower) / (upper - lower) - 1
+
+    def from_unit(self, unit: Array) -> Array:
+        lower, upper = self.bounds
+        return lower + (unit + 1) / 2 * (upper - lower)
+
+    def action(self, robot_name: str, vector: Array) -> RobotAction:
+        return RobotAction(robot_name, joint_names=self.names[:-1], joint_positions=vector[:-1], gripper=vector[-1])

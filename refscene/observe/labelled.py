@@ -1,0 +1,85 @@
+"""A scene in an agent's terms: θ under public labels, what a condition discloses, and the probes that apply."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+import numpy as np
+
+from refscene.errors import ConfigError
+from refscene.observe.probes import Probe, for_each_subject
+from refscene.scene.parts import is_ground
+from refscene.scene.schema import Joint, Scene
+from refscene.scene.theta import Parameter, Prior
+
+
+@dataclass(frozen=True)
+class LabelledScene:
+    scene: Scene
+    labels: Mapping[str, str]
+    """The public label of each body, joint or material that has one other than its name."""
+
+    def label(self, name: str) -> str:
+        return self.labels.get(name, name)
+
+    def key(self, key: str) -> str:
+        owner, _, quantity = key.partition(".")
+        return f"{self.label(owner)}.{quantity}"
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        return {label: name for name, label in self.labels.items()}
+
+    @cached_property
+    def theta(self) -> dict[str, Parameter]:
+        theta = {self.key(key): parameter for key, parameter in self.scene.theta.items()}
+        if len(theta) != len(self.scene.theta) or len(self.names) != len(self.labels):
+            raise ConfigError("The family gives two parts of a scene one public label.")
+        return theta
+
+    @cached_property
+    def joints(self) -> dict[str, Joint]:
+        """Those that move, by label."""
+        return {self.label(joint.name): joint for joint in self.scene.joints if joint.kind != "fixed"}
+
+    @cached_property
+    def free_bodies(self) -> list[str]:
+        """By label."""
+        held = {joint.child for joint in self.scene.joints}
+        return [self.label(body.name) for body in self.scene.bodies if body.mass and body.name not in held]
+
+    @cached_property
+    def solids(self) -> list[str]:
+        """The labels of the bodies that collide, but for the ground."""
+        return [self.label(body.name) for body in self.scene.bodies if body.colliders and not is_ground(body)]
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        return {key: Prior.uniform(*parameter.prior) for key, parameter in self.theta.items()}
+
+    def groups(self, table: Mapping[str, tuple[str, ...]] | None) -> list[list[str]]:
+        """`partial` discloses one key of each. With no table, each joint and each free body is a group."""
+        if table is None:
+            owners = (*self.joints, *self.free_bodies)
+            return list(filter(None, ([key for key in self.theta if key.startswith(f"{o}.")] for o in owners)))
+        groups, owners = [], tuple(dict.fromkeys(key.partition(".")[0] for key in self.theta))
+        for pattern, quantities in table.items():
+            found = [[f"{owner}.{q}" for q in quantities] for owner in owners if fnmatchcase(owner, pattern)]
+            if not (found and quantities and all(key in self.theta for group in found for key in group)):
+                raise ConfigError(f"family.partial.{pattern} must list some of θ, which is: {', '.join(self.theta)}.")
+            groups += found
+        return groups
+
+    def partial(self, table: Mapping[str, tuple[str, ...]] | None, random: np.random.Generator) -> list[str]:
+        return [group[random.integers(len(group))] for group in self.groups(table)]
+
+    def probes(self, probes: Mapping[str, Probe]) -> dict[str, Probe]:
+        found = for_each_subject(probes, self.joints, self.free_bodies)
+        for name, probe in found.items():
+            if probe.kind == "joint" and probe.reach >= self.joints[probe.subject].limits[1]:
+                raise ConfigError(
+                    f"The probe {name} would run into the joint's stop, and give its travel away. "
+                    "Lower its reach, under family.probes."
+                )
+        return found

@@ -1,0 +1,46 @@
+"""A stage's bodies, joints and contact materials as plain data, in SI units and radians."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from refscene.usd.read_physics import SavedPhysics
+
+
+def list_physics(saved: SavedPhysics) -> dict[str, Any]:
+    def number(value: float) -> float | None:
+        return float(f"{value:.6g}") + 0.0 if math.isfinite(value) else None
+
+    colliders = Counter(collider.body for collider in saved.colliders.values())
+    materials = Counter(collider.material for collider in saved.colliders.values())
+    quantities = ("stiffness", "damping", "static_friction", "dynamic_friction")
+    return {
+        "gravity": list(map(number, saved.gravity)),
+        "steps_per_second": round(1 / saved.dt),
+        "articulation_roots": saved.articulation_roots,
+        "bodies": {
+            name: {
+                "mass": number(body.mass.mass),
+                "position": [number(round(value, 9)) for value in body.to_world[:3, 3]],
+                "colliders": colliders[name],
+                "gravity": body.has_gravity,
+            }
+            for name, body in saved.bodies.items()
+        },
+        "joints": {
+            name: {
+                **{key: getattr(joint, key) for key in ("kind", "parent", "child")},
+                "limits": None if joint.kind == "fixed" else list(map(number, joint.limits)),
+                **{key: None if joint.kind == "fixed" else number(getattr(joint, key)) for key in quantities},
+            }
+            for name, joint in saved.joints.items()
+        },
+        "materials": {
+            material.name: {
+                **{key: number(getattr(material, key)) for key in (*quantities[2:], "restitution")},
+                "combine": material.combine_modes,
+                "colliders": count,
+            }
+            for material, count in materials.items()
+        },
+    }
