@@ -83,3 +83,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     return "".join(f" Did you mean '{close}'?" for close in difflib.get_close_matches(name, list(known), n=1))
+
+
+def plural(count: int, noun: str) -> str:
+    """Put a count before its noun, as in "1 episode" and "2 episodes"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
