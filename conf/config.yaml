@@ -34,7 +34,7 @@ observe:
   disclosed_digits: 3
   gauge: {rate_hz: 120, noise_m: 0.0001, noise_rad: 0.0002}  # how the probes' motion is measured
 
-# Episodes on the scene: extension=benchmark, record, replay or server. See docs/episodes.md.
+# Episodes on the scene: extension=benchmark, record, replay or server. See docs/guides/episodes.md.
 extension:
   extension_cfg_dict: {}
   imports: []  # .py files or modules with policies, goals or extensions of your own

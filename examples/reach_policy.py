@@ -1,4 +1,4 @@
-"""A policy of your own: it moves the hand to where it sees the red cube. docs/policies.md runs it."""
+"""A policy of your own: it moves the hand to where it sees the red cube. docs/guides/policies.md runs it."""
 
 import numpy as np
 

@@ -204,7 +204,7 @@ def test_the_page_from_export_to_a_results_table_works(published, tabletop, verb
     for run in (published, tabletop):
         shutil.copytree(run.folder, tmp_path / "held_out" / run.record.family, copy_function=shutil.copyfile)
     refscene.freeze(refscene.ReferenceStore("held_out"), "test", development=True)
-    page = (PROJECT / "docs/scoring.md").read_text()
+    page = (PROJECT / "docs/guides/scoring.md").read_text()
     for line in re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].splitlines():
         program, *words = shlex.split(line, comments=True)
         if program == "python":

@@ -27,7 +27,7 @@ def make(bench):
 
 
 def test_the_page_from_keygen_to_held_out_packages_works(tmp_path):
-    page = (PROJECT / "docs/held-out-sets.md").read_text()
+    page = (PROJECT / "docs/guides/held-out-sets.md").read_text()
     lines = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].replace("\\\n", "").splitlines()
     assert [line.split()[1] for line in lines] == ["keygen", "-m", "freeze", "export"]
     for line in lines:

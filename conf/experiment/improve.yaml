@@ -1,5 +1,5 @@
 # @package _global_
-# Select a better harness on evidence. docs/improve.md describes each key.
+# Select a better harness on evidence. docs/guides/improve.md describes each key.
 defaults:
   - override /family: bimanual
   - override /engine: mujoco

@@ -1,4 +1,4 @@
-# A planner with skills. docs/agent.md describes each key.
+# A planner with skills. docs/guides/agent.md describes each key.
 defaults:
   - _self_
   - override /planner@_global_.planner: rules

@@ -1,4 +1,4 @@
-# docs/bimanual.md has the table of checks. B1 has no number to set.
+# docs/reference/bimanual.md has the table of checks. B1 has no number to set.
 settle_s: 0.5
 B2: {error_m: 0.002, tilt_deg: 0.5}
 B3: {joint_error_rad: 0.01, hand_error_m: 0.005, hand_error_deg: 1.0, readback_relative: 1.0e-5}

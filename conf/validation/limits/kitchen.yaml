@@ -1,4 +1,4 @@
-# docs/kitchen.md has the table of checks. K1, K2 and K12 have no number to set.
+# docs/reference/kitchen.md has the table of checks. K1, K2 and K12 have no number to set.
 settle_s: 2.0
 K3: {drift: 1.0e-6}
 K4: {slide_m: 1.0e-4, speed_m_s: 1.0e-4}

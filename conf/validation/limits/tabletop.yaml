@@ -1,4 +1,4 @@
-# docs/tabletop.md has the table of checks. V1 and V4 have no number to set.
+# docs/reference/tabletop.md has the table of checks. V1 and V4 have no number to set.
 settle_s: 2.0
 V2: {spawn_gap_m: [0.0, 0.002], height_m: 0.002, drift_m: 0.001, tilt_deg: 0.5, speed_m_s: 0.001}
 V3: {base_m: 0.001, joint_error_rad: 0.01, hand_error_m: 0.005, hand_error_deg: 1.0, readback_relative: 1.0e-5}
