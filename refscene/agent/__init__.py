@@ -1,4 +1,7 @@
-"""The layered agent. These names keep working; docs/agent.md is the guide."""
+"""The layered agent: a planner calls tools, skills expand into primitives, and a safety layer checks every command.
+
+The names in `__all__` are the stable interface. The guide to the layered agent shows how to use them.
+"""
 
 from refscene.agent.harness import Harness, load_harness
 from refscene.agent.planner import Call, Malformed, Planner, PlannerConfig, Situation, Turn

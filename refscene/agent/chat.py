@@ -21,36 +21,43 @@ from refscene.scene.values import Array, Frozen, NonNegative, Positive
 _MOST_BYTES = 8 << 20
 _RETRIED = (408, 429, 500, 502, 503, 504)
 _MOST_WAIT_S = 60
-_OWN = {"model", "messages", "tools", "stream"}
+_RESERVED_KEYS = {"model", "messages", "tools", "stream"}
 CONNECTION = {"api_key_env", "timeout_s", "retries", "backoff_s", "usd_per_million_tokens"}
-"""The fields that do not change what the model is asked."""
+"""The fields of `Endpoint` that do not change what the model is asked, and so are left out of hashes."""
 
 
-def _plain(address: str) -> str:
+def _base_address(address: str) -> str:
     parts = urlsplit(address)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.query:
         raise ConfigError("An endpoint's address is like http://127.0.0.1:8080/v1. Its key belongs in api_key_env.")
     return address.rstrip("/").removesuffix("/chat/completions")
 
 
-def _added(options: dict[str, Any]) -> dict[str, Any]:
-    if taken := options.keys() & _OWN:
+def _extra_options(options: dict[str, Any]) -> dict[str, Any]:
+    if taken := options.keys() & _RESERVED_KEYS:
         raise ValueError(f"{min(taken)} is not an option")
     return {name: value for name, value in options.items() if value is not None}
 
 
 class Endpoint(Frozen):
-    address: Annotated[str, AfterValidator(_plain)]
+    """The address of a chat completions endpoint, the model to ask there, and how failed requests are retried."""
+
+    address: Annotated[str, AfterValidator(_base_address)]
+    """The base URL, such as `http://127.0.0.1:8080/v1`, with no credentials and no query."""
     model: str
+    """The name of the model, as the endpoint knows it."""
     api_key_env: KeyVariable | None = None
-    """The environment variable that holds the key."""
+    """The environment variable that holds the API key. The key itself is never stored or printed."""
     timeout_s: Annotated[Positive, Field(le=3600)] = 120.0
+    """How long one request may take in all, in seconds."""
     retries: Annotated[int, Field(strict=True, ge=0, le=10)] = 3
+    """How often a request is sent again after no answer, a provider's failure, or 408, 429, 500 or 502 to 504."""
     backoff_s: NonNegative = 1.0
-    options: Annotated[dict[str, Any], AfterValidator(_added)] = {"max_completion_tokens": 6144}
-    """More keys for each request, such as reasoning_effort."""
+    """The pause before the first retry, in seconds. It doubles each time, and no pause exceeds 60 s."""
+    options: Annotated[dict[str, Any], AfterValidator(_extra_options)] = {"max_completion_tokens": 6144}
+    """More keys for the body of each request, such as `reasoning_effort`. A key that is null is left out."""
     usd_per_million_tokens: tuple[NonNegative, NonNegative] | None = None
-    """Of the prompt, and of the completion."""
+    """The prices of prompt tokens and of completion tokens, from which `cost_usd` is counted."""
 
 
 def _pause(seconds: float) -> None:
@@ -62,6 +69,7 @@ def text_part(text: str) -> dict[str, Any]:
 
 
 def image_part(rgb: Array) -> dict[str, Any]:
+    """Encode an RGB image as a JPEG part of a chat message."""
     Image.fromarray(rgb).save(encoded := io.BytesIO(), "jpeg", quality=90)
     return {
         "type": "image_url",
@@ -70,13 +78,15 @@ def image_part(rgb: Array) -> dict[str, Any]:
 
 
 class Chat:
+    """A client for one endpoint, which retries failed requests and totals its requests, tokens and cost in `usage`."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         extras.require("episodes", "A model's endpoint")
         self._endpoint, self._key = endpoint, read_key(endpoint.api_key_env)
         self.usage: dict[str, float] = Counter[str]()  # type: ignore[assignment]
 
     def ask(self, messages: list[dict[str, Any]], tools: list[dict[str, Any]]) -> dict[str, Any]:
-        """The reply's message, in which the model was to call one of the tools."""
+        """Send the messages, requiring the model to call one of the tools, and return the reply's message."""
         endpoint = self._endpoint
         functions = [{"type": "function", "function": tool} for tool in tools]
         body = {"model": endpoint.model, "messages": messages, "tools": functions, "tool_choice": "required"}
@@ -86,7 +96,7 @@ class Chat:
         )
 
     def _message(self, text: str) -> dict[str, Any] | None:
-        """None if a gateway reports its provider's failure inside a reply."""
+        """Extract the message from a reply's body. Return None if a gateway reports its provider's failure there."""
         try:
             reply = json.loads(text)
             self._count(reply.get("usage"))
@@ -113,17 +123,23 @@ class Chat:
         for attempt in range(endpoint.retries + 1):
             _pause(min(pause_s, _MOST_WAIT_S))
             self.usage["requests"] += 1
-            status, text, asked_s = self._attempt(body)
+            status, text, retry_after_s = self._attempt(body)
             if status == 200 and (message := self._message(text)) is not None:
                 return message
             if status not in (0, 200, *_RETRIED):
                 break
-            pause_s = max(asked_s, endpoint.backoff_s * 2**attempt)
+            pause_s = max(retry_after_s, endpoint.backoff_s * 2**attempt)
         what = f"answered {status}: {' '.join(text.split())[:300]}" if status else text
-        raise InfrastructureError(f"The endpoint {what}" + f" ({attempt + 1} attempts)" * bool(attempt))
+        attempts = f" ({attempt + 1} attempts)" if attempt else ""
+        raise InfrastructureError(f"The endpoint {what}{attempts}")
 
     def _attempt(self, body: bytes) -> tuple[int, str, float]:
-        """The status, or 0; the text, without the key; and the pause that the server asks for."""
+        """Send one request.
+
+        Returns:
+            The HTTP status, or 0 if there was no answer; the reply's text, with the API key removed; and the pause
+            that the server asks for, in seconds.
+        """
         import urllib3
 
         endpoint, answers = self._endpoint, queue.SimpleQueue[tuple[int, str, float]]()
@@ -134,24 +150,24 @@ class Chat:
             try:
                 with urllib3.PoolManager(retries=False, timeout=2 * endpoint.timeout_s) as pool:
                     reply = pool.request("POST", address, body=body, headers=headers, preload_content=False)
-                    text, asked_s = reply.read(_MOST_BYTES) + reply.read(1), 0.0
+                    text, retry_after_s = reply.read(_MOST_BYTES) + reply.read(1), 0.0
                     with suppress(urllib3.exceptions.InvalidHeader):
-                        asked_s = urllib3.Retry().get_retry_after(reply) or 0.0
-                    answers.put((reply.status, text.decode(errors="replace"), asked_s))
+                        retry_after_s = urllib3.Retry().get_retry_after(reply) or 0.0
+                    answers.put((reply.status, text.decode(errors="replace"), retry_after_s))
             except (urllib3.exceptions.HTTPError, OSError) as error:
                 answers.put((0, f"cannot be reached: {error}", 0))
 
         # A socket's timeout starts again with each byte, so a reply that trickles needs a limit from outside.
         threading.Thread(target=send, daemon=True).start()
         try:
-            status, text, asked_s = answers.get(timeout=endpoint.timeout_s)
+            status, text, retry_after_s = answers.get(timeout=endpoint.timeout_s)
         except queue.Empty:
             return 0, f"did not answer in {endpoint.timeout_s:g} s.", 0
-        return status, without_key(text, self._key), asked_s
+        return status, without_key(text, self._key), retry_after_s
 
 
 def called(message: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The name and the arguments of a message's one tool call, or else a `ValueError`."""
+    """Return the name and the arguments of a message's one tool call. Any other message raises a `ValueError`."""
     calls = message.get("tool_calls") or []
     if not isinstance(calls, list) or len(calls) != 1:
         count = len(calls) if isinstance(calls, list) else "no"

@@ -19,21 +19,23 @@ from refscene.scene.values import Array
 
 
 class Delegation:
+    """The loop that asks a remote policy for chunks of actions and sends them to the driver."""
+
     def __init__(self, remote: Remote, client: Client, driver: Driver, feed: CameraFeed, usage: Counter[str]) -> None:
         self._remote, self._client, self._driver, self._feed, self._usage = remote, client, driver, feed, usage
 
     def run(self, instruction: str, actions: int, hold_arm: str | None = None) -> Steps[dict[str, Any]]:
-        """A refusal ends it, and the rest of its chunk is dropped."""
+        """Let the policy take up to `actions` actions. A refusal stops it, and the rest of its chunk is dropped."""
         driver, done = self._driver, 0
         held = None if hold_arm is None else (driver.arm(hold_arm), driver.tcp(hold_arm), driver.grippers[hold_arm])
         try:
             while done < actions:
                 rows = yield from self._chunk(instruction, min(self._remote.executed, actions - done))
-                for left, row in zip(reversed(range(len(rows))), rows, strict=True):
+                for rows_left, row in zip(reversed(range(len(rows))), rows, strict=True):
                     joints, grippers = self._limited(row)
                     if held:
                         self._require_held(*held, joints, grippers)
-                    for cameras in driver.send(joints, grippers, () if left else self._feed.cameras):
+                    for cameras in driver.send(joints, grippers, () if rows_left else self._feed.cameras):
                         done += 1
                         self._usage["delegated_actions"] += 1
                         yield cameras
@@ -42,6 +44,7 @@ class Delegation:
         return {"ok": True, "actions": done}
 
     def _chunk(self, instruction: str, used: int) -> Steps[Array]:
+        """Send the current observation to the policy, and return the first `used` actions of its chunk."""
         driver, feed = self._driver, self._feed
         pictures = yield from feed.look(feed.cameras)
         state = np.concatenate(
@@ -64,16 +67,25 @@ class Delegation:
         return np.asarray(Image.fromarray(picture.rgb).resize(self._remote.image_size, Image.Resampling.BILINEAR))
 
     def _limited(self, row: Array) -> tuple[dict[str, Array], dict[str, float]]:
-        """A learned policy cannot read a refusal, so a step that is too long is shortened."""
+        """Split an action into joint and gripper commands, each clipped to what the safety layer allows in a step.
+
+        A step that is too long is shortened rather than refused, because a learned policy cannot read a refusal.
+        """
         joints, grippers = {}, {}
-        for (arm, last), own in zip(self._driver.joints.items(), np.split(row, len(self._driver.joints)), strict=True):
-            self._usage["shortened_steps"] += bool(np.abs(own[:-1] - last).max() > STEP_RAD)
-            joints[arm], grippers[arm] = own[:-1].clip(last - STEP_RAD, last + STEP_RAD), float(own[-1].clip(0, 1))
+        for (arm, last), command in zip(
+            self._driver.joints.items(), np.split(row, len(self._driver.joints)), strict=True
+        ):
+            self._usage["shortened_steps"] += bool(np.abs(command[:-1] - last).max() > STEP_RAD)
+            joints[arm], grippers[arm] = (
+                command[:-1].clip(last - STEP_RAD, last + STEP_RAD),
+                float(command[-1].clip(0, 1)),
+            )
         return joints, grippers
 
     def _require_held(
         self, arm: str, pose: Array, gripper: float, joints: dict[str, Array], grippers: dict[str, float]
     ) -> None:
+        """Refuse an action if the arm that must hold still has left, or would leave, its `pose` or its `gripper`."""
         remote, poses = self._remote, (self._driver.tcp(arm), self._driver.tcp(arm, joints[arm]))
         moved = max(float(np.linalg.norm(now[:3, 3] - pose[:3, 3])) for now in poses)
         turned = max(float(turn_deg(quaternion(now), quaternion(pose))) for now in poses)

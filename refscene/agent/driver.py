@@ -1,4 +1,4 @@
-"""The primitives. Every command leaves through `Driver.send`, and so through the safety layer."""
+"""The motion primitives. Every command leaves through `Driver.send`, and so passes the safety layer."""
 
 from collections.abc import Collection, Generator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -14,67 +14,74 @@ from refscene.scene.values import Array
 
 Result = TypeVar("Result")
 Steps = Generator[Collection[str], None, Result]
-"""Each yield lets one step of simulation time pass, and names the cameras that must then be drawn."""
+"""A generator in which each yield lets one step of simulation time pass, and names the cameras to render then."""
 SPEEDS_M_S = (0.01, 1.0)
+"""The lowest and the highest speed that a move may ask for."""
 _MOST_WAIT_S = 5.0
 _SETTLE_STEPS = 2 * RATE_HZ
 _STILL_M = 1e-4
-"""In one step."""
+"""A hand that gets less than this much nearer its goal in one step has stopped."""
 _STALLED_M = 0.012
 _HAND_M = 0.1
-"""An error in the hand's turn counts as that of a point this far from the TCP."""
+"""An error in the hand's orientation counts as the displacement of a point this far from the TCP."""
 _GRIP_STEPS = RATE_HZ
 _NEAR_LIMIT_RAD = 0.3
 
 
 class Driver:
+    """The arms' commanded and measured state, and the primitives that move them."""
+
     def __init__(self, cell: Workcell, joints: Mapping[str, Array], grippers: Mapping[str, float]) -> None:
         self.cell, self.robot, self.guard = cell, cell.robot, Guard(cell)
         self.joints, self.grippers = dict(joints), dict(grippers)
-        """The commands in force. A gripper's stays as it was last asked for, whatever stops its fingers."""
+        """The commands in force. A gripper's command stays as it was last given, whatever stops its fingers."""
         self.measured: dict[str, Array] = {}
-        """Each arm's joints, and then its fingers."""
+        """Each arm's measured joint positions, followed by those of its fingers."""
         self.steps = 0
         self._bases = {name: arm.base.matrix() for name, arm in cell.arms.items()}
         self._to_base = {name: np.linalg.inv(base) for name, base in self._bases.items()}
-        self._arm = len(self.robot.arm)
+        self._arm_joints = len(self.robot.arm)
         self.widest_m = float(sum(finger.limits[1] for finger in self.robot.fingers))
 
     def arm(self, name: Any) -> str:
+        """Return `name` if it is an arm's name, and refuse the call otherwise."""
         if not isinstance(name, str) or name not in self.joints:
             raise ToolRefusal("unknown_arm", unknown("arm", str(name)[:40], self.joints))
         return name
 
     def angles(self, arm: str) -> Array:
-        return self.measured[arm][: self._arm]
+        """Return an arm's measured joint angles in radians, without its fingers."""
+        return self.measured[arm][: self._arm_joints]
 
     def opening_m(self, arm: str) -> float:
-        return float(self.measured[arm][self._arm :].sum())
+        """Return the measured gap between an arm's fingers."""
+        return float(self.measured[arm][self._arm_joints :].sum())
 
     def tcp(self, arm: str, joints: Array | None = None) -> Array:
-        """In the world, as measured or for some joints."""
+        """Return the 4×4 pose of the tool centre point (TCP) in the world frame, as measured or at `joints`."""
         return self._bases[arm] @ self.robot.tcp_pose(self.angles(arm) if joints is None else joints)
 
     def send(
         self, joints: Mapping[str, Array], grippers: Mapping[str, float], cameras: Collection[str] = ()
     ) -> Steps[None]:
-        """One step. If it is refused, no part of it is commanded and no time passes."""
+        """Command one step. If the safety layer refuses it, no part of it is commanded and no time passes."""
         commanded = dict(self.joints)
         for arm, row in joints.items():
             self.guard.require(arm, row[None], commanded)
             commanded[arm] = row
-        for arm, part in grippers.items():
-            if not 0 <= part <= 1:
+        for arm, fraction in grippers.items():
+            if not 0 <= fraction <= 1:
                 raise ToolRefusal(
                     "gripper_range",
                     f"{arm} opens from 0 to {self.widest_m:g} m.",
-                    max(-part, part - 1) * self.widest_m,
+                    max(-fraction, fraction - 1) * self.widest_m,
                     "m",
                 )
         self.joints, self.grippers, self.steps = commanded, self.grippers | dict(grippers), self.steps + 1
         yield cameras
 
     def hold(self, cameras: Collection[str] = ()) -> Steps[None]:
+        """Keep the commands in force for one step, and have `cameras` rendered after it."""
         yield from self.send({}, {}, cameras)
 
     def wait(self, seconds: float) -> Steps[None]:
@@ -84,17 +91,22 @@ class Driver:
             yield from self.hold()
 
     def move(self, arm: str, goal: Array, speed_m_s: float, tolerance_m: float) -> Steps[float]:
-        """Straight to a pose of the TCP. The whole way is checked before the first step. Gives the error left."""
+        """Move the TCP in a straight line to a 4×4 pose in the world frame, and return the remaining error in metres.
+
+        The whole path is checked before the first step.
+        """
         if not SPEEDS_M_S[0] <= speed_m_s <= SPEEDS_M_S[1]:
             raise ToolRefusal("bad_argument", "A speed is from {:g} to {:g} m/s.".format(*SPEEDS_M_S))
         knots = line(self.robot, self.joints[arm], self._to_base[arm] @ goal, self.cell.arms[arm].home)
         return (yield from self._follow(arm, timed(self.robot, knots, speed_m_s), tolerance_m))
 
     def home(self, arm: str, tolerance_m: float) -> Steps[float]:
+        """Move an arm to its home in joint space, and return the TCP's remaining error in metres."""
         knots = np.linspace(self.joints[arm], self.cell.arms[arm].home, 8)
         return (yield from self._follow(arm, timed(self.robot, knots, SPEEDS_M_S[1]), tolerance_m))
 
     def _follow(self, arm: str, rows: Array, tolerance_m: float) -> Steps[float]:
+        """Command the rows one a step, wait for the arm to settle, and return the remaining error in metres."""
         self.guard.require(arm, rows, self.joints)
         for row in rows:
             yield from self.send({arm: row}, {})
@@ -110,17 +122,22 @@ class Driver:
         return error
 
     def grip(self, arm: str, opening_m: float) -> Steps[float]:
-        """Until the fingers stop. Gives the opening that they stop at."""
+        """Command a gap between the fingers, wait until they stop, and return the gap that they stop at."""
         earlier = self.opening_m(arm)
         yield from self.send({}, {arm: opening_m / self.widest_m})
         for _ in range(_GRIP_STEPS):
-            if abs(earlier - (earlier := self.opening_m(arm))) < 5 * _STILL_M:
+            current = self.opening_m(arm)
+            if abs(earlier - current) < 5 * _STILL_M:
                 break
+            earlier = current
             yield from self.hold()
         return self.opening_m(arm)
 
     def effort(self, arm: str, poses: Sequence[Array]) -> float:
-        """How awkward it would be to go through some poses from here. Nothing moves."""
+        """Rate how awkward it would be to pass through some TCP poses from here. Nothing moves.
+
+        The rating adds the joints' travel, a penalty for coming near a joint limit, and the final distance from home.
+        """
         start, total = self.joints[arm], 0.0
         for pose in poses:
             knots = line(self.robot, start, self._to_base[arm] @ pose, self.cell.arms[arm].home)

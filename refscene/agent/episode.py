@@ -1,4 +1,4 @@
-"""One episode of the agent: ask the planner, carry its call out, and tell it what came of that."""
+"""One episode of the agent: ask the planner for a call, carry the call out, and show the planner its result."""
 
 import math
 from collections import Counter
@@ -28,10 +28,13 @@ Outcome = dict[str, Any]
 
 
 def call_budget(actions: int | None) -> int:
+    """Return how many calls the planner may make in an episode of `actions` actions, or of no limit (None)."""
     return min(MOST_CALLS, math.ceil(actions / ACTIONS_PER_CALL)) if actions else MOST_CALLS
 
 
 class Episode:
+    """The agent's state during one episode. Each built-in tool is carried out by the method `_<tool>`."""
+
     def __init__(
         self, harness: Harness, driver: Driver, client: Client | None, instruction: str, actions: int | None
     ) -> None:
@@ -48,17 +51,18 @@ class Episode:
 
     @property
     def usage(self) -> dict[str, float]:
+        """The totals so far: the planner's tokens and cost, and the counts of calls, queries and refusals."""
         return {**(self.planner.usage if self.planner else {}), **self._counts}
 
     def run(self) -> Steps[tuple[str, str] | None]:
-        """Gives why it gave up, or None when it has claimed for the last time that it is done."""
+        """Play the episode. Return an end reason and a detail if the agent gives up, or None after its last `done`."""
         if not self.planner:
-            yield from self._alone()
+            yield from self._run_remote_alone()
         assert self.planner
         counts, repair = self._counts, None
         while counts["calls"] < call_budget(self._actions):
             situation = yield from self._situation(repair)
-            counts.update(calls=1, repairs=bool(repair))
+            counts.update(calls=1, repairs=1 if repair else 0)
             try:
                 call = self.planner.decide(situation)
                 if call.tool not in self._models:
@@ -79,7 +83,8 @@ class Episode:
                 return None
         return "call_limit", f"Its {counts['calls']} calls are spent."
 
-    def _alone(self) -> Steps[None]:
+    def _run_remote_alone(self) -> Steps[None]:
+        """Let the remote policy work on the task's instruction until the benchmark ends the episode."""
         while True:
             result = yield from self._delegation.run(self._instruction, MOST_DELEGATED)
             if not result["ok"]:
@@ -91,6 +96,7 @@ class Episode:
         self.events.append({"event": "result", "tool": tool, **result})
 
     def _situation(self, repair: str | None) -> Steps[Situation]:
+        """Gather all that the planner is shown for its next decision."""
         harness, driver, counts = self.harness, self.driver, self._counts
         current = yield from self.feed.look(self.feed.cameras if harness.planner and harness.planner.sees else ())
         pictures = [*self.feed.shown(), *self._recalled, *current]
@@ -114,13 +120,19 @@ class Episode:
             "table": driver.cell.surface.model_dump(mode="json"),
             "arms": arms,
             "cameras": {
-                own.camera: {"intrinsics": _rounded(own.intrinsics), "world_to_camera": _rounded(own.world_to_camera)}
-                for own in current
+                picture.camera: {
+                    "intrinsics": _rounded(picture.intrinsics),
+                    "world_to_camera": _rounded(picture.world_to_camera),
+                }
+                for picture in current
             },
         }
         tools = [describe(name, model) for name, model in self._models.items()]
-        # Depth is for the detector alone.
-        shown = [Picture(own.camera, own.time_s, own.rgb, own.intrinsics, own.world_to_camera) for own in pictures]
+        # The planner's pictures have no depth, which only `detect_objects` may read.
+        shown = [
+            Picture(picture.camera, picture.time_s, picture.rgb, picture.intrinsics, picture.world_to_camera)
+            for picture in pictures
+        ]
         return Situation(
             harness.prompt, self._instruction, tools, state, shown, self._turns[-harness.turns_shown :], repair
         )
@@ -140,13 +152,13 @@ class Episode:
             return refusal.result()
 
     def _inspect_history(self, time_s: float) -> Steps[Outcome]:
-        yield from ()
+        yield from ()  # takes no step, but must be a generator like the other tools
         if not self.feed.history:
             raise ToolRefusal("no_history", "No pictures have been kept.")
-        self._recalled = min(self.feed.history, key=lambda own: abs(own[0].time_s - time_s))
+        self._recalled = min(self.feed.history, key=lambda pictures: abs(pictures[0].time_s - time_s))
         return {
             "time_s": _rounded(self._recalled[0].time_s),
-            "kept": [_rounded(own[0].time_s) for own in self.feed.history],
+            "kept": [_rounded(pictures[0].time_s) for pictures in self.feed.history],
         }
 
     def _pixel_ray(self, camera: str, pixel: Any, height_m: float | None) -> Steps[Outcome]:
@@ -198,4 +210,5 @@ class Episode:
 
 
 def _rounded(values: Any) -> Any:
+    """Round to four decimals, as plain Python numbers. Adding 0.0 turns −0.0 into 0.0."""
     return (np.round(values, 4) + 0.0).tolist()

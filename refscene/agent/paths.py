@@ -1,4 +1,4 @@
-"""From a goal to joint commands, one for each step."""
+"""Turn a goal pose into joint commands, one for each step."""
 
 import math
 from functools import lru_cache
@@ -17,12 +17,12 @@ _IK = IkSettings(iterations=60, damping=0.03, position_tolerance_m=1e-3, orienta
 _CONVERGED = 2e-4
 _KNOT_M, _KNOT_RAD = 0.04, 0.25
 _TOWARDS_HOME = 0.08
-"""Each knot's search starts this much nearer home, which keeps the spare joint from winding up."""
+"""Each knot's IK search starts this fraction nearer home, which keeps the redundant joint from winding up."""
 _JUMP_RAD = 0.7
-_PEAK = 1.5
-"""Of smoothstep's speed over its mean."""
-_USED = 0.9
-"""Of the step that the safety layer allows."""
+_PEAK_TO_MEAN = 1.5
+"""The ratio of smoothstep's peak speed to its mean speed."""
+_STEP_FRACTION = 0.9
+"""The fraction of the safety layer's step limit that a path may use."""
 _FARTHEST_M = 3.0
 
 
@@ -34,12 +34,12 @@ def _line(robot: Robot, start: bytes, goal: bytes, home: tuple[float, ...]) -> A
     if (distance := float(np.linalg.norm(offset))) > _FARTHEST_M:
         raise ToolRefusal("unreachable", "The pose is far beyond the arm's reach.", distance, "m")
     length = max(distance / _KNOT_M, float(np.linalg.norm(turn)) / _KNOT_RAD)
-    parts = np.linspace(0, 1, 1 + max(1, math.ceil(length)))[1:]
-    pull = _TOWARDS_HOME * length / len(parts)
-    for part, axes in zip(parts, Rotation.from_rotvec(np.outer(parts, turn)).as_matrix(), strict=True):
-        pose = transform(begin[:3, 3] + part * offset, axes @ begin[:3, :3])
+    fractions = np.linspace(0, 1, 1 + max(1, math.ceil(length)))[1:]
+    pull = _TOWARDS_HOME * length / len(fractions)
+    for fraction, axes in zip(fractions, Rotation.from_rotvec(np.outer(fractions, turn)).as_matrix(), strict=True):
+        pose = transform(begin[:3, 3] + fraction * offset, axes @ begin[:3, :3])
         found = solve_ik(robot, pose, knots[-1] + pull * (home - knots[-1]), _IK, _CONVERGED)
-        where = f"at {part:.0%} of the straight way there"
+        where = f"at {fraction:.0%} of the straight way there"
         if found.position_error_m >= _IK.position_tolerance_m:
             raise ToolRefusal("unreachable", f"The hand cannot be where it must {where}.", found.position_error_m, "m")
         if not found.reached:
@@ -51,14 +51,21 @@ def _line(robot: Robot, start: bytes, goal: bytes, home: tuple[float, ...]) -> A
 
 
 def line(robot: Robot, start: Array, tcp_to_base: Array, home: tuple[float, ...]) -> Array:
-    """Joint vectors from `start` on, between which the TCP goes straight and turns evenly. Do not change them."""
+    """Return joint vectors (knots), from `start` on, between which the TCP goes straight and turns evenly.
+
+    The array is cached, so the caller must not change it.
+    """
     return _line(robot, start.tobytes(), tcp_to_base.tobytes(), home)
 
 
 def timed(robot: Robot, knots: Array, speed_m_s: float) -> Array:
-    """A row for each step through the knots, eased at both ends."""
+    """Resample the knots into one row of joint commands for each step, eased at both ends."""
     travel = np.linalg.norm(np.diff(robot.tcp_pose(knots)[:, :3, 3], axis=0), axis=1)
-    steps = np.maximum(RATE_HZ * travel / speed_m_s, np.abs(np.diff(knots, axis=0)).max(axis=1) / (_USED * STEP_RAD))
+    steps = np.maximum(
+        RATE_HZ * travel / speed_m_s, np.abs(np.diff(knots, axis=0)).max(axis=1) / (_STEP_FRACTION * STEP_RAD)
+    )
     marks = np.append(0, np.cumsum(steps + 1e-9))
-    parts = np.linspace(0, 1, 1 + math.ceil(_PEAK * marks[-1]))[1:]
-    return np.column_stack([np.interp(marks[-1] * parts**2 * (3 - 2 * parts), marks, joint) for joint in knots.T])
+    fractions = np.linspace(0, 1, 1 + math.ceil(_PEAK_TO_MEAN * marks[-1]))[1:]
+    return np.column_stack(
+        [np.interp(marks[-1] * fractions**2 * (3 - 2 * fractions), marks, joint) for joint in knots.T]
+    )

@@ -1,4 +1,4 @@
-"""The agent as a benchmark's policy. Of an observation it reads the arms, its cameras and the calibration."""
+"""The agent as a benchmark's policy. From an observation it reads only the arms, its cameras and the calibration."""
 
 from collections.abc import Collection
 
@@ -20,30 +20,46 @@ from refscene.errors import ConfigError, InfrastructureError
 
 @register_config("agent")
 class AgentConfig(PolicyConfig):
+    """The config of the benchmark policy `agent`, which plays episodes with a harness. `extension=agent` selects it.
+
+    Examples:
+        >>> from refscene.agent import AgentConfig, EndpointConfig, Harness
+        >>> planner = EndpointConfig(address="http://127.0.0.1:8080/v1", model="my-model")
+        >>> policy = AgentConfig(harness=Harness(planner=planner, cameras={"head": 640}))
+        >>> policy.identity() == policy.harness.sha256
+        True
+    """
+
     harness: Harness
+    """The planner, prompt, skills and parameters that the agent runs with."""
 
     def observers(self) -> tuple[ObserverConfig, ...]:
-        seen = {"observe_rgb": True, "observe_intrinsic_matrix": True, "observe_extrinsic_matrix": True}
+        """Return the observers that the agent needs: of the workcell, the arms' joints and the harness's cameras."""
+        observed = {"observe_rgb": True, "observe_intrinsic_matrix": True, "observe_extrinsic_matrix": True}
         return (
             WorkcellObserverConfig(),
             RobotObserverConfig(name="*", observe_joint_positions=True, observe_joint_targets=True),
             *(
                 SensorObserverConfig.model_validate(
-                    {"name": name, "width": width, "observe_depth": self.harness.depth, **seen}
+                    {"name": name, "width": width, "observe_depth": self.harness.depth, **observed}
                 )
                 for name, width in self.harness.cameras.items()
             ),
         )
 
     def parts(self) -> tuple[Stereotyped, ...]:
+        """Return the registered configs inside this one, which is the planner's if the harness has a planner."""
         return (self.harness.planner,) if self.harness.planner else ()
 
     def identity(self) -> str:
+        """Return the harness's hash, which each episode's result records."""
         return self.harness.sha256
 
 
 @register_model("agent")
 class Agent(Policy):
+    """The policy that advances an `Episode` by one step for each action that the benchmark asks for."""
+
     config: AgentConfig
     episode_type = Episode
 
@@ -56,17 +72,19 @@ class Agent(Policy):
             self._client.connect()
 
     def warmup(self, benchmark_observation: BenchmarkObservation) -> None:
-        seen = benchmark_observation
-        if abs(seen.period_s * RATE_HZ - 1) > 1e-9:
+        observation = benchmark_observation
+        if abs(observation.period_s * RATE_HZ - 1) > 1e-9:
             raise ConfigError(
                 f"The agent's safety layer is for {RATE_HZ} actions a second. Set action_frequency to that."
             )
-        cell = Workcell.model_validate_json(seen.data["workcell"]["workcell"]["json"])
-        self._layout = JointLayout.of(next(iter(seen.data["robot"].values())))
-        targets = {arm: self._layout.vector(seen.data["robot"][arm]["joint_targets"]) for arm in cell.arms}
-        driver = Driver(cell, {a: own[:-1] for a, own in targets.items()}, {a: own[-1] for a, own in targets.items()})
-        actions = round(seen.timeout_s * RATE_HZ) if seen.timeout_s else None
-        self._episode = self.episode_type(self.config.harness, driver, self._client, seen.instruction, actions)
+        cell = Workcell.model_validate_json(observation.data["workcell"]["workcell"]["json"])
+        self._layout = JointLayout.of(next(iter(observation.data["robot"].values())))
+        targets = {arm: self._layout.vector(observation.data["robot"][arm]["joint_targets"]) for arm in cell.arms}
+        joints = {arm: target[:-1] for arm, target in targets.items()}
+        grippers = {arm: target[-1] for arm, target in targets.items()}
+        driver = Driver(cell, joints, grippers)
+        actions = round(observation.timeout_s * RATE_HZ) if observation.timeout_s else None
+        self._episode = self.episode_type(self.config.harness, driver, self._client, observation.instruction, actions)
         self._steps, self._cameras = self._episode.run(), self._episode.feed.due()
 
     def needed_cameras(self) -> Collection[str]:

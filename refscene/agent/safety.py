@@ -1,4 +1,4 @@
-"""The safety layer. No harness can change its limits, and it knows of no object."""
+"""The safety layer, which checks every command. No harness can change its limits, and it knows of no object."""
 
 from collections.abc import Mapping
 from itertools import combinations, product
@@ -12,16 +12,17 @@ from refscene.scene.values import Array
 
 RATE_HZ = 25
 STEP_RAD = 0.08
+"""The most that a joint's command may change in one step."""
 ARM_GAP_M, TABLE_GAP_M, CAMERA_GAP_M = 0.005, 0.001, 0.035
 AXIS_DEG = 5.0
 _ROUNDING = 1e-9
 _SPHERES_PER_LINK, _CELL_M = 4, 0.03
 _FIXED_LINKS = 2
-"""From the base. They are on the table, whatever the joints do."""
+"""How many links, from the base on, are exempt from the table clearance, since they always stand on the table."""
 
 
 def require_axis(pose: Array, declared: ArrayLike) -> None:
-    """The hand's z axis must point where the planner says that it does."""
+    """Refuse a pose whose z axis, along which the fingers point, is not the axis that the planner declared."""
     axis = np.asarray(declared, dtype=float)
     if (length := np.linalg.norm(axis)) < _ROUNDING:
         raise ToolRefusal("axis_mismatch", "The declared axis is zero.")
@@ -32,6 +33,8 @@ def require_axis(pose: Array, declared: ArrayLike) -> None:
 
 
 class Guard:
+    """The checks of joint commands: step size, joint limits, and clearance from the table and from the other arms."""
+
     def __init__(self, cell: Workcell) -> None:
         self._robot, self._cell = cell.robot, cell
         self._bases = {name: arm.base.matrix() for name, arm in cell.arms.items()}
@@ -43,10 +46,10 @@ class Guard:
         self._along = np.linspace(0, 1, _SPHERES_PER_LINK, endpoint=False)[:, None]
         self._arm_spheres = len(self._links) * _SPHERES_PER_LINK
         self._radii = np.append(np.full(self._arm_spheres, cell.spec.arm_radius_m), hand_radii)
-        self._seen: dict[tuple[str, bytes], tuple[Array, Array]] = {}
+        self._shape_cache: dict[tuple[str, bytes], tuple[Array, Array]] = {}
 
     def require(self, arm: str, rows: Array, commanded: Mapping[str, Array]) -> None:
-        """For the next commands of one arm's joints, while the others keep theirs."""
+        """Refuse one arm's next joint commands, a row a step, if they break a limit while the other arms hold still."""
         steps = np.abs(np.diff(np.vstack([commanded[arm], rows]), axis=0))
         if (step := steps.max()) > STEP_RAD + _ROUNDING:
             joint = self._robot.arm[int(steps.max(axis=0).argmax())].name
@@ -54,40 +57,48 @@ class Guard:
         self.require_clear(arm, rows, commanded)
 
     def require_clear(self, arm: str, rows: Array, commanded: Mapping[str, Array]) -> None:
+        """Refuse joint vectors that break a joint limit or a clearance, however far apart the rows are."""
         beyond = np.maximum(self._robot.lower - rows, rows - self._robot.upper).max(axis=0)
         if beyond.max() > _ROUNDING:
             joint = self._robot.arm[int(beyond.argmax())].name
             raise ToolRefusal("joint_limit", f"{arm}/{joint} would pass its limit.", beyond.max(), "rad")
-        (centers, heights), (centers_now, heights_now) = self._shape(arm, rows), self._standing(arm, commanded[arm])
+        (centers, heights), (centers_now, heights_now) = self._shape(arm, rows), self._cached_shape(arm, commanded[arm])
         for column, (reason, what, least) in enumerate(
             (("table_clearance", "The arm", TABLE_GAP_M), ("camera_clearance", "The wrist camera", CAMERA_GAP_M))
         ):
             if (gap := heights[:, column].min()) < min(least, heights_now[0, column]) - _ROUNDING:
                 raise ToolRefusal(reason, f"{what} would come to {gap:.4f} m above the table.", least - gap, "m")
         for other in (name for name in commanded if name != arm):
-            theirs = self._standing(other, commanded[other])[0][0]
+            other_centers = self._cached_shape(other, commanded[other])[0][0]
             # An arm that is already too near may always move away.
-            if (gap := self._gap(centers, theirs)) < ARM_GAP_M and gap < self._gap(centers_now, theirs) - _ROUNDING:
+            if (gap := self._gap(centers, other_centers)) < ARM_GAP_M and gap < self._gap(
+                centers_now, other_centers
+            ) - _ROUNDING:
                 raise ToolRefusal(
                     "arm_clearance", f"{arm} would come to {gap:.4f} m from {other}.", ARM_GAP_M - gap, "m"
                 )
 
     def least_gap(self, joints: Mapping[str, Array]) -> float:
-        """Between any two arms."""
-        centers = [self._standing(name, own)[0] for name, own in joints.items()]
+        """Return the smallest clearance between any two arms at these joint angles, in metres."""
+        centers = [self._cached_shape(name, angles)[0] for name, angles in joints.items()]
         return min((self._gap(first, second[0]) for first, second in combinations(centers, 2)), default=np.inf)
 
-    def _gap(self, centers: Array, theirs: Array) -> float:
-        squares = np.square(centers).sum(-1)[..., None] + np.square(theirs).sum(-1) - 2 * centers @ theirs.T
+    def _gap(self, centers: Array, other_centers: Array) -> float:
+        squares = (
+            np.square(centers).sum(-1)[..., None] + np.square(other_centers).sum(-1) - 2 * centers @ other_centers.T
+        )
         return float((np.sqrt(squares.clip(0)) - self._radii[:, None] - self._radii).min())
 
-    def _standing(self, arm: str, joints: Array) -> tuple[Array, Array]:
-        if (key := (arm, joints.tobytes())) not in self._seen:
+    def _cached_shape(self, arm: str, joints: Array) -> tuple[Array, Array]:
+        if (key := (arm, joints.tobytes())) not in self._shape_cache:
             self._shape(arm, joints[None])
-        return self._seen[key]
+        return self._shape_cache[key]
 
     def _shape(self, arm: str, rows: Array) -> tuple[Array, Array]:
-        """For each row: the centres of the spheres, and the least heights of the arm and of its camera."""
+        """Return, for each row, the centres of the spheres round the arm, and two heights above the table.
+
+        The heights are those of the arm's lowest point and of its wrist camera.
+        """
         frames = self._bases[arm] @ self._robot.chain_poses(rows)
         origins, axes = frames[..., :3, 3], frames[:, -1, :3, :3].mT
         starts, ends, hand = origins[:, self._links, None], origins[:, self._links + 1, None], origins[:, -1:]
@@ -101,14 +112,14 @@ class Guard:
             np.column_stack([lowest, camera]) - self._cell.surface.height,
         )
         if len(rows) == 1:
-            if len(self._seen) > 16 * len(self._bases):
-                self._seen.clear()
-            self._seen[arm, rows[0].tobytes()] = found
+            if len(self._shape_cache) > 16 * len(self._bases):
+                self._shape_cache.clear()
+            self._shape_cache[arm, rows[0].tobytes()] = found
         return found
 
 
 def _spheres(box: Array) -> tuple[Array, Array]:
-    """Equal spheres that cover a box: one round each cell of a grid of near cubes."""
+    """Cover a box with equal spheres, one round each cell of a nearly cubic grid. Return their centres and radii."""
     size = box[1] - box[0]
     counts = np.round(size / _CELL_M).clip(1).astype(int)
     cells = np.array(list(product(*map(range, counts))))

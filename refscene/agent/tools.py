@@ -1,4 +1,4 @@
-"""The tools' arguments. Their docstrings are what a planner reads."""
+"""The arguments of the agent's tools. The docstrings of these classes are the descriptions that a planner reads."""
 
 from functools import cache
 from typing import Annotated, Any
@@ -112,28 +112,31 @@ QUERIES: dict[str, type[Frozen]] = {
     "project": Project,
     "detect_objects": DetectObjects,
 }
+"""The tools that only look, each call of which spends one of the harness's `query_budget`."""
 TOOLS = QUERIES | {"move_to": MoveTo, "grip": Grip, "wait": Wait, "delegate": Delegate, "done": Done}
 
 
 def arguments_of(skill: Function) -> type[Frozen]:
+    """Return a pydantic model of a skill's arguments, like those of the built-in tools."""
     fields = tuple((name, str(kind), skill.defaults.get(name, ...)) for name, kind in skill.parameters.items())
     return _model(skill.name, skill.description, fields)
 
 
 @cache
 def _model(name: str, description: str, fields: tuple[tuple[str, str, Any], ...]) -> type[Frozen]:
-    """By alias, since a program may give a parameter any name."""
-    own: dict[str, Any] = {
+    """Build a skill's model. Its fields go by alias, since a program may give a parameter any name."""
+    definitions: dict[str, Any] = {
         f"field_{number}": (_KINDS[kind] | None if default is None else _KINDS[kind], Field(default, alias=field))
         for number, (field, kind, default) in enumerate(fields)
     }
-    return create_model(name, __base__=Frozen, __doc__=description, **own)
+    return create_model(name, __base__=Frozen, __doc__=description, **definitions)
 
 
 @cache
 def describe(name: str, model: type[Frozen]) -> dict[str, Any]:
+    """Describe a tool for a planner: its name, its description, and its parameters as a JSON Schema."""
     schema = model.model_json_schema()
-    properties = {key: {k: v for k, v in own.items() if k != "title"} for key, own in schema["properties"].items()}
+    properties = {key: {k: v for k, v in entry.items() if k != "title"} for key, entry in schema["properties"].items()}
     return {
         "name": name,
         "description": " ".join(schema.get("description", "").split()),
@@ -142,6 +145,7 @@ def describe(name: str, model: type[Frozen]) -> dict[str, Any]:
 
 
 def parse(name: str, model: type[Frozen], arguments: Any) -> dict[str, Any]:
+    """Validate a call's arguments and fill in their defaults. Invalid arguments raise `Malformed`."""
     try:
         return model.model_validate(arguments).model_dump(by_alias=True)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Geometry from calibrated pictures. It is only as right as the pixels that it is given."""
+"""Geometry from calibrated pictures. Its results are only as accurate as the pixels that it is given."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,15 +18,47 @@ _PARALLEL = 1e-3
 
 @dataclass(frozen=True)
 class Picture:
+    """One camera image, with the calibration that relates its pixels to the world frame.
+
+    The camera's frame is OpenCV's: x is to the right, y is down, and z is forwards.
+
+    Examples:
+        >>> import numpy as np
+        >>> from refscene.agent import Picture
+        >>> intrinsics = np.array([[500.0, 0, 320], [0, 500, 240], [0, 0, 1]])
+        >>> picture = Picture("head", 0.0, np.zeros((480, 640, 3), np.uint8), intrinsics, np.eye(4))
+        >>> picture.project([0.25, 0.0, 1.0]).tolist()
+        [445.0, 240.0]
+        >>> origin, direction = picture.ray([445, 240])
+        >>> direction.tolist()
+        [0.25, 0.0, 1.0]
+    """
+
     camera: str
+    """The name of the camera."""
     time_s: float
+    """The simulation time at which the picture was taken, in seconds."""
     rgb: Array
+    """The colour image, as `uint8` of shape (height, width, 3)."""
     intrinsics: Array
+    """The 3×3 camera matrix, in pixels."""
     world_to_camera: Array
+    """The 4×4 transform from the world frame to the camera's frame."""
     depth_m: Array | None = None
+    """Each pixel's depth along the camera's z axis, in metres. It is None in the pictures that a planner is shown."""
 
     def ray(self, pixel: ArrayLike) -> tuple[Array, Array]:
-        """Its origin, and a direction that gains a metre of depth. `pixel` may be rows."""
+        """Return the ray through a pixel, in the world frame.
+
+        Args:
+            pixel: The pixel (u, v), from the top left corner, or an array with one such row for each ray.
+
+        Returns:
+            The ray's origin in metres, and its direction, which is scaled to gain one metre of depth.
+
+        Raises:
+            ToolRefusal: A pixel is outside the picture.
+        """
         uv, to_world = np.asarray(pixel, dtype=float), np.linalg.inv(self.world_to_camera)
         if (uv < 0).any() or (uv > self.rgb.shape[1::-1]).any():
             raise ToolRefusal(
@@ -36,6 +68,14 @@ class Picture:
         return to_world[:3, 3], flat @ to_world[:3, :2].T + to_world[:3, 2]
 
     def project(self, point: ArrayLike) -> Array:
+        """Return the pixel (u, v) at which the camera sees a point. The pixel may lie outside the picture.
+
+        Args:
+            point: The point in the world frame, in metres.
+
+        Raises:
+            ToolRefusal: The point is behind the camera.
+        """
         u, v, depth = self.intrinsics @ (self.world_to_camera @ np.append(point, 1))[:3]
         if depth <= 0:
             raise ToolRefusal("no_intersection", "The point is behind the camera.")
@@ -43,13 +83,14 @@ class Picture:
 
 
 def on_plane(origin: Array, direction: Array, height_m: float) -> Array:
+    """Return the point at which a ray meets the horizontal plane at `height_m`."""
     if (height_m - origin[2]) * direction[2] <= 0:
         raise ToolRefusal("no_intersection", "The ray never reaches that height.")
     return origin + direction * (height_m - origin[2]) / direction[2]
 
 
 def triangulate(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, float]:
-    """The point nearest to two rays, and by how much they miss each other."""
+    """Return the point nearest to two rays, and the distance by which the rays miss each other."""
     a, b = (direction / np.linalg.norm(direction) for _, direction in (first, second))
     if np.linalg.norm(np.cross(a, b)) < _PARALLEL:
         raise ToolRefusal("no_intersection", "The rays are parallel.")
@@ -61,7 +102,7 @@ def triangulate(first: tuple[Array, Array], second: tuple[Array, Array]) -> tupl
 
 
 def detect(picture: Picture, surface: Surface) -> list[dict[str, Any]]:
-    """The coloured things that stand out from the table, each by the rectangle round its top."""
+    """Find the coloured objects that stand out from the table, and describe each by the rectangle round its top."""
     from scipy import ndimage
 
     assert picture.depth_m is not None
@@ -80,27 +121,29 @@ def detect(picture: Picture, surface: Surface) -> list[dict[str, Any]]:
         mask[rows[chosen], columns[chosen]] = True
         parts, count = ndimage.label(mask, np.ones((3, 3)))
         for part in range(1, count + 1):
-            own = chosen[parts[rows[chosen], columns[chosen]] == part]
-            pixel_m = float(depths[own].mean() / picture.intrinsics[0, 0])
-            if len(own) * pixel_m**2 >= _LEAST_M2:
-                pixel = [round(float(axis[own].mean()) + 0.5) for axis in (columns, rows)]
-                found.append({"color": color, **_top(points[own], pixel_m), "pixel": pixel})
+            blob = chosen[parts[rows[chosen], columns[chosen]] == part]
+            pixel_m = float(depths[blob].mean() / picture.intrinsics[0, 0])
+            if len(blob) * pixel_m**2 >= _LEAST_M2:
+                pixel = [round(float(axis[blob].mean()) + 0.5) for axis in (columns, rows)]
+                found.append({"color": color, **_top(points[blob], pixel_m), "pixel": pixel})
     return found
 
 
 def _top(points: Array, pixel_m: float) -> dict[str, Any]:
+    """Fit the rectangle of least area round the highest of an object's points."""
     height = float(np.quantile(points[:, 2], 0.98))
     flat, angles = points[points[:, 2] > height - _TOP_M, :2], np.radians(np.arange(0, 90, 0.5))
     axes = np.array([[np.cos(angles), np.sin(angles)], [-np.sin(angles), np.cos(angles)]])
     along = np.einsum("pk,ika->pia", flat, axes)
     least, most = along.min(axis=0), along.max(axis=0)
     best = int((most - least).prod(axis=0).argmin())
-    sides = (most - least)[:, best] + pixel_m / 2
-    yaw_deg = float(np.degrees(angles[best])) + 90 * int(sides.argmax())
-    return top_of([*(least + most)[:, best] / 2 @ axes[..., best], height], yaw_deg, sides.max(), sides.min())
+    edges_m = (most - least)[:, best] + pixel_m / 2
+    yaw_deg = float(np.degrees(angles[best])) + 90 * int(edges_m.argmax())
+    return top_of([*(least + most)[:, best] / 2 @ axes[..., best], height], yaw_deg, edges_m.max(), edges_m.min())
 
 
 def top_of(center: ArrayLike, yaw_deg: float, length_m: float, width_m: float) -> dict[str, Any]:
+    """Describe an object's top face as `detect_objects` reports it, with a heading from −90° to 90°."""
     return {
         "top": np.asarray(center).round(4).tolist(),
         "yaw_deg": round((yaw_deg + 90) % 180 - 90, 1),

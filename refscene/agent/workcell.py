@@ -1,4 +1,4 @@
-"""The calibration of a cell: all that the agent knows of a scene before it looks."""
+"""The calibration of a workcell, which is all that the agent knows of a scene before it looks."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -19,11 +19,13 @@ if TYPE_CHECKING:
 
 
 class Workcell(Frozen):
+    """The robot's model, where each arm stands, and the surface that the arms work on."""
+
     spec: RobotSpec
     arms: dict[str, RobotPlacement]
     surface: Surface
     wrist_camera: Vec3 | None
-    """Its eye, in the hand's frame."""
+    """The position of the wrist camera in the hand's frame, or None if there is no such camera."""
 
     @property
     def robot(self) -> Robot:
@@ -42,6 +44,8 @@ class WorkcellObserverConfig(ObserverConfig):
 
 @register_model("workcell_observer")
 class WorkcellObserver(Observer):
+    """An observer that gives the agent its `Workcell`, as JSON."""
+
     group = "workcell"
 
     @classmethod

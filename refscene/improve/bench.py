@@ -1,4 +1,4 @@
-"""Play a harness on a split. Each time is a sweep, so it fans out by `cluster` and keeps what it has finished."""
+"""Play a harness on a split. Each play is a sweep, so it fans out by `cluster` and keeps the episodes it finished."""
 
 import copy
 from pathlib import Path
@@ -23,13 +23,14 @@ _RECORD_FPS, _REVIEWED_WIDTH = 5, 320
 
 
 def parent_of(config: RunConfig) -> Harness:
+    """Return the harness that an experiment starts from. A config that suits no experiment raises `ConfigError`."""
     leader = config.extension.leader
     if not (isinstance(leader, BenchmarkConfig) and type(leader.policy) is AgentConfig):
         raise ConfigError("An experiment improves the agent's harness, so it needs extension=agent.")
     if (
         config.batch != 1
         or config.extension.run
-        or any(own.stereotype == "record" for own in config.extension.enabled.values())
+        or any(extension.stereotype == "record" for extension in config.extension.enabled.values())
     ):
         raise ConfigError(
             "An experiment makes its own scenes and recordings. Leave out batch, extension.run and record."
@@ -38,6 +39,8 @@ def parent_of(config: RunConfig) -> Harness:
 
 
 class SplitPlayer:
+    """An experiment's validated layouts, and the means to play any harness on one split of them."""
+
     def __init__(self, config: RunConfig, plan: ExperimentPlan, folder: Path, progress: Progress) -> None:
         self._config, self._plan, self._folder, self._progress = config, plan, folder, progress
         self._played: dict[tuple[str, Split], tuple[Side, list[Episodes]]] = {}
@@ -45,7 +48,7 @@ class SplitPlayer:
         self.splits = self._validated_layouts()
 
     def _sweep(self, configs: list[RunConfig]) -> Sweep:
-        """Only a cluster's jobs are worth a word, since they wait in a queue and outlive the command."""
+        """Run a sweep. Progress is shown only on a cluster, whose jobs wait in a queue and outlive the command."""
         return run_sweep(configs, progress=None if isinstance(self._config.cluster, Local) else self._progress)
 
     def _data(self, task: str) -> dict[str, Any]:
@@ -54,6 +57,7 @@ class SplitPlayer:
         return data
 
     def _validated_layouts(self) -> Splits:
+        """Choose the layouts and validate their scenes, replacing any that fails a gate until all pass."""
         bare = {
             task: RunConfig.from_data(self._data(task) | {"extension": {}, "until": "validate"}) for task in self._tasks
         }
@@ -64,7 +68,9 @@ class SplitPlayer:
             self._progress.doing("layouts", f"validating {len(layouts)} scenes")
             sweep = self._sweep([bare[layout.task].with_seed(layout.seed) for layout in layouts])
             gated = {
-                layout.scene_id for layout, own in zip(layouts, sweep.outcomes, strict=True) if own.cause == "gate"
+                layout.scene_id
+                for layout, outcome in zip(layouts, sweep.outcomes, strict=True)
+                if outcome.cause == "gate"
             }
             if not gated:
                 _require_passed(sweep)
@@ -72,16 +78,17 @@ class SplitPlayer:
             failed |= gated
 
     def play(self, harness: Harness, split: Split) -> tuple[Side, list[Episodes]]:
+        """Play a harness on a split, unless it has played there already. Return its results and its takes."""
         if (key := (harness.sha256, split)) not in self._played:
             name, layouts = harness.sha256[:12], self.splits.members[split]
             self._progress.doing("episodes", f"{name} on {len(layouts)} {split} layouts")
-            configs = {task: self._with(task, harness, split) for task in self._tasks}
+            configs = {task: self._config_for(task, harness, split) for task in self._tasks}
             sweep = self._sweep([configs[layout.task].with_seed(layout.seed) for layout in layouts])
             side = side_of_sweep(name, sweep)
             side.write(self._folder / side_path(harness.sha256, split))
             _require_passed(sweep)
             for unit in side.units:
-                # One that diverged would do so again. It only voids its comparisons.
+                # An episode whose physics diverged would diverge again, so it only voids its comparisons.
                 if not (unit.result and (unit.result.counts or unit.result.end_reason == "diverged")):
                     why = unit.result.detail or unit.result.end_reason if unit.result else "it is missing"
                     raise EpisodeError(
@@ -93,21 +100,22 @@ class SplitPlayer:
             self._played[key] = side, list(filter(None, map(sweep.episodes, range(len(layouts)))))
         return self._played[key]
 
-    def _with(self, task: str, harness: Harness, split: Split) -> RunConfig:
+    def _config_for(self, task: str, harness: Harness, split: Split) -> RunConfig:
+        """Build the config that plays a harness on one task of a split. Development episodes are also recorded."""
         data = self._data(task)
-        extension, listed = data["extension"], data["extension"]["extension_cfg_dict"]
-        # With its folder among the roots, no episode of another experiment is taken for one of its own.
+        extension, entries = data["extension"], data["extension"]["extension_cfg_dict"]
+        # Putting the experiment's folder among the roots keeps it from resuming another experiment's episodes.
         extension |= {"split": split, "resume": True, "roots": {"experiment": str(self._folder)}}
-        for own in filter(None, listed.values()):
-            if own["stereotype"] == "benchmark" and own["enable"]:
-                own["policy"]["harness"] = harness.model_dump(mode="json")
+        for entry in filter(None, entries.values()):
+            if entry["stereotype"] == "benchmark" and entry["enable"]:
+                entry["policy"]["harness"] = harness.model_dump(mode="json")
         if split == "development":
             cameras = [
                 {"stereotype": "sensor_observer", "name": name, "width": _REVIEWED_WIDTH, "observe_rgb": True}
                 for name in (harness.cameras if self._plan.proposer == "model" else ())
             ]
-            listed["reviewed"] = {"stereotype": "data_collect", "observer_cfgs": cameras}
-            listed["record"] = {
+            entries["reviewed"] = {"stereotype": "data_collect", "observer_cfgs": cameras}
+            entries["record"] = {
                 "stereotype": "record",
                 "data_collector_name": "reviewed",
                 "backend_root_path": "experiment://recordings",
@@ -118,6 +126,7 @@ class SplitPlayer:
 
 
 def side_path(harness: str, split: Split) -> str:
+    """Return the path of a harness's results on a split, relative to the experiment's folder. `harness` is its hash."""
     return f"results/{split}/{harness[:12]}.json"
 
 

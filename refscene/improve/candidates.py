@@ -1,4 +1,4 @@
-"""A candidate differs from its parent in one declared place."""
+"""Make candidate harnesses, each of which differs from its parent in one declared place."""
 
 from typing import Any
 
@@ -14,16 +14,19 @@ from refscene.scene.values import Frozen
 
 
 class Change(Frozen):
+    """One proposed change to a harness."""
+
     name: str
-    """Of a parameter or a skill."""
+    """The name of the parameter or the skill to change."""
     value: float | str
-    """A number, or the skill's new source."""
+    """The parameter's new value, or the skill's new source."""
     why: str = ""
     evidence: tuple[str, ...] = ()
-    """The sources of the development episodes that it answers."""
+    """The `source` hashes of the development episodes that the change responds to."""
 
     @property
     def key(self) -> str:
+        """The dotted key of the harness that changes, such as `parameters.squeeze_m`."""
         group = "skills." if isinstance(self.value, str) else "" if self.name in SETTINGS else "parameters."
         return group + self.name
 
@@ -32,13 +35,14 @@ class Change(Frozen):
 
 
 def value_of(harness: Harness, name: str) -> float:
+    """Return the value that a harness has for one of its settings, or for a parameter of its skills."""
     if name not in SETTINGS and name not in harness.parameters:
         raise ConfigError(f"improve.space: {unknown('parameter', name, (*SETTINGS, *harness.parameters))}")
     return getattr(harness, name) if name in SETTINGS else harness.parameters[name]
 
 
 def child_of(parent: Harness, change: Change, plan: ExperimentPlan) -> Harness:
-    """A `ConfigError` says why there is none."""
+    """Apply a change to a harness. A change that is invalid or outside the plan raises a `ConfigError`."""
     data: dict[str, Any] = parent.model_dump(mode="json", exclude={"note"})
     if isinstance(change.value, str):
         if change.name not in plan.skills:
@@ -65,7 +69,10 @@ def child_of(parent: Harness, change: Change, plan: ExperimentPlan) -> Harness:
 
 
 def require_declared(parent: Harness, child: Harness, change: Change) -> None:
-    """Scoring and the action limits are no part of a harness, and the model is one of the keys compared here."""
-    first, second = (own.model_dump(mode="json", exclude={"note"}) for own in (parent, child))
+    """Raise a `ConfigError` unless the child differs from its parent in the change's key and in no other.
+
+    The planner's model is one of the keys compared. Scoring and the action limits are no part of a harness.
+    """
+    first, second = (harness.model_dump(mode="json", exclude={"note"}) for harness in (parent, child))
     if (keys := differing(first, second)) != [change.key]:
         raise ConfigError(f"The candidate was to change {change.key}, and changes {', '.join(keys) or 'nothing'}.")

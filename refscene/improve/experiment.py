@@ -1,4 +1,4 @@
-"""Development, review, candidates and selection for each generation. Then the freeze, and only then the test."""
+"""Run an experiment: review, propose and select in each generation, then freeze the choice, and only then test."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -32,16 +32,48 @@ SELECTED = "selected.json"
 
 
 def experiment_folder(config: RunConfig, plan: ExperimentPlan) -> Path:
-    """By all that can change a decision, the code included. The cluster cannot."""
-    own = plan.model_dump(mode="json", exclude={"model": CONNECTION})
+    """Return an experiment's folder, named by a hash of all that can change a decision: the code, not the cluster."""
+    plan_data = plan.model_dump(mode="json", exclude={"model": CONNECTION})
     played = config.extension.model_copy(update={"roots": {}}).sha256
     modules = (import_module(Path(name).stem if name.endswith(".py") else name) for name in config.extension.imports)
     code = [episode_code(config), *(hash_file(Path(module.__file__)) for module in modules if module.__file__)]
-    return config.output_root / "experiments" / hash_data([config.sha256, played, own, list(plan.space), code])[:12]
+    return (
+        config.output_root / "experiments" / hash_data([config.sha256, played, plan_data, list(plan.space), code])[:12]
+    )
 
 
 def run_experiment(config: RunConfig, plan: ExperimentPlan, progress: Progress | None = None) -> Lineage:
-    """Called again, after a kill too, it keeps every episode and proposal that it has."""
+    """Improve an agent's harness over some generations, and compare the final harnesses on the test split.
+
+    The experiment writes `report.html`, `lineage.json` and `selected.json` to `<output_root>/experiments/<hash>/`. A
+    second call, even after a kill, reuses every episode and proposal that is already there.
+
+    Args:
+        config: The config of the scenes and the agent. Its harness is the first parent.
+        plan: What the candidates may change, and how many generations, candidates and layouts there are.
+        progress: An object that is told what the experiment is doing. By default nothing is shown.
+
+    Returns:
+        The record of each choice with its evidence, and the results on the test split.
+
+    Raises:
+        ConfigError: The config suits no experiment, the plan does not fit the harness, or the layouts vary too little.
+        EpisodeError: An episode was lost. The same call plays it again.
+        SweepError: Some scenes have no result. The same call tries them again.
+        InfrastructureError: The endpoint of the model that proposes candidates failed.
+        RunError: An episode cannot be reviewed, or the results contradict the splits or the choice that were frozen.
+        UnavailableError: The extra `episodes` is not installed.
+
+    Examples:
+        ```python
+        import refscene
+        from refscene.improve import run_experiment
+
+        config, plan = refscene.load_experiment("experiment=improve", "improve.generations=1")
+        lineage = run_experiment(config, plan)
+        print(lineage.comparisons[0].text())
+        ```
+    """
     extras.require("episodes", "An experiment")
     parent, folder, progress = parent_of(config), experiment_folder(config, plan), progress or Progress()
     for name, values in plan.ladders.items():
@@ -66,12 +98,12 @@ class _Experiment:
     def run(self, parent: Harness) -> Lineage:
         plan, folder = self._plan, self._folder
         self._require_same("splits.json", self._bench.splits)
-        proposers = dict.fromkeys([plan.proposer, *["random"] * plan.baseline])
+        proposers = dict.fromkeys([plan.proposer, "random"] if plan.baseline else [plan.proposer])
         lines = {name: self._line(name, self._kept(parent)) for name in proposers}
         finals = {"parent": parent.sha256} | {name: line.final for name, line in lines.items()}
         self._require_same(FROZEN, Freeze(harnesses=finals))
         self._harnesses[finals[plan.proposer]].save(folder / SELECTED)
-        sides = {
+        test_results = {
             name: self._bench.play(self._harnesses[sha256], "test")[0].model_copy(update={"name": name})
             for name, sha256 in finals.items()
         }
@@ -79,8 +111,8 @@ class _Experiment:
             parent=parent.sha256,
             parent_note=parent.note,
             lines=lines,
-            test={name: side.summary for name, side in sides.items()},
-            comparisons=[pair(first, second) for first, second in combinations(sides.values(), 2)],
+            test={name: side.summary for name, side in test_results.items()},
+            comparisons=[pair(first, second) for first, second in combinations(test_results.values(), 2)],
             files=hash_tree(folder, ["splits.json", FROZEN, SELECTED, "harnesses", "results", "reviews", "proposals"]),
         )
         lineage.write(folder / LINEAGE)
@@ -95,7 +127,7 @@ class _Experiment:
         return harness
 
     def _once(self, path: str, kind: type[Record], make: Callable[[], Record]) -> Record:
-        """What is stored stands, since a model would not say the same again."""
+        """Read a stored record, and make it first if there is none. A model would not give the same reply twice."""
         if not (self._folder / path).exists():
             make().write(self._folder / path)
         return kind.read(self._folder / path)
@@ -107,10 +139,14 @@ class _Experiment:
             )
 
     def _line(self, proposer: str, parent: Harness) -> Line:
+        """Run all the generations of one proposer."""
         generations: list[Generation] = []
         for number in range(1, self._plan.generations + 1):
             tried = [
-                own.change for earlier in generations if earlier.parent == parent.sha256 for own in earlier.candidates
+                candidate.change
+                for earlier in generations
+                if earlier.parent == parent.sha256
+                for candidate in earlier.candidates
             ]
             generations.append(self._generation(proposer, number, parent, tried))
             parent = self._harnesses[generations[-1].chosen]
@@ -128,14 +164,18 @@ class _Experiment:
         for change in self._once(path, Proposals, lambda: PROPOSERS[proposer](brief)).changes:
             child = self._kept(child_of(parent, change, self._plan))
             paired = pair(bench.play(parent, "selection")[0], bench.play(child, "selection")[0])
-            sides = (side_path(parent.sha256, "selection"), side_path(child.sha256, "selection"))
+            result_paths = (side_path(parent.sha256, "selection"), side_path(child.sha256, "selection"))
             candidates.append(
                 Candidate(
-                    change=change, harness=child.sha256, comparison=paired, sides=sides, objection=objection(paired)
+                    change=change,
+                    harness=child.sha256,
+                    comparison=paired,
+                    sides=result_paths,
+                    objection=objection(paired),
                 )
             )
         best = choose([candidate.comparison for candidate in candidates])
-        offered = ", ".join(str(own.change) for own in candidates) or "no candidate"
+        offered = ", ".join(str(candidate.change) for candidate in candidates) or "no candidate"
         outcome = "keeps its parent" if best is None else f"selects {candidates[best].change}"
         self._progress.note(f"{proposer}, generation {number}: {outcome}, of {offered}.")
         return Generation(

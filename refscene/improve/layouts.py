@@ -19,21 +19,25 @@ _MOST_PASSED_OVER = 200
 
 
 class SplitScene(Frozen):
+    """One layout of a split: the scene of one task and seed."""
+
     task: str
     seed: int
     scene_id: str
     content: str
-    """The hash of where its moving bodies are."""
+    """The hash of the positions of the scene's moving bodies."""
 
 
 class Splits(Stored):
+    """The layouts of each split of an experiment."""
+
     members: dict[Split, list[SplitScene]]
     passed_over: dict[str, str]
-    """Why, by task and seed."""
+    """The reason why each skipped seed was skipped, by task and seed."""
 
 
 def are_near(first: Array, second: Array, near_m: float) -> bool:
-    """Whether each moving body of one has its own in the other within reach, whatever their names, colours and θ."""
+    """Return whether two layouts' moving bodies pair off within `near_m`, whatever their names, colours and θ."""
     if first.shape != second.shape:
         return False
     far = np.linalg.norm(first[:, None] - second, axis=-1) > near_m
@@ -41,7 +45,10 @@ def are_near(first: Array, second: Array, near_m: float) -> bool:
 
 
 def choose_layouts(configs: Mapping[str, RunConfig], wanted: Layouts, failed: Collection[str]) -> Splits:
-    """Seeds count up from each config's. `failed` has the ids of the scenes that are known to fail a gate."""
+    """Choose each task's layouts for each split, skipping near-duplicates and scenes that fail a gate.
+
+    Seeds count up from that of the task's config. `failed` has the ids of the scenes that are known to fail a gate.
+    """
     members, passed_over, taken = (
         {split: list[SplitScene]() for split in SPLITS},
         dict[str, str](),
@@ -49,26 +56,26 @@ def choose_layouts(configs: Mapping[str, RunConfig], wanted: Layouts, failed: Co
     )
     for task, config in configs.items():
         seeds, misses = count(config.seed), 0
-        for split in (own for own in SPLITS for _ in range(getattr(wanted, own))):
+        for split in (name for name in SPLITS for _ in range(getattr(wanted, name))):
             while True:
-                own = config.with_seed(next(seeds))
+                seeded = config.with_seed(next(seeds))
                 try:
-                    places = _places(own, failed)
+                    places = _places(seeded, failed)
                     twin = next((name for other, name in taken if are_near(places, other, wanted.near_m)), None)
                     if not twin:
                         break
                     why = f"It is a near-duplicate of {twin}."
                 except GateError as error:
                     why = str(error)
-                passed_over[f"{task} {own.seed}"], misses = why, misses + 1
+                passed_over[f"{task} {seeded.seed}"], misses = why, misses + 1
                 if misses > _MOST_PASSED_OVER:
                     raise ConfigError(
                         f"{misses} seeds of {task or config.family.name} were passed over, "
                         f"so its layouts vary too little. The last: {why}"
                     )
-            taken.append((places, f"{task} {own.seed}"))
+            taken.append((places, f"{task} {seeded.seed}"))
             content = hash_data(sorted(tidy(place, 6) for place in places))
-            members[split].append(SplitScene(task=task, seed=own.seed, scene_id=own.scene_id, content=content))
+            members[split].append(SplitScene(task=task, seed=seeded.seed, scene_id=seeded.scene_id, content=content))
     return Splits(members=members, passed_over=passed_over)
 
 

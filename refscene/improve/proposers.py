@@ -1,4 +1,4 @@
-"""Who suggests the candidates: built-in rules, chance, or a model."""
+"""The proposers, which suggest an experiment's candidates: built-in rules, random draws, or a model."""
 
 import json
 from collections.abc import Iterator
@@ -35,9 +35,9 @@ REMEDIES = {
     "call_limit": (("query_budget", -1), ("history_shown", 1)),
     "timeout": (("speed_m_s", 1), ("contact_speed_m_s", 1)),
 }
-"""For each finding, the parameters to try and the way to move them."""
+"""The parameters to try for each finding of a review, each with the direction in which to move it."""
 _STRIDE = 2
-"""In rungs. A nearer value is tried when the farther one has been."""
+"""How many values along its list a parameter is moved at first. A nearer value is tried after the farther one."""
 _MOST_SUMMARIES = 16
 _PROMPT = (
     "You improve the harness of a robot agent. You are shown the harness, what you may change, and bounded summaries "
@@ -69,19 +69,22 @@ class Brief:
     plan: ExperimentPlan
     generation: int
     tried: list[Change]
-    """On this parent, in earlier generations."""
+    """The changes that were tried on this parent in earlier generations."""
     review: Review | None
     folder: Path
-    """The review's."""
+    """The folder of the review, which holds its packets."""
 
     def is_new(self, change: Change, others: list[Change]) -> bool:
-        return all((change.name, change.value) != (own.name, own.value) for own in (*self.tried, *others))
+        """Return whether a change is neither among those tried on this parent nor among `others`."""
+        return all((change.name, change.value) != (earlier.name, earlier.value) for earlier in (*self.tried, *others))
 
 
 class Proposals(Stored):
+    """The changes that a proposer suggested in one generation."""
+
     changes: list[Change]
     refused: list[str] = []
-    """Why each of the others was no candidate."""
+    """The reason why each of a model's other proposals was refused."""
     usage: dict[str, float] = {}
 
 
@@ -94,23 +97,25 @@ def _first_new(brief: Brief, options: Iterator[Change | None]) -> Proposals:
 
 
 def by_rules(brief: Brief) -> Proposals:
-    """Each finding's first remedy, then each one's second, and then the same with shorter steps."""
+    """Propose each finding's first remedy, then each finding's second, and then the same with shorter steps."""
     assert brief.review
 
     def options(finding: str, sources: list[str]) -> Iterator[Change]:
         for stride in range(_STRIDE, 0, -1):
-            for name, way in (own for own in REMEDIES.get(finding, ()) if own[0] in brief.plan.ladders):
-                now = value_of(brief.parent, name)
-                if rungs := [value for value in brief.plan.ladders[name][::way] if (value - now) * way > 0][:stride]:
+            for name, direction in (remedy for remedy in REMEDIES.get(finding, ()) if remedy[0] in brief.plan.ladders):
+                current = value_of(brief.parent, name)
+                if rungs := [
+                    value for value in brief.plan.ladders[name][::direction] if (value - current) * direction > 0
+                ][:stride]:
                     why = f"{len(sources)} failed episodes show {finding}."
                     yield Change(name=name, value=rungs[-1], why=why, evidence=tuple(sources))
 
     rounds = zip_longest(*(options(*finding) for finding in brief.review.findings.items()))
-    return _first_new(brief, (change for own in rounds for change in own))
+    return _first_new(brief, (change for changes in rounds for change in changes))
 
 
 def at_random(brief: Brief) -> Proposals:
-    """Every other value in the space is as likely. It reads no review."""
+    """Propose values from the space at random, all but the parent's being equally likely. No review is read."""
     random = Streams(brief.plan.stream).named(f"proposals {brief.generation}")
     pairs = [
         (name, value)
@@ -124,16 +129,16 @@ def at_random(brief: Brief) -> Proposals:
 
 
 def by_model(brief: Brief) -> Proposals:
-    """A request for each candidate, and one more to repair it. A failed endpoint stops the experiment."""
+    """Ask a model for each candidate, and once more if it is refused. A failed endpoint stops the experiment."""
     assert brief.plan.model
     chat, shown, changes, refused = Chat(brief.plan.model), _shown(brief), list[Change](), list[str]()
     for _ in range(brief.plan.candidates):
         taken, problem = ", ".join(map(str, [*brief.tried, *changes])) or "none", ""
         for _ in range(2):
-            parts = [
-                *shown,
-                text_part(f"Already proposed: {taken}." + f" Your last reply was refused: {problem}" * bool(problem)),
-            ]
+            request = f"Already proposed: {taken}."
+            if problem:
+                request += f" Your last reply was refused: {problem}"
+            parts = [*shown, text_part(request)]
             reply = chat.ask([{"role": "system", "content": _PROMPT}, {"role": "user", "content": parts}], [_TOOL])
             try:
                 changes.append(_change_in(reply, brief, changes))
@@ -146,32 +151,36 @@ def by_model(brief: Brief) -> Proposals:
 
 
 def _change_in(reply: dict[str, Any], brief: Brief, others: list[Change]) -> Change:
+    """Extract the change from a model's reply and check it, keeping only evidence that names a reviewed episode."""
     assert brief.review
     change = Change.model_validate(called(reply)[1])
     child_of(brief.parent, change, brief.plan)
     if not brief.is_new(change, others):
         raise ValueError(f"{change} has been proposed already.")
-    sources = [own.source for own in brief.review.summaries]
+    sources = [summary.source for summary in brief.review.summaries]
     cited = tuple(
-        source for source in sources if any(len(own) >= 8 and source.startswith(own) for own in change.evidence)
+        source
+        for source in sources
+        if any(len(prefix) >= 8 and source.startswith(prefix) for prefix in change.evidence)
     )
     return change.model_copy(update={"evidence": cited, "why": change.why[:2000].encode(errors="replace").decode()})
 
 
 def _shown(brief: Brief) -> list[dict[str, Any]]:
+    """Build the message parts that show a model the space, the skills, the summaries and the packets."""
     assert brief.review
     parent, review = brief.parent, brief.review
-    summaries = sorted(review.summaries, key=lambda own: bool(own.success))[:_MOST_SUMMARIES]
-    told = {
+    summaries = sorted(review.summaries, key=lambda summary: bool(summary.success))[:_MOST_SUMMARIES]
+    briefing = {
         "parameters": {
-            name: {"now": value_of(parent, name), "values": own} for name, own in brief.plan.ladders.items()
+            name: {"now": value_of(parent, name), "values": values} for name, values in brief.plan.ladders.items()
         },
         "skills": {name: parent.skills[name] for name in brief.plan.skills},
         "findings": {finding: len(sources) for finding, sources in review.findings.items()},
-        "summaries": [own.model_dump(mode="json") for own in summaries],
+        "summaries": [summary.model_dump(mode="json") for summary in summaries],
         "summaries_left_out": len(review.summaries) - len(summaries),
     }
-    parts = [text_part(json.dumps(told))]
+    parts = [text_part(json.dumps(briefing))]
     for folder in (brief.folder / name for name in review.packets):
         packet = Packet.read(folder / PACKET)
         for moment in packet.moments:

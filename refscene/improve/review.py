@@ -1,4 +1,4 @@
-"""All that a proposer learns of episodes. It can be made of development episodes alone."""
+"""The review, which is all that a proposer learns of episodes. Only development episodes can go into it."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -18,22 +18,25 @@ MOST_PACKETS = 2
 
 
 class Review(Stored):
+    """The summaries of one harness's development episodes, and what went wrong in those that failed."""
+
     harness: str
     summaries: list[Summary]
     findings: dict[str, list[str]]
-    """The sources of the failed episodes that show each fault, refusal or end reason. The commonest is first."""
+    """The `source` hashes of the failed episodes that show each fault, refusal or end reason, the commonest first."""
     packets: list[str]
-    """Folders beside it."""
+    """The folders of the review's packets, relative to the review's own folder."""
 
     @field_validator("summaries")
     @classmethod
     def _eligible(cls, summaries: list[Summary]) -> list[Summary]:
-        if not all(own.split == "development" and own.eligible_for_improvement for own in summaries):
+        if not all(summary.split == "development" and summary.eligible_for_improvement for summary in summaries):
             raise ValueError("only development episodes can be reviewed for a proposer")
         return summaries
 
 
 def require_development(episode: EpisodeAnalysis, harness: str, scenes: Collection[str]) -> None:
+    """Raise a `RunError` unless the episode is a development episode that `harness` played in one of `scenes`."""
     if not episode.segments:
         raise RunError(f"{episode.folder} cannot be reviewed. {episode.reason}")
     if not episode.eligible or episode.scene_id not in scenes:
@@ -45,9 +48,15 @@ def require_development(episode: EpisodeAnalysis, harness: str, scenes: Collecti
 def review(
     takes: Sequence[Episodes], harness: str, scenes: Collection[str], folder: Path, pictures: bool
 ) -> tuple[Review, Analysis]:
-    lost = {(take.folder.name, episode_name(own.episode)) for take in takes for own in take.results if not own.counts}
+    """Analyse and review a harness's development takes. With `pictures`, write packets of the most faulty failures."""
+    lost = {
+        (take.folder.name, episode_name(result.episode))
+        for take in takes
+        for result in take.results
+        if not result.counts
+    }
     recorded = (episode for take in takes for folder in take.recording_folders for episode in sorted(folder.iterdir()))
-    analysis = analyze([own for own in recorded if (own.parent.name, own.stem) not in lost])
+    analysis = analyze([path for path in recorded if (path.parent.name, path.stem) not in lost])
     by_name, findings, failures = {take.folder.name: take for take in takes}, defaultdict(list), []
     for episode in analysis.episodes:
         require_development(episode, harness, scenes)
@@ -57,7 +66,7 @@ def review(
             for finding in {result.end_reason, *refusals, *(fault.kind for fault in episode.faults)}:
                 findings[finding].append(episode.source)
             failures.append(episode)
-    shown = sorted(failures, key=lambda own: -len(own.faults))[: MOST_PACKETS * pictures]
+    shown = sorted(failures, key=lambda failure: -len(failure.faults))[:MOST_PACKETS] if pictures else []
     for episode in shown:
         write_packet(episode, folder / "packets" / episode.source[:16])
     found = Review(

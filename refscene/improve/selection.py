@@ -8,11 +8,11 @@ COSTS = ("cost_usd", "calls")
 
 
 def objection(paired: Paired) -> str | None:
-    """Why the child does not qualify."""
+    """Return why the child does not qualify to replace its parent, or None if it does."""
     if not paired.total:
         return "The comparison is void."
-    for task, own in paired.tasks.items():
-        for name, (parent, child) in (("successes", own.successes), ("score", own.mean_score)):
+    for task, totals in paired.tasks.items():
+        for name, (parent, child) in (("successes", totals.successes), ("score", totals.mean_score)):
             if child < parent:
                 return f"It loses {name} on {task or 'the task'}: {child:g} against {parent:g}."
     gains = (child > parent for parent, child in (paired.total.successes, paired.total.mean_score))
@@ -20,11 +20,11 @@ def objection(paired: Paired) -> str | None:
 
 
 def choose(comparisons: Sequence[Paired]) -> int | None:
-    """The best that qualifies, by successes, score and cost, and then by order. None keeps the parent."""
+    """Return the index of the best child that qualifies, by successes, score, cost and order. None keeps the parent."""
 
     def rank(index: int) -> tuple[float, ...]:
         total = comparisons[index].total
         assert total
         return (total.successes[1], total.mean_score[1], *(-total.usage.get(name, (0, 0))[1] for name in COSTS))
 
-    return max((index for index, own in enumerate(comparisons) if not objection(own)), key=rank, default=None)
+    return max((index for index, paired in enumerate(comparisons) if not objection(paired)), key=rank, default=None)

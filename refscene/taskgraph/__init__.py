@@ -1,4 +1,7 @@
-"""Task graphs from recorded episodes. These names keep working; docs/task-graphs.md is the guide."""
+"""Task graphs from recorded episodes: their phases, faults, recoveries and cycles.
+
+The names in `__all__` are the stable interface. The guide to task graphs shows how to use them.
+"""
 
 from refscene.taskgraph.analysis import Analysis, EpisodeAnalysis, analyze
 from refscene.taskgraph.plugin import Plugin, State, States, register_plugin

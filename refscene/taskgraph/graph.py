@@ -1,4 +1,4 @@
-"""The states of many episodes of one task, and the moves between them."""
+"""A task's graph: the states that its episodes passed through, and the transitions between them."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,13 +9,17 @@ from refscene.taskgraph.plugin import State
 
 
 class Node(Frozen):
+    """A state, and how often it was reached."""
+
     state: State
     visits: int
     episodes: int
-    """How many support it. One that comes back adds a visit, and no support."""
+    """How many episodes reached the state. An episode that comes back adds to `visits`, and not to this count."""
 
 
 class Edge(Frozen):
+    """A transition between two nodes, which are given by their indices, and how often it was taken."""
+
     source: int
     target: int
     visits: int
@@ -23,6 +27,8 @@ class Edge(Frozen):
 
 
 class Graph(Frozen):
+    """The states and transitions of all the episodes of one task that one plugin read."""
+
     task: str
     plugin: str
     episodes: int
@@ -31,11 +37,12 @@ class Graph(Frozen):
 
 
 def build_graph(task: str, plugin: str, paths: Iterable[list[State]]) -> Graph:
-    numbers, count = dict[State, int](), 0
+    """Build a task's graph from each episode's sequence of states."""
+    node_numbers, count = dict[State, int](), 0
     node_visits, node_support = Counter[int](), Counter[int]()
     edge_visits, edge_support = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
     for path in paths:
-        nodes, count = [numbers.setdefault(state, len(numbers)) for state in path], count + 1
+        nodes, count = [node_numbers.setdefault(state, len(node_numbers)) for state in path], count + 1
         node_visits.update(nodes)
         node_support.update(set(nodes))
         edge_visits.update(pairwise(nodes))
@@ -44,6 +51,6 @@ def build_graph(task: str, plugin: str, paths: Iterable[list[State]]) -> Graph:
         task=task,
         plugin=plugin,
         episodes=count,
-        nodes=[Node(state=state, visits=node_visits[n], episodes=node_support[n]) for state, n in numbers.items()],
+        nodes=[Node(state=state, visits=node_visits[n], episodes=node_support[n]) for state, n in node_numbers.items()],
         edges=[Edge(source=a, target=b, visits=n, episodes=edge_support[a, b]) for (a, b), n in edge_visits.items()],
     )

@@ -15,7 +15,7 @@ _IN_HAND_M, _AT_IT_M = 0.04, 0.07
 _RISEN_M = 0.015
 _CARRY_S, _PLACED_S, _LANDING_S, _FAULT_S = 0.4, 0.15, 1.0, 0.2
 _CARRIED = 0.5
-"""An object's credit, which is 1 once it is in its place."""
+"""The credit of an object that is being carried. An object in its place has a credit of 1."""
 
 
 class _Fault(NamedTuple):
@@ -26,33 +26,37 @@ class _Fault(NamedTuple):
 
 
 class Handling(Plugin):
-    """Progress is the sum of the objects' credits. To `retry` is to come back to the object of a fault."""
+    """The base of plugins for pick-and-place tasks.
+
+    Progress is the sum of the objects' credits. In the phase `retry`, a hand comes back to the object of a fault.
+    """
 
     corrections = ("retry",)
 
     @abstractmethod
-    def objects(self, trace: Trace) -> list[str]: ...
+    def objects(self, trace: Trace) -> list[str]:
+        """Return the names of the bodies that the task is about."""
 
     @abstractmethod
     def placed(self, trace: Trace, poses: Array, held: Array) -> Array:
-        """Whether each object is in its place. All three are shaped (objects, samples, ...)."""
+        """Return whether each object is in its place. `poses`, `held` and the result are (objects, samples, ...)."""
 
     def states(self, trace: Trace) -> States:
         time_s, arms = trace.time_s, list(trace.arms.values())
         poses = np.array([trace.pose(name) for name in self.objects(trace)])
-        places, numbers = poses[..., :3], np.arange(len(poses))[:, None]
+        places, indices = poses[..., :3], np.arange(len(poses))[:, None]
         gaps = np.array([np.linalg.norm(places - arm.tcp, axis=-1) for arm in arms])
         holds = np.zeros(gaps.shape, bool)
-        for arm, gap, own in zip(arms, gaps, holds, strict=True):
+        for arm, gap, arm_holds in zip(arms, gaps, holds, strict=True):
             squeezing = signals.squeezing(arm, time_s)
-            gap[numbers != _at_hand(gap, squeezing)] = np.inf
-            own[:] = [bridged(row, time_s) for row in (gap < _IN_HAND_M) & squeezing]
+            gap[indices != _at_hand(gap, squeezing)] = np.inf
+            arm_holds[:] = [bridged(row, time_s) for row in (gap < _IN_HAND_M) & squeezing]
         held, near = holds.max(axis=0), (gaps < _AT_IT_M).max(axis=0)
-        placed = np.array([lasting(bridged(own, time_s), time_s, _PLACED_S) for own in self.placed(trace, poses, held)])
+        placed = np.array([lasting(bridged(row, time_s), time_s, _PLACED_S) for row in self.placed(trace, poses, held)])
         carried, credits = np.zeros_like(held), np.zeros(held.shape)
-        faults = self._of_the_arms(trace, places, holds)
+        faults = self._arm_faults(trace, places, holds)
         for index in range(len(poses)):
-            faults += self._follow(
+            faults += self._object_faults(
                 trace, index, places[index], holds[:, index], placed[index], carried[index], credits[index]
             )
         phase, adverse = np.full(len(trace), "reach", "U12"), np.full(len(trace), "", "U16")
@@ -61,48 +65,52 @@ class Handling(Plugin):
         for fault in sorted(faults):
             adverse[fault.start : fault.end] = fault.kind
             until = min((f.start for f in faults if f.subject == fault.subject and f.start >= fault.end), default=None)
-            own = near[fault.subject, fault.end - 1 : until]
-            comes_back = [run for run in runs(own) if run[0]] or runs(held[fault.subject, fault.end - 1 : until])
+            near_after = near[fault.subject, fault.end - 1 : until]
+            comes_back = [run for run in runs(near_after) if run[0]] or runs(held[fault.subject, fault.end - 1 : until])
             for start, end in comes_back[:1]:
                 stretch = slice(fault.end - 1 + start, fault.end - 1 + end)
                 phase[stretch][~(carried | placed)[fault.subject, stretch]] = "retry"
         return States(phase, np.where(placed, 1.0, credits)[self.counted(trace)].sum(axis=0), adverse)
 
     def handled(self, trace: Trace) -> slice:
-        """The objects that give the phase."""
+        """Return the slice of `objects` that decides the phase."""
         return slice(None)
 
     def counted(self, trace: Trace) -> slice:
-        """The objects that give the progress."""
+        """Return the slice of `objects` whose credits add up to the progress."""
         return slice(None)
 
-    def _of_the_arms(self, trace: Trace, places: Array, holds: Array) -> list[_Fault]:
+    def _arm_faults(self, trace: Trace, places: Array, holds: Array) -> list[_Fault]:
+        """Find the missed grasps and the stalls, each with the object that the hand was nearest to."""
         faults, time_s = [], trace.time_s
-        for arm, own in zip(trace.arms.values(), holds, strict=True):
+        for arm, arm_holds in zip(trace.arms.values(), holds, strict=True):
             spans = [
                 (at, _after(time_s, at, _FAULT_S), "missed_grasp")
-                for at in signals.closed_on_nothing(arm, own.any(axis=0))
+                for at in signals.closed_on_nothing(arm, arm_holds.any(axis=0))
             ]
             for start, end, kind in [*spans, *((*run, "stall") for run in runs(signals.stalled(arm, time_s)))]:
-                # What it was after may have been knocked away since.
+                # The object that the hand was reaching for may have been knocked away, so look back in time too.
                 earlier = np.searchsorted(time_s, time_s[start] - 2 * _LANDING_S)
                 gaps = np.linalg.norm(places[:, earlier : start + 1] - arm.tcp[start], axis=-1).min(axis=1)
                 if kind == "stall" or gaps.min() < _IN_HAND_M:
                     faults.append(_Fault(start, end, kind, int(gaps.argmin())))
         return faults
 
-    def _follow(
+    def _object_faults(
         self, trace: Trace, index: int, place: Array, holds: Array, placed: Array, carried: Array, credit: Array
     ) -> list[_Fault]:
-        """One object's faults. It fills in `carried` and `credit`."""
+        """Find where one object slipped, was misplaced or was displaced. Fill in `carried` and `credit` in place."""
         time_s, arms, held, lost = trace.time_s, list(trace.arms.values()), holds.max(axis=0), []
         changes = [(end, 0.0) for _, end in runs(placed) if end < len(held) and not held[end]]
         lost += [(at, "displaced") for at, _ in changes]
         for start, end in runs(held):
-            changes += [(start, _CARRIED)] * bool(placed[max(start - 1, 0)])
+            if placed[max(start - 1, 0)]:
+                changes.append((start, _CARRIED))
             for risen in np.flatnonzero(place[start:end, 2] > place[start, 2] + _RISEN_M)[:1] + start:
                 carried[risen:end] = True
-                changes += [(at, _CARRIED) for at in [_after(time_s, risen, _CARRY_S)] if at < end]
+                credited = _after(time_s, risen, _CARRY_S)
+                if credited < end:
+                    changes.append((credited, _CARRIED))
             if end == len(held):
                 continue
             landed = min(_after(time_s, end, _LANDING_S), len(held) - 1)
@@ -116,7 +124,10 @@ class Handling(Plugin):
 
 
 def _at_hand(gaps: Array, squeezing: Array) -> Array:
-    """The one object that a hand is at: the nearest, but what it has taken hold of even if another is put inside."""
+    """Return the index of the object that a hand is at, for each sample.
+
+    This is the nearest object, except that one which the hand has taken hold of stays so if another is put inside it.
+    """
     nearest = gaps.argmin(axis=0)
     for start, end in runs(squeezing):
         nearest[start:end][gaps[nearest[start], start:end] < _IN_HAND_M] = nearest[start]
@@ -124,4 +135,5 @@ def _at_hand(gaps: Array, squeezing: Array) -> Array:
 
 
 def _after(time_s: Array, sample: int, seconds: float) -> int:
+    """Return the index of the first sample that is at least `seconds` after `sample`."""
     return int(np.searchsorted(time_s, time_s[sample] + seconds))

@@ -1,4 +1,4 @@
-"""A review packet: an episode's summary, and six moments from three views."""
+"""A review packet: an episode's summary, and pictures of six moments from three cameras."""
 
 from itertools import islice
 from pathlib import Path
@@ -20,15 +20,19 @@ _BEFORE_S = 0.5
 
 
 class Moment(Frozen):
+    """One recorded frame that a packet shows, and why it was chosen."""
+
     why: str
     frame: int
-    """From 0."""
+    """The index of the frame in the recording, counted from 0."""
     time_s: float
     images: dict[str, str]
-    """By camera."""
+    """The file name of each camera's image, by camera name."""
 
 
 class Packet(Stored):
+    """The contents of a packet's `packet.json`."""
+
     summary: Summary
     moments: list[Moment]
     fallback: str | None
@@ -37,7 +41,7 @@ class Packet(Stored):
 
 
 def _events(episode: EpisodeAnalysis) -> list[tuple[str, float]]:
-    """The faults that were recovered from come first."""
+    """List the moments worth showing, as (why, time_s). Those of the faults that were recovered from come first."""
     events, times = [], [segment.time_s[0] for segment in episode.segments]
     for fault in sorted(episode.faults, key=lambda fault: (fault.recovery is None, fault.correction is None)):
         at = times[fault.at]
@@ -49,6 +53,7 @@ def _events(episode: EpisodeAnalysis) -> list[tuple[str, float]]:
 
 
 def write_packet(episode: EpisodeAnalysis, folder: Path) -> Packet:
+    """Write an episode's packet into a folder, with a JPEG for each moment and camera."""
     if episode.damaged:
         raise RunError(f"{episode.folder} makes no packet. {episode.reason}")
     recording = Recording(Path(episode.folder))

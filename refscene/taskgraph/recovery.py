@@ -1,4 +1,7 @@
-"""The screening: a fault, then a correction with a changed command, then progress. It finds candidates, not causes."""
+"""Screen an episode for recoveries: a fault, then a correction with a changed command, then progress.
+
+The screening finds candidates for recoveries. It does not show that a correction caused the progress.
+"""
 
 from collections.abc import Collection
 
@@ -9,12 +12,12 @@ from refscene.scene.values import Array, Frozen
 from refscene.taskgraph.segments import Segment
 
 _CHANGED = 1e-3
-"""In radians or metres, of any joint's command."""
+"""How much some joint's command must differ from that at the fault to count as changed, in radians or metres."""
 _STRONGEST_FIRST: tuple[Label, ...] = ("recovered", "attempted_not_recovered", "needs_review")
 
 
 class Fault(Frozen):
-    """`at`, `correction` and `recovery` are segments."""
+    """A fault and what came of it. `at`, `correction` and `recovery` are indices into the episode's segments."""
 
     kind: str
     at: int
@@ -25,7 +28,10 @@ class Fault(Frozen):
 
 
 def find_faults(segments: list[Segment], commands: Array, corrections: Collection[str]) -> list[Fault]:
-    """`commands` has a row for each sample. A fault can be answered only before the next, so no answer serves two."""
+    """Find each fault and its outcome. `commands` has a row for each sample.
+
+    A fault's correction must come before the next fault, so that no correction serves two.
+    """
     onsets, states = list[int](), [segment.state for segment in segments]
     for index, (earlier, state) in enumerate(zip([None, *states], states, strict=False)):
         before = earlier and earlier.progress
@@ -37,11 +43,16 @@ def find_faults(segments: list[Segment], commands: Array, corrections: Collectio
 
 
 def _follow(segments: list[Segment], at: int, end: int, commands: Array, corrections: Collection[str]) -> Fault:
-    kind, then = segments[at].state.adverse or "regression", commands[segments[at].samples[0]]
+    """Look for the correction and the recovery of the fault at segment `at`, among the segments before `end`."""
+    kind, commands_at_fault = segments[at].state.adverse or "regression", commands[segments[at].samples[0]]
 
     def corrects(segment: Segment) -> bool:
-        state, own = segment.state, commands[slice(*segment.samples)]
-        return state.phase in corrections and not state.adverse and bool((np.abs(own - then) > _CHANGED).any())
+        state, segment_commands = segment.state, commands[slice(*segment.samples)]
+        return (
+            state.phase in corrections
+            and not state.adverse
+            and bool((np.abs(segment_commands - commands_at_fault) > _CHANGED).any())
+        )
 
     correction = next((index for index in range(at + 1, end) if corrects(segments[index])), None)
     if correction is None:
@@ -60,7 +71,7 @@ def _follow(segments: list[Segment], at: int, end: int, commands: Array, correct
 
 
 def screen(segments: list[Segment], faults: list[Fault]) -> tuple[Label, str]:
-    """An episode has the strongest outcome of any of its faults. Its final success plays no part."""
+    """Return an episode's label, which is its faults' strongest outcome, and the reason. Success plays no part."""
     for label in _STRONGEST_FIRST:
         for fault in faults:
             if fault.outcome == label:

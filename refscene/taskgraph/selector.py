@@ -9,27 +9,58 @@ from typing import NamedTuple
 from refscene.taskgraph.analysis import EpisodeAnalysis
 
 WEIGHTS = (1.0, 0.5, 0.5)
+"""The default weights of coverage, recovery and diversity."""
 
 
 class Choice(NamedTuple):
+    """An episode that was chosen for training, with the terms of its gain at the time of the choice."""
+
     episode: EpisodeAnalysis
     gain: float
+    """The weighted sum of `coverage`, `recovery` and `diversity`."""
     coverage: float
-    """The part of all the edges that it adds, where an edge weighs one over the episodes that have it."""
+    """The share of all the graphs' edges that the episode adds. An edge weighs one over the episodes that have it."""
     recovery: float
+    """The recovery term, which is 1 if the episode's label is `recovered` and 0 otherwise."""
     diversity: float
-    """The Jaccard distance from its edges to the nearest chosen episode's."""
+    """The Jaccard distance from the episode's edges to those of the nearest episode that was already chosen."""
 
 
 def select_for_training(
     episodes: Iterable[EpisodeAnalysis], count: int, weights: tuple[float, float, float] = WEIGHTS
 ) -> list[Choice]:
-    """Among the eligible successes alone. No other episode is counted for how rare an edge is, either."""
+    """Choose episodes for a training set greedily, each time the one with the highest gain.
+
+    Only eligible successes, which are of the development split, can be chosen. No other episode counts towards how
+    rare an edge is, either.
+
+    Args:
+        episodes: The analysed episodes to choose from.
+        count: The most episodes to choose.
+        weights: The weights of the three terms of the gain: coverage (the share of the graphs' edges that an episode
+            adds, where rare edges weigh more), recovery (1 if it is labelled `recovered`), and diversity (the Jaccard
+            distance from its edges to the nearest chosen episode's).
+
+    Returns:
+        The choices in the order in which they were made, each with its `episode`, its `gain` and the three terms.
+
+    Examples:
+        ```python
+        from refscene.taskgraph import analyze, select_for_training
+
+        for choice in select_for_training(analyze("outputs/recordings").episodes, count=50):
+            print(choice.episode.folder, round(choice.gain, 2))
+        ```
+    """
     pool = sorted(
-        (own for own in episodes if own.eligible and own.result and own.result.success), key=lambda own: own.source
+        (episode for episode in episodes if episode.eligible and episode.result and episode.result.success),
+        key=lambda episode: episode.source,
     )
-    edges = [{(own.task, own.plugin, *pair) for pair in pairwise(s.state for s in own.segments)} for own in pool]
-    support = Counter(edge for own in edges for edge in own)
+    edges = [
+        {(episode.task, episode.plugin, *pair) for pair in pairwise(segment.state for segment in episode.segments)}
+        for episode in pool
+    ]
+    support = Counter(edge for episode_edges in edges for edge in episode_edges)
     worth = {edge: 1 / times for edge, times in support.items()}
     total, nearest, chosen = math.fsum(worth.values()) or 1.0, dict.fromkeys(range(len(pool)), 1.0), list[Choice]()
 

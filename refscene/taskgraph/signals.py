@@ -1,4 +1,4 @@
-"""What plugins share: runs of a condition, and what an arm's own measurements show. All of it is heuristic."""
+"""Heuristics that plugins share: runs of a condition over time, and what an arm's own measurements show."""
 
 import numpy as np
 
@@ -9,17 +9,17 @@ _BLOCKED_M, _FINGERS_STILL_M_S, _SHUT_M = 0.0005, 0.005, 0.003
 _FLICKER_S = 0.2
 _LAGGING_RAD, _STALL_S = 0.015, 0.1
 _CREEP_PER_S = 1.5
-"""Of the lag. A free arm closes three times as fast."""
+"""An arm is stuck if it closes less than this multiple of its lag a second. A free arm is three times as fast."""
 
 
 def runs(condition: Array) -> list[tuple[int, int]]:
-    """The first sample of each run, and the one after its last."""
+    """Return each run of true samples, as the index of its first sample and the index after its last."""
     edges = np.flatnonzero(np.diff(condition, prepend=False, append=False))
     return list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
 
 
 def lasting(condition: Array, time_s: Array, least_s: float) -> Array:
-    """Without its short runs. One that the episode's end cuts short stays."""
+    """Remove a condition's runs that are shorter than `least_s`. A run that the episode's end cuts short stays."""
     kept = condition.copy()
     for start, end in runs(condition):
         if end < len(condition) and time_s[end] - time_s[start] < least_s:
@@ -28,22 +28,22 @@ def lasting(condition: Array, time_s: Array, least_s: float) -> Array:
 
 
 def bridged(condition: Array, time_s: Array, most_s: float = _FLICKER_S) -> Array:
-    """Without its short gaps."""
+    """Fill the gaps between a condition's runs that are shorter than `most_s`."""
     return np.logical_or.accumulate(condition) & ~lasting(~condition, time_s, most_s)
 
 
 def most_rise(values: Array) -> Array:
-    """Up to each sample, the most that they have risen from an earlier low."""
+    """Return, for each sample, the most that the values have risen from an earlier low up to then."""
     return np.maximum.accumulate(values - np.minimum.accumulate(values))
 
 
 def _acting(commands: Array) -> Array:
-    """Those that acted up to each sample. A command that is given at a sample has moved nothing yet."""
+    """Return the command that acted up to each sample. A command that is given at a sample has moved nothing yet."""
     return np.concatenate([commands[:1], commands[:-1]])
 
 
 def squeezing(arm: ArmTrace, time_s: Array) -> Array:
-    """Something stops the fingers short of their command."""
+    """Return, for each sample, whether something stops the fingers short of their command."""
     blocked = (arm.opening - arm.commanded_opening > _BLOCKED_M) & (arm.opening > _SHUT_M)
     pressed = arm.opening - _acting(arm.commanded_opening) > _BLOCKED_M
     still, held = pressed & (np.abs(arm.opening_speed) < _FINGERS_STILL_M_S), np.zeros_like(blocked)
@@ -58,12 +58,12 @@ def squeezing(arm: ArmTrace, time_s: Array) -> Array:
 
 
 def let_go(arm: ArmTrace, end: int) -> bool:
-    """Whether a squeeze that ends at this sample was ended by a command."""
+    """Return whether a squeeze that ends at the sample `end` was ended by a command to open."""
     return bool(arm.commanded_opening[end] >= arm.opening[end - 1] - _BLOCKED_M)
 
 
 def closed_on_nothing(arm: ArmTrace, held: Array) -> list[int]:
-    """The samples at which the fingers meet, having held nothing since they were told to close."""
+    """Return the samples at which the fingers meet, having held nothing since they were told to close."""
     found = []
     for start, end in runs(arm.commanded_opening < _SHUT_M):
         shut = np.flatnonzero(arm.opening[start : end + 1] < _SHUT_M)
@@ -73,13 +73,14 @@ def closed_on_nothing(arm: ArmTrace, held: Array) -> list[int]:
 
 
 def stalled(arm: ArmTrace, time_s: Array) -> Array:
+    """Return, for each sample, whether the arm lags behind its command and hardly moves."""
     lag = np.abs(_acting(arm.commands) - arm.joints).max(axis=1)
     stuck = (lag > _LAGGING_RAD) & (np.abs(arm.speeds).max(axis=1) < _CREEP_PER_S * lag)
     return bridged(lasting(stuck, time_s, _STALL_S), time_s, 2 * _FLICKER_S)
 
 
 def stepped(fraction: Array, steps: int = 4) -> Array:
-    """From 0 to 1 in steps. It falls only when a whole step has been lost, so that a tremor is no regression."""
+    """Quantise a fraction from 0 to 1 into steps. It falls only by a whole step, so that a tremor is no regression."""
     levels, level = [], 0
     for value in (fraction.clip(0, 1) * steps).tolist():
         if value >= level + 1 or value <= level - 1:

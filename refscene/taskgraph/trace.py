@@ -1,4 +1,4 @@
-"""A recording's measurements, once they are known to be whole and to belong to its manifest."""
+"""Read a recording's measurements, and check that they are whole and belong to its manifest."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,73 +22,116 @@ _READ = (
 
 @dataclass(frozen=True)
 class ArmTrace:
-    """Each has a row for each sample. The gripper's values are the gap between the fingers, in metres."""
+    """One arm's measurements and commands through an episode. Each array has a row for each sample.
+
+    Examples:
+        ```python
+        arm = trace.arms["left"]
+        squeezing = arm.opening - arm.commanded_opening > 0.001
+        height_m = arm.tcp[:, 2]
+        ```
+    """
 
     joints: Array
+    """The measured angles of the arm's joints, without the fingers, in radians."""
     speeds: Array
+    """The measured velocities of the arm's joints, in rad/s."""
     commands: Array
+    """The commanded angles of the arm's joints that are in force from each sample on, in radians."""
     tcp: Array
+    """The position of the tool centre point in the world frame, in metres."""
     opening: Array
+    """The measured gap between the fingers, in metres."""
     opening_speed: Array
+    """The rate at which the gap between the fingers widens, in m/s."""
     commanded_opening: Array
+    """The commanded gap between the fingers, in metres."""
 
 
 @dataclass(frozen=True)
 class Trace:
-    """It has a sample at each frame and at each action. It has no contacts, and nothing of injected faults."""
+    """The measurements of one recorded episode, as a `Plugin` is given them.
+
+    A trace has a sample at each frame and at each action, and `len(trace)` counts them. It holds no contacts, and its
+    tables say nothing of injected faults.
+
+    Examples:
+        ```python
+        def states(self, trace: Trace) -> States:
+            height_m = trace.pose("cube")[:, 2]
+            falling = np.gradient(height_m, trace.time_s) < -0.4
+            return States(phase="move", progress=np.round(height_m / 0.05), adverse=falling)
+        ```
+    """
 
     manifest: RecordingManifest
+    """The recording's manifest, with its task, its result, and the names of its bodies, joints and robots."""
     tables: dict[str, Array]
+    """The arrays that were read from `record.h5`, by their paths there, such as `states/body_poses`."""
 
     def __len__(self) -> int:
         return len(self.tables["states/step"])
 
     @cached_property
     def time_s(self) -> Array:
+        """The simulation time of each sample, in seconds."""
         return self.tables["states/step"] / self.manifest.steps_per_second
 
     @cached_property
     def actions(self) -> Array:
-        """How many had been dispatched before each sample."""
+        """The number of actions that had been dispatched before each sample."""
         return np.searchsorted(self.tables["actions/step"], self.tables["states/step"])
 
     @property
     def goal(self) -> dict[str, Any]:
-        """The config of the task's first."""
+        """The config of the task's first goal, as plain data."""
         return self.manifest.task["goals"][0]
 
     def pose(self, body: str) -> Array:
+        """Return a body's pose at each sample, as rows of (x, y, z, qw, qx, qy, qz) in metres in the world frame.
+
+        Args:
+            body: One of `manifest.body_names`.
+        """
         return self.tables["states/body_poses"][:, self.manifest.body_names.index(body)]
 
     def joint(self, name: str) -> Array:
+        """Return a joint's position at each sample, in radians or, for a sliding joint, in metres.
+
+        Args:
+            name: One of `manifest.joint_names`.
+        """
         return self.tables["states/joint_positions"][:, self.manifest.joint_names.index(name)]
 
     @cached_property
     def commands(self) -> Array:
-        """Those in force from each sample on, shaped (samples, robots, joints)."""
+        """The joint commands that are in force from each sample on, shaped (samples, robots, joints)."""
         tables, found = self.tables, []
         for index, first in enumerate(tables["first_commands"]):
-            own = tables["actions/robot"] == index
-            rows = np.searchsorted(tables["actions/step"][own], tables["states/step"], side="right")
-            found.append(np.vstack([first, tables["actions/dispatched"][own]])[rows])
+            of_robot = tables["actions/robot"] == index
+            rows = np.searchsorted(tables["actions/step"][of_robot], tables["states/step"], side="right")
+            found.append(np.vstack([first, tables["actions/dispatched"][of_robot]])[rows])
         return np.stack(found, axis=1) if found else np.zeros((len(self), 0, 0))
 
     @cached_property
     def arms(self) -> dict[str, ArmTrace]:
+        """The measurements and commands of each arm, by the name of its robot."""
         manifest, found = self.manifest, {}
         count, arm = len(manifest.layout.joint_names), manifest.layout.arm_joints
         for index, name in enumerate(manifest.robots):
             columns, hand = slice(index * count, (index + 1) * count), self.pose(f"{name}/{manifest.hand}")
-            positions, speeds = (self.tables[f"states/joint_{own}"][:, columns] for own in ("positions", "velocities"))
+            positions, speeds = (
+                self.tables[f"states/joint_{kind}"][:, columns] for kind in ("positions", "velocities")
+            )
             commands, across = self.commands[:, index], np.cross(hand[:, 4:], manifest.tcp_offset_m)
             tcp = hand[:, :3] + manifest.tcp_offset_m + 2 * (hand[:, 3:4] * across + np.cross(hand[:, 4:], across))
-            gaps = (own[:, arm:].sum(axis=1) for own in (positions, speeds, commands))
+            gaps = (values[:, arm:].sum(axis=1) for values in (positions, speeds, commands))
             found[name] = ArmTrace(positions[:, :arm], speeds[:, :arm], commands[:, :arm], tcp, *gaps)
         return found
 
 
 def read_trace(recording: Recording) -> Trace:
-    """A `RunError` says what is wrong with it."""
+    """Read and check a recording's trace. A recording that is changed or damaged raises a `RunError` that says how."""
     extras.require("episodes", "Analysis")
     import h5py
 
@@ -110,6 +153,7 @@ def read_trace(recording: Recording) -> Trace:
 
 
 def _mismatches(trace: Trace) -> Iterator[str]:
+    """Describe each way in which the tables disagree with the manifest or with each other."""
     manifest, tables, result = trace.manifest, trace.tables, trace.manifest.result
     steps, joints = tables["states/step"], len(manifest.layout.joint_names)
     shapes = {

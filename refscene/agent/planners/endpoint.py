@@ -1,4 +1,4 @@
-"""A planner that is a model behind an endpoint. Each decision is one request, which holds all that it needs."""
+"""A planner that asks a model behind an endpoint. Each decision is one request, which holds all the model needs."""
 
 import json
 from typing import Any
@@ -13,12 +13,29 @@ _NOTE = {"type": "string", "description": "Why, and what you want to remember. Y
 
 @register_config("endpoint")
 class EndpointConfig(PlannerConfig, Endpoint):
+    """The config of `planner=endpoint`: a model behind OpenAI's chat completions API, with images and tool calls.
+
+    Raises:
+        ConfigError: The address is not a plain HTTP or HTTPS URL.
+
+    Examples:
+        >>> from refscene.agent import EndpointConfig
+        >>> planner = EndpointConfig(
+        ...     address="http://127.0.0.1:8080/v1", model="my-model", options={"reasoning_effort": "high"}
+        ... )
+        >>> planner.identity()["options"]
+        {'reasoning_effort': 'high'}
+    """
+
     def identity(self) -> dict[str, Any]:
+        """Return the fields that go into a harness's hash: all but the API key, timeout, retries and prices."""
         return {key: value for key, value in stable_dump(self).items() if key not in CONNECTION}
 
 
 @register_model("endpoint")
 class EndpointPlanner(Planner):
+    """A planner that sends each situation to a model, and returns the model's tool call."""
+
     def __init__(self, config: EndpointConfig) -> None:
         super().__init__(config)
         self._chat = Chat(config)
@@ -62,5 +79,6 @@ class EndpointPlanner(Planner):
 
 
 def _with_note(tool: dict[str, Any]) -> dict[str, Any]:
+    """Add the optional parameter `note` to a tool's description."""
     parameters = tool["parameters"]
     return tool | {"parameters": parameters | {"properties": {"note": _NOTE, **parameters["properties"]}}}

@@ -1,4 +1,4 @@
-"""A planner with no model. It reads five kinds of instruction, and looks again after each thing that it moves."""
+"""A planner that needs no model. It reads five kinds of instruction, and looks again after each object it moves."""
 
 import math
 import re
@@ -14,26 +14,39 @@ from refscene.episodes.stereotype import register_config, register_model
 from refscene.errors import ConfigError
 
 Thing = dict[str, Any]
+"""An object as `detect_objects` reports it."""
 Script = Generator[Call, dict[str, Any], Any]
+"""A generator that yields tool calls, and is sent the result of each."""
 Goal = tuple[Thing, list[float], float | None]
-"""A cube, where its centre belongs, and its heading there."""
+"""A cube, the position where its centre belongs, and its heading there in degrees."""
 _SLOT_M, _PLACED_M, _SQUARE_DEG = 0.085, 0.01, 6.0
 _REACH_M, _FREE_M, _ASIDE_M = 0.76, 0.11, 0.2
 _RELAYS = [(x, y) for x in (0.45, 0.38, 0.52) for y in (0.0, 0.08, -0.08)]
 _SAGGED_M = 0.004
-"""A full holder hangs askew. Pressed onto the table by its lowest corner, it would tip."""
-_LONG = 2.5
+"""How far above the table a full holder is put down. It hangs askew, and would tip if pressed onto its corner."""
+_PEN_ASPECT = 2.5
+"""An object that is more than this many times as long as it is wide may be a pen."""
 _LANES = ((-0.2, 0.05), (0.2, 0.05), (-0.2, 0.24), (0.2, 0.24))
-"""Where each pen goes in, across the holder and towards its far side, in widths. Pens in one lane would wedge."""
+"""Each pen's lane, across the holder and towards its far side, in holder widths. Pens in one lane would wedge."""
 _PEN_TILT_DEG, _PEN_GRIP_M, _HOLDER_TILT_DEG = 32.0, 0.0155, 60.0
 
 
 @register_config("rules")
 class RulesConfig(PlannerConfig):
+    """The config of `planner=rules`, which follows the built-in two-arm tasks' instructions without a model.
+
+    The planner detects objects, acts with skills, and looks again. It reads no pictures and never delegates.
+
+    Examples:
+        >>> from refscene.agent import RulesConfig
+        >>> RulesConfig(attempts=1).identity()
+        {'stereotype': 'rules', 'attempts': 1, 'regrasps': False}
+    """
+
     attempts: Annotated[int, Field(strict=True, ge=1, le=10)] = 3
-    """At each object."""
+    """The most attempts that the planner makes at each object."""
     regrasps: bool = False
-    """Whether it lets go of each cube once and takes it again, which does no harm."""
+    """Whether the planner lets go of each cube once and takes it again, which does no harm."""
 
     sees = delegates = False
     needs = ("detect_objects", "grasp", "lift", "place", "present", "insert", "home")
@@ -41,6 +54,8 @@ class RulesConfig(PlannerConfig):
 
 @register_model("rules")
 class RulesPlanner(Planner):
+    """A planner that picks a script by the instruction's wording, and returns the script's calls one by one."""
+
     config: RulesConfig
     _script: Script | None = None
 
@@ -51,12 +66,12 @@ class RulesPlanner(Planner):
                 return self._script.send(situation.turns[-1].result)
             self._table, self._tried = self._state["table"]["height"], Counter[str]()
             self._seen: dict[str, Thing] = {}
-            self._script = self._read(situation.instruction)
+            self._script = self._script_for(situation.instruction)
             return next(self._script)
         except StopIteration:
             return Call("done")
 
-    def _read(self, instruction: str) -> Script:
+    def _script_for(self, instruction: str) -> Script:
         colors = re.findall(rf"\b(?:{'|'.join(HUES_DEG)})\b", instruction)
         given = {name: float(value) for name, value in re.findall(r"\b([xy]) = (-?\d+(?:\.\d+)?) m", instruction)}
         height = re.search(r"lift it (\d+) cm", instruction)
@@ -73,7 +88,7 @@ class RulesPlanner(Planner):
         raise ConfigError(f"The rule-based planner does not know the instruction {instruction!r}. Use a model.")
 
     def _look(self) -> Script:
-        """What is hidden now is taken to be where it was last seen. Gives whether it could look."""
+        """Detect the objects, and return whether that worked. A hidden one is taken to be where it was last seen."""
         result = yield Call("detect_objects")
         for thing in sorted(result.get("objects", ()), key=lambda thing: thing["length_m"] * thing["width_m"]):
             self._seen[thing["color"]] = thing
@@ -86,28 +101,30 @@ class RulesPlanner(Planner):
         return min(self._state["arms"], key=lambda arm: self._distance(arm, *points))
 
     def _take(self, arm: str, cube: Thing, height_m: float) -> Script:
+        """Grasp a cube and lift it by `height_m`. Return whether that worked."""
         self._tried[cube["color"]] += 1
         edge = self._edge(cube)
         center = [*cube["top"][:2], max(cube["top"][2] - edge / 2, self._table + edge / 2)]
         grasp = {"arm": arm, "position": center, "yaw_deg": cube["yaw_deg"], "width_m": edge, "square": True}
         note = f"attempt {self._tried[cube['color']]} at the {cube['color']} cube"
-        for _ in range(1 + self.config.regrasps):
+        for _ in range(2 if self.config.regrasps else 1):
             if not (yield from self._with_room(Call("grasp", grasp, note))):
                 return False
         return (yield from self._with_room(Call("lift", {"arm": arm, "height_m": height_m})))
 
     def _with_room(self, call: Call) -> Script:
-        """If the idle arm is in the way, that moves outwards and the call is made again. Gives whether it worked."""
-        if (result := (yield call)).get("reason") != "arm_clearance":
+        """Make a call, and return whether it worked. If the idle arm is in the way, move it outwards and try again."""
+        result = yield call
+        if result.get("reason") != "arm_clearance":
             return result["ok"]
-        name, idle = next(own for own in self._state["arms"].items() if own[0] != call.arguments["arm"])
+        name, idle = next((arm, state) for arm, state in self._state["arms"].items() if arm != call.arguments["arm"])
         (x, _, z), y = idle["position"], idle["base"][1]
         aside = {"arm": name, "position": [x, y + math.copysign(_ASIDE_M, y), z]}
         yield Call("move_to", aside | {key: idle[key] for key in ("quaternion", "axis")}, "make room")
         return (yield call)["ok"]
 
     def _edge(self, cube: Thing) -> float:
-        """On the table, its height tells that best."""
+        """Estimate a cube's edge length. For a cube on the table, its height is the best measure."""
         height = cube["top"][2] - self._table
         return height if height < 1.4 * cube["length_m"] else cube["length_m"]
 
@@ -126,28 +143,36 @@ class RulesPlanner(Planner):
             yield from self._leave(arm, failed=True)
 
     def _arrange(self, goals: Callable[[], list[Goal]]) -> Script:
+        """Move cubes one at a time, until `goals` lists none that is out of place and has attempts left."""
         while (yield from self._look()):
-            if not (left := [goal for goal in goals() if self._tried[goal[0]["color"]] < self.config.attempts]):
+            remaining = [goal for goal in goals() if self._tried[goal[0]["color"]] < self.config.attempts]
+            if not remaining:
                 return
-            cube, center, yaw_deg = left[0]
+            cube, center, yaw_deg = remaining[0]
             arm = self._nearest_arm(cube["top"], center)
-            if relayed := self._distance(arm, cube["top"], center) > _REACH_M:
+            relayed = self._distance(arm, cube["top"], center) > _REACH_M
+            if relayed:
                 arm, center = self._nearest_arm(cube["top"]), self._between_the_arms(cube)
             rise = max(center[2] - cube["top"][2], 0) + 0.09
-            if placed := (yield from self._take(arm, cube, rise)):
+            placed = yield from self._take(arm, cube, rise)
+            if placed:
                 place = {"arm": arm, "position": center, "yaw_deg": yaw_deg, "square": True}
                 placed = yield from self._with_room(Call("place", place))
-            self._tried[cube["color"]] -= bool(relayed and placed)
+            if relayed and placed:  # a handover by way of the table spends no attempt
+                self._tried[cube["color"]] -= 1
             yield from self._leave(arm, failed=not placed)
 
     def _between_the_arms(self, cube: Thing) -> list[float]:
-        """A free place from which the other arm can take it on."""
+        """Choose a free place on the table from which the other arm can take the cube."""
         others = [thing["top"][:2] for thing in self._seen.values() if thing is not cube]
         free = max(_RELAYS, key=lambda place: min([_FREE_M, *(math.dist(place, other) for other in others)]))
         return [*free, self._table + self._edge(cube) / 2]
 
     def _stacked(self, colors: list[str]) -> list[Goal]:
-        """The lowest that is out of place. A cube under another shows no top, so its place is judged by that one's."""
+        """Return the goal of the lowest cube that is out of place in the stack, if there is one.
+
+        A cube under another shows no top, so its place is judged by the cube above it.
+        """
         if not self._seen.keys() >= set(colors):
             return []
         self._edges = edges = getattr(self, "_edges", None) or {c: self._edge(self._seen[c]) for c in colors}
@@ -159,7 +184,7 @@ class RulesPlanner(Planner):
         return [(self._seen[color], [*below["top"][:2], level[color] - edges[color] / 2], below["yaw_deg"])]
 
     def _in_a_row(self, x: float, y: float, yaw_deg: float | None) -> list[Goal]:
-        """Each keeps the slot that it was first given, so that no two ways cross."""
+        """Return the goals of the cubes that are out of the row. Each keeps its first slot, so no two paths cross."""
         first = sorted(self._seen, key=lambda color: self._seen[color]["top"][1])
         self._order: list[str] = getattr(self, "_order", None) or first
         goals: list[Goal] = []
@@ -172,6 +197,7 @@ class RulesPlanner(Planner):
         return goals
 
     def _pens(self, color: str) -> Script:
+        """Hold up the holder of this colour with one arm, insert the pens with the other, and put the holder back."""
         while True:
             if self._tried[color] == self.config.attempts or not (yield from self._look()) or color not in self._seen:
                 return
@@ -181,7 +207,7 @@ class RulesPlanner(Planner):
             side = math.copysign(1, self._state["arms"][holding]["base"][1])
             center, yaw_deg = (
                 [*holder["top"][:2], self._table + height / 2],
-                _nearest(holder["yaw_deg"], 90, -45 * side),
+                _nearest_heading(holder["yaw_deg"], 90, -45 * side),
             )
             grasp = {"arm": holding, "position": center, "yaw_deg": yaw_deg, "width_m": holder["width_m"]}
             grasp |= {"tilt_deg": _HOLDER_TILT_DEG, "along_m": -0.008, "above_m": height / 2 - 0.026}
@@ -209,9 +235,9 @@ class RulesPlanner(Planner):
             if not (yield from self._look()):
                 return
             lying = (
-                t
-                for t in self._seen.values()
-                if t["top"][2] < self._table + 0.035 and t["length_m"] > _LONG * t["width_m"]
+                thing
+                for thing in self._seen.values()
+                if thing["top"][2] < self._table + 0.035 and thing["length_m"] > _PEN_ASPECT * thing["width_m"]
             )
             if not (pens := [pen for pen in lying if self._tried[pen["color"]] < self.config.attempts]):
                 return
@@ -221,7 +247,7 @@ class RulesPlanner(Planner):
             grasp = {
                 "arm": arm,
                 "position": [*pen["top"][:2], self._table + thickness / 2],
-                "yaw_deg": _nearest(pen["yaw_deg"], 180, -90 * side),
+                "yaw_deg": _nearest_heading(pen["yaw_deg"], 180, -90 * side),
                 "width_m": thickness,
                 "tilt_deg": _PEN_TILT_DEG,
                 "along_m": -0.018,
@@ -235,10 +261,11 @@ class RulesPlanner(Planner):
                 and (yield Call("lift", {"arm": arm, "height_m": 0.14}))["ok"]
                 and (yield Call("insert", insert))["ok"]
             )
-            count += inserted
+            if inserted:
+                count += 1
             yield from self._leave(arm, failed=not inserted)
 
 
-def _nearest(yaw_deg: float, period_deg: float, wanted_deg: float) -> float:
-    """The heading of the same shape that is nearest to the one wanted."""
+def _nearest_heading(yaw_deg: float, period_deg: float, wanted_deg: float) -> float:
+    """Return the heading nearest to `wanted_deg` at which a shape that repeats every `period_deg` looks the same."""
     return wanted_deg + (yaw_deg - wanted_deg + period_deg / 2) % period_deg - period_deg / 2

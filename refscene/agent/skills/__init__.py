@@ -1,1 +1,1 @@
-"""Skills as data: programs in a small part of Python, and the interpreter that runs them."""
+"""Skills as data: programs in a small subset of Python, and the interpreter that runs them."""

@@ -1,4 +1,4 @@
-"""The functions that a skill program is given. A pose is x, y, z, qw, qx, qy, qz of the TCP, in the world."""
+"""The functions that a skill program may call. A pose is (x, y, z, qw, qx, qy, qz) of the TCP, in the world frame."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -18,6 +18,7 @@ from refscene.scene.values import Array
 
 MOST_ACTIONS, MOST_MEMORIES = 60 * RATE_HZ, 32
 _STEPS_TO_PLAN = 150
+"""How many of the interpreter's steps the planning of one move is charged as."""
 _Pose = tuple[float, ...]
 
 
@@ -37,32 +38,36 @@ def _turn(axes: str, *degrees: float) -> Array:
 
 
 class Functions:
-    """Each public method is one. They serve one call of a skill."""
+    """The functions of skill programs, one for each public method. An instance serves one call of a skill."""
 
     def __init__(
         self, driver: Driver, parameters: Mapping[str, float], memory: dict[str, Any], programs: Mapping[str, Program]
     ) -> None:
         self._driver, self._parameters, self._memory = driver, parameters, memory
-        self._interpreter = Interpreter(programs, {name: getattr(self, name) for name in _OWN})
+        self._interpreter = Interpreter(programs, {name: getattr(self, name) for name in _METHOD_NAMES})
         self._stages: list[str] = []
 
     def pose(self, point: Any, yaw_deg: float = 0, tilt_deg: float = 0, flipped: bool = False) -> _Pose:
-        """Fingers down, then tilted towards the heading `yaw_deg`. They close across that heading."""
+        """Return a hand's pose at `point`, with the fingers down and then tilted towards the heading `yaw_deg`.
+
+        The fingers close across that heading. `flipped` turns the hand by 180° about the way that they point.
+        """
         return _row(transform(numbers(point, 3), _turn("ZYZ", yaw_deg, 180 - number(tilt_deg), 0 if flipped else 180)))
 
     def frame(self, point: Any, yaw_deg: float = 0) -> _Pose:
-        """Of an object: z up, and x along its heading."""
+        """Return an object's pose at `point`, with z up and x along the heading `yaw_deg`."""
         return _row(transform(numbers(point, 3), _turn("ZY", yaw_deg, 0)))
 
     def shifted(self, pose: Any, offset: Any) -> _Pose:
+        """Translate a pose by an offset in the world frame."""
         return _row(transform(numbers(offset, 3)) @ _matrix(pose))
 
     def backed(self, pose: Any, distance_m: float) -> _Pose:
-        """Against the way that the fingers point."""
+        """Move a pose backwards, against the way that the fingers point."""
         return _row(_matrix(pose) @ transform((0, 0, -number(distance_m))))
 
     def pitched(self, pose: Any, angle_deg: float) -> _Pose:
-        """About its own y axis, so that 90 turns its x downwards."""
+        """Turn a pose about its own y axis, so that 90° turns a level x axis downwards."""
         return _row(_matrix(pose) @ transform(axes=_turn("YZ", angle_deg, 0)))
 
     def compose(self, first: Any, second: Any) -> _Pose:
@@ -72,7 +77,7 @@ class Functions:
         return _row(np.linalg.inv(_matrix(pose)))
 
     def heading(self, pose: Any) -> float:
-        """Of its x axis, in degrees."""
+        """Return the heading of a pose's x axis, in degrees."""
         axes = _matrix(pose)
         return float(np.degrees(np.arctan2(axes[1, 0], axes[0, 0])))
 
@@ -80,34 +85,39 @@ class Functions:
         return _row(self._driver.tcp(self._driver.arm(arm)))
 
     def opening(self, arm: str) -> float:
+        """Return the measured gap between an arm's fingers, in metres."""
         return self._driver.opening_m(self._driver.arm(arm))
 
     def widest(self) -> float:
+        """Return the widest gap that the fingers can open to, in metres."""
         return self._driver.widest_m
 
     def table(self) -> float:
+        """Return the height of the table's top, in metres."""
         return self._driver.cell.surface.height
 
     def param(self, name: str) -> float:
+        """Return one of the harness's parameters."""
         if name not in self._parameters:
             raise fault(unknown("parameter", str(name), self._parameters))
         return self._parameters[name]
 
     def easiest(self, arm: str, ways: Any) -> Any:
-        """Of several lists of poses, the one that is least awkward. If none can be followed, that is a refusal."""
-        efforts, first = {}, None
+        """Return the least awkward of several lists of poses. If none can be followed, raise the first refusal."""
+        efforts, first_refusal = {}, None
         for way in ways:
             self._interpreter.spend(_STEPS_TO_PLAN * len(way))
             poses = list(map(_matrix, way))
             try:
                 efforts[way] = self._driver.effort(self._driver.arm(arm), poses)
             except ToolRefusal as refusal:
-                first = first or refusal
+                first_refusal = first_refusal or refusal
         if not efforts:
-            raise first or fault("easiest needs some ways.")
+            raise first_refusal or fault("easiest needs some ways.")
         return min(efforts, key=efforts.__getitem__)
 
     def go(self, arm: str, pose: Any, speed: float, tolerance: float = 0.002) -> Steps[float]:
+        """Move the TCP straight to a pose at `speed` m/s, and return the remaining error in metres."""
         self._interpreter.spend(_STEPS_TO_PLAN)
         return self._driver.move(self._driver.arm(arm), _matrix(pose), number(speed), number(tolerance))
 
@@ -116,17 +126,18 @@ class Functions:
         return self._driver.home(self._driver.arm(arm), number(tolerance))
 
     def fingers(self, arm: str, opening_m: float) -> Steps[float]:
+        """Command a gap between the fingers, and return the gap that they stop at."""
         return self._driver.grip(self._driver.arm(arm), number(opening_m))
 
     def pause(self, seconds: float) -> Steps[None]:
         return self._driver.wait(number(seconds))
 
     def stage(self, name: str) -> None:
-        """The stage before it is over."""
+        """Begin a named stage of the skill, which marks the stage before it as finished."""
         self._stages = [*self._stages[-15:], str(name)[:40]]
 
     def remember(self, key: Any, value: Any) -> None:
-        """Until the episode ends. None forgets."""
+        """Store a value until the episode ends. Storing None forgets the key."""
         name = str(key)[:80]
         if value is None:
             self._memory.pop(name, None)
@@ -136,17 +147,19 @@ class Functions:
             self._memory[name] = value
 
     def recall(self, key: Any) -> Any:
+        """Return the value that was remembered under a key, or None."""
         return self._memory.get(str(key)[:80])
 
     def fail(self, reason: str, detail: str = "") -> None:
+        """Stop the skill with a refusal, which the planner is shown."""
         raise ToolRefusal(str(reason)[:40], str(detail))
 
     def _run(self, skill: str, arguments: Mapping[str, Any]) -> Steps[dict[str, Any]]:
-        first, running = self._driver.steps, self._interpreter.run(skill, arguments)
+        first_step, running = self._driver.steps, self._interpreter.run(skill, arguments)
         try:
             for value in arguments.values():
                 bounded(value)
-            while self._driver.steps - first < MOST_ACTIONS:
+            while self._driver.steps - first_step < MOST_ACTIONS:
                 yield next(running)
             raise ToolRefusal("step_budget", f"The program was stopped after {MOST_ACTIONS} actions.")
         except StopIteration as end:
@@ -155,7 +168,7 @@ class Functions:
             return refusal.result() | {"finished": self._stages[:-1], "stopped_in": "".join(self._stages[-1:])}
 
 
-_OWN = tuple(name for name in vars(Functions) if not name.startswith("_"))
-NAMES = (*PURE, *_OWN)
+_METHOD_NAMES = tuple(name for name in vars(Functions) if not name.startswith("_"))
+NAMES = (*PURE, *_METHOD_NAMES)
 run_skill: Callable[[Functions, str, Mapping[str, Any]], Steps[dict[str, Any]]] = Functions._run
-"""The result names the stages that were finished. One in which something was refused is not among them."""
+"""Run a skill. The result lists the finished stages, which exclude the one in which something was refused."""

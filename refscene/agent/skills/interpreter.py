@@ -1,4 +1,4 @@
-"""Run a checked program, node by node. It sees its own variables and the functions that it is given, and no more."""
+"""Run a checked program, node by node. A program sees only its own variables and the functions that it is given."""
 
 import ast
 import operator
@@ -35,7 +35,7 @@ _MISTAKES = (ArithmeticError, TypeError, ValueError, IndexError, RecursionError)
 
 
 class Interpreter:
-    """For one call of a skill. A given function may be a generator, whose yields pass through."""
+    """The interpreter for one call of a skill. A given function may be a generator, whose yields pass through."""
 
     def __init__(self, programs: Mapping[str, Program], given: Mapping[str, Callable[..., Any]]) -> None:
         self._programs = programs
@@ -43,11 +43,13 @@ class Interpreter:
         self._steps, self._line = 0, 0
 
     def spend(self, steps: int) -> None:
+        """Charge some steps to the call's budget, and refuse the call once the budget is exceeded."""
         self._steps += steps
         if self._steps > MOST_STEPS:
             raise ToolRefusal("step_budget", f"The program was stopped after {MOST_STEPS} steps, on line {self._line}.")
 
     def run(self, skill: str, arguments: Mapping[str, Any]) -> Running:
+        """Run a skill and return its value. A mistake in the program becomes a `program_error` refusal."""
         program = self._programs[skill]
         try:
             return (yield from self._enter(program, program.skill, [], dict(arguments), 0))
@@ -55,23 +57,23 @@ class Interpreter:
             raise fault(f"Line {self._line}: {str(error)[:200]}.") from error
 
     def _enter(
-        self, program: Program, function: Function, listed: list[Any], named: dict[str, Any], depth: int
+        self, program: Program, function: Function, positional: list[Any], named: dict[str, Any], depth: int
     ) -> Running:
         if depth > MOST_CALL_DEPTH:
             raise ToolRefusal("step_budget", f"Calls go at most {MOST_CALL_DEPTH} deep.")
-        placed = dict(zip(function.parameters, listed, strict=False))
-        variables = function.defaults | placed | named
-        if len(placed) < len(listed) or placed.keys() & named or variables.keys() != function.parameters.keys():
+        bound = dict(zip(function.parameters, positional, strict=False))
+        variables = function.defaults | bound | named
+        if len(bound) < len(positional) or bound.keys() & named or variables.keys() != function.parameters.keys():
             raise fault(f"Line {self._line}: {function.name} takes {', '.join(function.parameters) or 'nothing'}.")
         _, value = yield from self._block(function.body, _Frame(program, variables, depth))
         return value
 
     def _block(self, statements: list[ast.stmt], frame: "_Frame") -> Running:
-        """Gives the statement that left it early, if any did, and the value to return."""
+        """Run statements. Return the type of any `return`, `break` or `continue` that ended them, and the value."""
         for statement in statements:
             self._line = statement.lineno
             self.spend(1)
-            left: tuple[Any, Any] = (None, None)
+            jump: tuple[Any, Any] = (None, None)
             match statement:
                 case ast.Expr():
                     yield from self._value(statement.value, frame)
@@ -85,15 +87,15 @@ class Interpreter:
                     frame.assign(statement.target, _arithmetic(statement.op, old, value))
                 case ast.If():
                     chosen = statement.body if (yield from self._value(statement.test, frame)) else statement.orelse
-                    left = yield from self._block(chosen, frame)
+                    jump = yield from self._block(chosen, frame)
                 case ast.For() | ast.While():
-                    left = yield from self._loop(statement, frame)
+                    jump = yield from self._loop(statement, frame)
                 case ast.Return():
-                    left = ast.Return, statement.value and (yield from self._value(statement.value, frame))
+                    jump = ast.Return, statement.value and (yield from self._value(statement.value, frame))
                 case ast.Break() | ast.Continue():
-                    left = type(statement), None
-            if left[0]:
-                return left
+                    jump = type(statement), None
+            if jump[0]:
+                return jump
         return None, None
 
     def _loop(self, loop: ast.For | ast.While, frame: "_Frame") -> Running:
@@ -101,10 +103,10 @@ class Interpreter:
         while items if isinstance(loop, ast.For) else (yield from self._value(loop.test, frame)):
             if isinstance(loop, ast.For):
                 frame.assign(loop.target, items.pop())
-            left = yield from self._block(loop.body, frame)
-            if left[0] is ast.Return:
-                return left
-            if left[0] is ast.Break:
+            jump = yield from self._block(loop.body, frame)
+            if jump[0] is ast.Return:
+                return jump
+            if jump[0] is ast.Break:
                 break
         return None, None
 
@@ -126,14 +128,17 @@ class Interpreter:
                 return not value if isinstance(node.op, ast.Not) else -number(value)
             case ast.BoolOp():
                 for part in node.values:
-                    if bool(value := (yield from self._value(part, frame))) == isinstance(node.op, ast.Or):
+                    value = yield from self._value(part, frame)
+                    if bool(value) == isinstance(node.op, ast.Or):  # `or` stops at true, and `and` at false
                         break
                 return value
             case ast.Compare():
                 value = yield from self._value(node.left, frame)
                 for comparison, part in zip(node.ops, node.comparators, strict=True):
-                    if not _COMPARISONS[type(comparison)](value, value := (yield from self._value(part, frame))):
+                    right = yield from self._value(part, frame)
+                    if not _COMPARISONS[type(comparison)](value, right):
                         return False
+                    value = right
                 return True
             case ast.IfExp():
                 chosen = node.body if (yield from self._value(node.test, frame)) else node.orelse
@@ -145,10 +150,10 @@ class Interpreter:
                 items, index = yield from self._values([node.value, node.slice], frame)
                 return items[index]
             case ast.Call(func=ast.Name(id=name)):
-                listed = yield from self._values(node.args, frame)
+                positional = yield from self._values(node.args, frame)
                 values = yield from self._values([keyword.value for keyword in node.keywords], frame)
                 named = {str(keyword.arg): value for keyword, value in zip(node.keywords, values, strict=True)}
-                return bounded((yield from self._call(name, listed, named, frame)))
+                return bounded((yield from self._call(name, positional, named, frame)))
         raise fault(f"Line {self._line}: a {type(node).__name__} cannot stand there.")
 
     def _values(self, nodes: list[Any], frame: "_Frame") -> Running:
@@ -157,13 +162,13 @@ class Interpreter:
             values.append(node and (yield from self._value(node, frame)))
         return values
 
-    def _call(self, name: str, listed: list[Any], named: dict[str, Any], frame: "_Frame") -> Running:
+    def _call(self, name: str, positional: list[Any], named: dict[str, Any], frame: "_Frame") -> Running:
         program = frame.program if name in frame.program.functions else self._programs.get(name)
         if program:
-            return (yield from self._enter(program, program.functions[name], listed, named, frame.depth + 1))
+            return (yield from self._enter(program, program.functions[name], positional, named, frame.depth + 1))
         if name not in self._given:
             raise fault(f"Line {self._line}: there is no function {name}.")
-        result = self._given[name](*listed, **named)
+        result = self._given[name](*positional, **named)
         return (yield from result) if isinstance(result, Generator) else result
 
 
@@ -182,7 +187,7 @@ class _Frame:
 
 
 def _arithmetic(operation: ast.operator, left: Any, right: Any) -> Any:
-    """Lists and texts can only be joined: repeating one, or formatting one, could fill the memory in one step."""
+    """Apply an operator. Lists and texts can only be joined, since repeating or formatting one could exhaust memory."""
     if not (isinstance(operation, ast.Add) and type(left) is type(right) and type(left) in (tuple, str)):
         left, right = number(left), number(right)
     return bounded(_ARITHMETIC[type(operation)](left, right))

@@ -1,4 +1,4 @@
-"""Read a skill's source, and refuse whatever the interpreter does not know. Python never compiles or runs it."""
+"""Parse a skill's source, and refuse whatever the interpreter does not know. Python never compiles or runs it."""
 
 import ast
 import warnings
@@ -24,9 +24,11 @@ _ALLOWED = {
 
 @dataclass(frozen=True)
 class Function:
+    """One parsed function of a skill program."""
+
     name: str
     parameters: dict[str, str | None]
-    """With the kind of each, for the skill itself."""
+    """The parameters' names, each with its kind from `KINDS`. Only the skill's own function must declare kinds."""
     defaults: dict[str, Any]
     description: str
     body: list[ast.stmt]
@@ -34,13 +36,16 @@ class Function:
 
 @dataclass(frozen=True)
 class Program:
+    """A skill's source, parsed and checked."""
+
     skill: Function
     functions: dict[str, Function]
-    """The skill and its helpers."""
+    """The skill's own function and its helper functions, by name."""
     calls: dict[str, int]
-    """A line on which each name is called."""
+    """The name of each function that the program calls, with the number of a line that calls it."""
 
     def require_known(self, names: Collection[str]) -> None:
+        """Raise a `ConfigError` if the program redefines one of `names`, or calls a function that does not exist."""
         if taken := [name for name in self.functions if name in names and name != self.skill.name]:
             raise ConfigError(f"The skill {self.skill.name} defines {taken[0]}, which already means something.")
         for name, line in self.calls.items():
@@ -55,22 +60,22 @@ class _Refused(Exception):
 
 @lru_cache(maxsize=256)
 def read_program(name: str, source: str) -> Program:
-    """It defines the function `name`, and any helpers."""
+    """Parse and check a source that defines the function `name` and any helpers. A bad one raises `ConfigError`."""
     if len(source) > MOST_CHARACTERS:
         raise ConfigError(f"The skill {name} is longer than {MOST_CHARACTERS} characters.")
     try:
         with warnings.catch_warnings(action="ignore"):
             statements = ast.parse(source).body
         calls: dict[str, int] = {}
-        listed = [_function(statement, name, calls) for statement in statements]
+        defined = [_function(statement, name, calls) for statement in statements]
     except SyntaxError as error:
         raise ConfigError(f"The skill {name}, line {error.lineno or 1}: {error.msg}.") from error
     except (ValueError, RecursionError, MemoryError) as error:
         raise ConfigError(f"The skill {name} cannot be read: it is nested too deeply, or is not text.") from error
     except _Refused as error:
         raise ConfigError(f"The skill {name}, {error}.") from error
-    functions = {function.name: function for function in listed}
-    if name not in functions or len(functions) < len(listed):
+    functions = {function.name: function for function in defined}
+    if name not in functions or len(functions) < len(defined):
         raise ConfigError(f"The skill {name} must define the function {name}, and no function twice.")
     return Program(functions[name], functions, calls)
 
@@ -78,24 +83,30 @@ def read_program(name: str, source: str) -> Program:
 def _function(node: ast.stmt, skill: str, calls: dict[str, int]) -> Function:
     if not isinstance(node, ast.FunctionDef):
         raise _Refused(node, "a program holds only functions")
-    own = node.args
-    names = [parameter.arg for parameter in own.args]
-    extra = (node.decorator_list, node.returns, getattr(node, "type_params", None), own.posonlyargs, own.kwonlyargs)
-    if any(extra) or own.vararg or own.kwarg or len(set(names)) < len(names):
+    signature = node.args
+    names = [parameter.arg for parameter in signature.args]
+    extra = (
+        node.decorator_list,
+        node.returns,
+        getattr(node, "type_params", None),
+        signature.posonlyargs,
+        signature.kwonlyargs,
+    )
+    if any(extra) or signature.vararg or signature.kwarg or len(set(names)) < len(names):
         raise _Refused(node, "a function has only plain parameters, each once")
-    kinds = {parameter.arg: getattr(parameter.annotation, "id", None) for parameter in own.args}
+    kinds = {parameter.arg: getattr(parameter.annotation, "id", None) for parameter in signature.args}
     if node.name == skill and "note" in names:
         raise _Refused(node, "every tool already has the parameter note")
     if node.name == skill and not set(kinds.values()) <= set(KINDS):
         raise _Refused(node, f"each parameter of the skill needs a kind, as in `arm: arm`: {', '.join(KINDS)}")
     try:
-        values = [bounded(ast.literal_eval(default)) for default in own.defaults]
+        values = [bounded(ast.literal_eval(default)) for default in signature.defaults]
     except (ValueError, TypeError, OverflowError, ToolRefusal) as error:
         raise _Refused(node, "a default is a number, a text, True, False, None or a tuple of those") from error
     description = ast.get_docstring(node)
     if not _is_text("".join([description or "", *(value for value in values if isinstance(value, str))])):
         raise _Refused(node, "it has half of a surrogate pair")
-    body = node.body[description is not None :]
+    body = node.body if description is None else node.body[1:]
     for statement in body:
         _check(statement, statement, 0, False, calls)
     return Function(
@@ -108,6 +119,7 @@ def _is_text(text: str) -> bool:
 
 
 def _check(node: ast.AST, at: ast.AST, depth: int, in_loop: bool, calls: dict[str, int]) -> None:
+    """Refuse any syntax under `node` that the interpreter does not know, and add the names it calls to `calls`."""
     at = node if hasattr(node, "lineno") else at
     if type(node) not in _ALLOWED:
         raise _Refused(at, f"a program has no {type(node).__name__}")
