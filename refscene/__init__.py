@@ -1,8 +1,12 @@
 """Robot scenes whose physical parameters are exactly known, proven by simulation, and hidden from the agent.
 
->>> run = refscene.make_scene(refscene.load_config("seed=2611"))
->>> run.theta["drawer.mass"]
-2.1217
+Examples:
+    ```python
+    import refscene
+
+    run = refscene.make_scene(refscene.load_config("seed=2611"))
+    print(run.theta["drawer.mass"])  # 2.1217
+    ```
 """
 
 from importlib import import_module
@@ -97,7 +101,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that the command line starts quickly."""
+    """Import a public name's module on first use, so that the command line starts quickly."""
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"refscene.{home}"), name)

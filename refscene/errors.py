@@ -1,4 +1,4 @@
-"""The errors that refscene raises on purpose. Each message names the cause and, where there is one, the mend."""
+"""The errors that refscene raises on purpose. Each message names the cause and, where there is one, the remedy."""
 
 import difflib
 from collections.abc import Iterable
@@ -7,46 +7,73 @@ from typing import Literal
 
 
 class RefsceneError(Exception):
-    """The root of them all. The command line prints these without a traceback."""
+    """The base class of every error that refscene raises on purpose.
+
+    The message says what is wrong and what to do about it. The command line prints it without a traceback.
+
+    Examples:
+        ```python
+        import refscene
+
+        try:
+            run = refscene.make_scene(refscene.load_config("seed=7"))
+        except refscene.GateError as error:
+            print(f"The scene failed a gate. Its report is {error.folder / 'report.html'}")
+        except refscene.RefsceneError as error:
+            print(f"No scene was made: {error}")
+        ```
+    """
 
     folder: Path | None = None
-    """The run that it stopped, if one had begun."""
+    """The folder of the run that the error stopped, or None if no stage had begun."""
 
 
 class ConfigError(RefsceneError):
-    """The config, or a file that it names, cannot be used."""
+    """Raised when the config, or a file that it names, cannot be used: an unknown key or a bad value, for instance."""
 
 
 class UnavailableError(RefsceneError):
-    """An engine or a render back end that was asked for does not work on this machine."""
+    """Raised when something that was asked for does not work on this machine: an engine, a render back end or Slurm.
+
+    A missing extra and a worker process that cannot start raise it too.
+    """
 
 
 class StageError(RefsceneError):
-    """A USD file is unreadable or incomplete, or uses something that the reader would get wrong."""
+    """Raised when a USD stage is unreadable or incomplete, or uses a feature that refscene would read wrongly."""
 
 
 class RunError(RefsceneError):
-    """A stored run is missing a file, or has one that cannot be read."""
+    """Raised when a stored run, sweep, package or recording lacks a file, or has one that is damaged or changed."""
 
 
 class ProtocolError(RefsceneError):
-    """Scenes were made under other rules than those that they are used with."""
+    """Raised when scenes are used or compared under another protocol than the one that they were made under.
+
+    The protocol is the set of rules for what an agent is shown and how its answer is scored.
+    """
 
 
 class SetError(RefsceneError):
-    """Runs cannot be frozen or exported as they were asked to be."""
+    """Raised when a set of runs or recordings cannot be opened, frozen, exported or compared as was asked."""
 
 
 class InputError(RefsceneError):
-    """A file that a person or a program wrote cannot be used."""
+    """Raised when a file that a person or another program wrote cannot be used, such as a photograph or an asset."""
 
 
 class AnswerError(InputError):
-    """An estimate or a rebuilt scene cannot be read, or does not fit the scene that it is for."""
+    """Raised when an estimate or a rebuilt scene cannot be read, or does not fit the scene that it is for."""
 
 
 class WorkerError(RefsceneError):
-    """Another process did not answer. `status` is its exit status, if it ended by itself."""
+    """Raised when a worker process does not answer.
+
+    Args:
+        cause: Why no answer came.
+        message: What to tell the user.
+        status: The process's exit status, if it ended by itself.
+    """
 
     def __init__(
         self, cause: Literal["timeout", "crashed", "cancelled"], message: str, status: int | None = None
@@ -56,33 +83,41 @@ class WorkerError(RefsceneError):
 
 
 class ActionError(RefsceneError):
-    """An action cannot be carried out. Nothing of it was dispatched."""
+    """Raised when a policy's action cannot be carried out. No part of the action has been dispatched."""
 
 
 class InfrastructureError(RefsceneError):
-    """What a policy depends on has failed. Its episode counts neither for nor against the policy."""
+    """Raised when something that a policy depends on has failed, such as its model server.
+
+    A policy may raise it itself. The episode then counts neither for nor against the policy.
+    """
 
 
 class EpisodeError(RefsceneError):
-    """Episodes were lost to faults, or a replay did not match its recording."""
+    """Raised when episodes were lost to infrastructure faults, or a replay did not match its recording."""
 
 
 class GateError(RefsceneError):
-    """A scene failed a gate: its plan, a check, a view gate or the leak scan."""
+    """Raised when a scene fails a gate: its plan, a physics check, a check on a view, or the leak scan."""
 
 
 class SweepError(RefsceneError):
-    """Some runs of a sweep did not pass."""
+    """Raised by the command line or by an experiment when some runs of its sweep did not pass.
+
+    `run_sweep` does not raise it: read `Sweep.outcomes` instead.
+    """
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    """The message for a wrong name, which lists the right ones."""
+    """Write the message for a wrong name, which lists the right ones."""
     names = sorted(known)
     return f"There is no {kind} '{name}'.{did_you_mean(name, names)} Choose from: {', '.join(names)}."
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    return "".join(f" Did you mean '{close}'?" for close in difflib.get_close_matches(name, list(known), n=1))
+    """Suggest the nearest known name in a sentence with a leading space, or return "" if none is near."""
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""
 
 
 def plural(count: int, noun: str) -> str:

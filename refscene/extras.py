@@ -1,4 +1,4 @@
-"""Libraries that only an extra installs."""
+"""Check for the optional libraries that only an extra installs."""
 
 from importlib.util import find_spec
 
@@ -8,13 +8,16 @@ MODULES = {"view": ("viser",), "episodes": ("av", "flask", "gymnasium", "h5py", 
 
 
 def mend(extra: str) -> str:
+    """Tell the user how to install an extra."""
     return f"In a clone of refscene, run: pip install -e '.[{extra}]'"
 
 
 def missing(extra: str) -> list[str]:
+    """List the modules of an extra that are not installed."""
     return [name for name in MODULES[extra] if not find_spec(name)]
 
 
 def require(extra: str, needed_by: str) -> None:
+    """Raise `UnavailableError` unless an extra is installed. `needed_by` names the feature in the message."""
     if absent := missing(extra):
         raise UnavailableError(f"{needed_by} needs the extra '{extra}', for {', '.join(absent)}. {mend(extra)}")

@@ -21,6 +21,7 @@ _LISTED = 10
 
 
 def add_plugin_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--import` and `--task`, which choose the task-graph plugin."""
     parser.add_argument(
         "--import", dest="imports", action="append", default=[], metavar="FILE", help="with plugins of your own"
     )
@@ -40,17 +41,18 @@ def main(arguments: list[str]) -> int:
     analysis = analyze(options.recordings, options.task)
     name = hash_data(sorted(str(user_path(path)) for path in options.recordings))[:12]
     folder = user_path(options.to or Path("outputs", "analyses", name))
-    sound = [episode for episode in analysis.episodes if not episode.damaged]
+    undamaged = [episode for episode in analysis.episodes if not episode.damaged]
     write_text(folder / ANALYSIS, analysis.model_dump_json() + "\n")
-    write_text(folder / SUMMARIES, "".join(summarise(episode).model_dump_json() + "\n" for episode in sound))
+    write_text(folder / SUMMARIES, "".join(summarise(episode).model_dump_json() + "\n" for episode in undamaged))
     write_text(folder / PAGE, analysis_page(analysis, folder))
-    for episode in sound if options.packets else ():
-        write_packet(episode, folder / "packets" / episode.source[:16])
+    if options.packets:
+        for episode in undamaged:
+            write_packet(episode, folder / "packets" / episode.source[:16])
     print(*_lines(analysis), f"\nPage  {short(folder / PAGE)}", sep="\n")
     if options.packets:
-        print(f"{len(sound)} packets are in {short(folder / 'packets')}")
+        print(f"{len(undamaged)} packets are in {short(folder / 'packets')}")
     if unread := [episode for episode in analysis.episodes if not episode.segments]:
-        causes = (f"  {short(Path(own.folder))}: {own.reason}" for own in unread[:_LISTED])
+        causes = (f"  {short(Path(episode.folder))}: {episode.reason}" for episode in unread[:_LISTED])
         raise RunError(
             "\n".join([f"{len(unread)} of {len(analysis.episodes)} episodes could not be analysed:", *causes])
         )
@@ -60,15 +62,19 @@ def main(arguments: list[str]) -> int:
 def _lines(analysis: Analysis) -> list[str]:
     labels, lines = get_args(Label), [f"{'screened as':26}{'episodes':>9}{'succeeded':>11}{'with a cycle':>14}"]
     for label in labels:
-        own = [episode for episode in analysis.episodes if episode.label == label]
-        succeeded, cyclic = sum(bool(e.result and e.result.success) for e in own), sum(bool(e.cycles) for e in own)
-        lines.append(f"{label:26}{len(own):9}{succeeded:11}{cyclic:14}")
+        episodes = [episode for episode in analysis.episodes if episode.label == label]
+        succeeded, cyclic = (
+            sum(bool(e.result and e.result.success) for e in episodes),
+            sum(bool(e.cycles) for e in episodes),
+        )
+        lines.append(f"{label:26}{len(episodes):9}{succeeded:11}{cyclic:14}")
     if analysis.repeats:
         lines.append(f"{len(analysis.repeats)} more are byte for byte the same as one of those, and are not counted.")
     if confusion := analysis.confusion:
         lines += ["", "Known labels of injected episodes (rows), against the screening (columns, in the same order):"]
         lines += [f"{known:26}" + "".join(f"{confusion[known, label]:6}" for label in labels) for known in labels]
         hits = confusion["recovered", "recovered"]
-        found, meant = (sum(n for pair, n in confusion.items() if pair[side] == "recovered") for side in (1, 0))
-        lines.append(f"For recovered, precision is {hits} of {found}, and recall is {hits} of {meant}.")
+        predicted = sum(count for (_, screened), count in confusion.items() if screened == "recovered")
+        actual = sum(count for (known, _), count in confusion.items() if known == "recovered")
+        lines.append(f"For recovered, precision is {hits} of {predicted}, and recall is {hits} of {actual}.")
     return lines

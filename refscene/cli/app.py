@@ -1,4 +1,7 @@
-"""The Hydra app. Under -m, Hydra goes to `multirun` by way of our launcher instead."""
+"""The Hydra app, which makes one scene, or starts episodes, a sweep or an experiment.
+
+With -m, Hydra does not call the app: refscene's launcher hands the jobs to `multirun.launch` instead.
+"""
 
 import argparse
 import os
@@ -13,8 +16,8 @@ from refscene.errors import ConfigError, RefsceneError
 
 
 def main() -> int:
+    # An error is raised only after the app has returned, or Hydra would print a line of its own about it.
     errors: list[Exception] = []
-    """Raised inside the app, one would get a line of Hydra's own."""
 
     @hydra.main(str(CONF), "config", version_base="1.3")
     def app(composed: DictConfig) -> None:
@@ -40,23 +43,24 @@ def _run(composed: DictConfig, settings: HydraConf) -> None:
     from refscene.pipeline.runner import make_scene
 
     config = typed(composed)
-    named = settings.run.dir != "." or "hydra.run.dir=." in settings.overrides.hydra
-    here, folder = config.batch == 1 and config.cluster.name == "local", settings.runtime.output_dir if named else None
+    folder_is_named = settings.run.dir != "." or "hydra.run.dir=." in settings.overrides.hydra
+    folder = settings.runtime.output_dir if folder_is_named else None
+    is_one_local_run = config.batch == 1 and config.cluster.name == "local"
     if "improve" in composed:
         from refscene.cli.improve import improve
         from refscene.improve.plan import parse_plan
 
-        if named:
+        if folder_is_named:
             raise ConfigError("hydra.run.dir names one run, so it cannot go with an experiment. Use output_root.")
         improve(config, parse_plan(section_of(composed, "improve")))
-    elif here and config.extension.enabled:
+    elif is_one_local_run and config.extension.enabled:
         from refscene.cli.episodes import play
 
         play(config, folder)
-    elif here:
+    elif is_one_local_run:
         with Terminal([config]) as terminal:
             terminal.summary(make_scene(config, folder, terminal))
-    elif named:
+    elif folder_is_named:
         raise ConfigError(
             "hydra.run.dir names one run made here, so it cannot go with batch or a cluster. Use output_root."
         )

@@ -33,19 +33,23 @@ def main(arguments: list[str]) -> int:
     if not (run.folder / RENDER_RECORD).exists():
         raise RunError(f"{run.folder} has no views yet. Run it with until=render.")
     views = RenderRecord.read(run.folder / RENDER_RECORD).views
-    if (state := options.state or max(views)) not in views:
+    state = options.state or max(views)
+    if state not in views:
         raise RunError(unknown("rendered state", state, views))
-    if (camera := options.camera or views[state][0]) not in views[state]:
+    camera = options.camera or views[state][0]
+    if camera not in views[state]:
         raise RunError(unknown("rendered camera", camera, views[state]))
-    there, back, overlay = chamfer(open_photo(path), open_photo(run.folder / RENDERS / state / f"{camera}.png"))
+    photo_to_view, view_to_photo, overlay = chamfer(
+        open_photo(path), open_photo(run.folder / RENDERS / state / f"{camera}.png")
+    )
     iteration = Iteration(
         run=run.folder.name,
         config_sha256=run.record.config_sha256,
         view=f"{state}/{camera}",
         photo_sha256=hash_file(path),
-        chamfer_px=round((there + back) / 2, 3),
-        photo_to_view_px=round(there, 3),
-        view_to_photo_px=round(back, 3),
+        chamfer_px=round((photo_to_view + view_to_photo) / 2, 3),
+        photo_to_view_px=round(photo_to_view, 3),
+        view_to_photo_px=round(view_to_photo, 3),
     )
     folder = options.to or run.output_root / "comparisons" / iteration.photo_sha256[:8]
     newest, history = add_iteration(folder, iteration, overlay)

@@ -15,11 +15,13 @@ from refscene.pipeline.stage import Progress
 
 
 def plain_console() -> Console:
-    """Paths and messages are printed as they are: never read as markup, never wrapped."""
+    """Make a console that prints paths and messages as they are: never read as markup, and never wrapped."""
     return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 class Terminal(Progress):
+    """The command line's progress display. As a context manager, it prints a heading and runs a spinner."""
+
     def __init__(self, configs: Sequence[RunConfig]) -> None:
         self._configs, self._console, self._last = configs, plain_console(), ""
         columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn())
@@ -53,6 +55,7 @@ class Terminal(Progress):
         self._console.print(message, style="yellow")
 
     def summary(self, run: Run) -> None:
+        """Stop the spinner, and print a run's outcome, its θ and where its files are."""
         self.__exit__()
         record, show = run.record, self._console.print
         counts = Counter(c.status for groups in run.checks.values() for checks in groups.values() for c in checks)
@@ -70,7 +73,8 @@ class Terminal(Progress):
 
 
 def _heading(config: RunConfig, with_seed: bool) -> str:
-    scene = f"{config.family.name}{f', seed {config.seed}' * with_seed}, on {' and '.join(config.engines)}"
+    seed = f", seed {config.seed}" if with_seed else ""
+    scene = f"{config.family.name}{seed}, on {' and '.join(config.engines)}"
     if not config.extension.enabled:
         return f"{scene}, rendered by {config.renderer.name}"
     from refscene.pipeline.episode_scenes import engine_for, names_its_run
@@ -80,4 +84,5 @@ def _heading(config: RunConfig, with_seed: bool) -> str:
 
 
 def short(path: Path) -> Path:
+    """Return a path relative to the working folder if it lies under that, for printing."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

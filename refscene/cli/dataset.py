@@ -13,7 +13,7 @@ from refscene.cli.console import short
 from refscene.episodes.config import import_users
 from refscene.episodes.recordings.export import FORMATS, SOURCES, export_dataset
 from refscene.episodes.recordings.reader import Recording, find_recordings
-from refscene.errors import SetError
+from refscene.errors import SetError, plural
 from refscene.storage.files import user_path
 from refscene.taskgraph.analysis import analyze
 from refscene.taskgraph.selector import WEIGHTS, select_for_training
@@ -36,7 +36,9 @@ def main(arguments: list[str]) -> int:
     target = user_path(options.to).resolve()
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise SetError(f"{options.to} exists and is not an empty folder. Choose another.")
-    found = {own.folder.resolve(): own for path in options.recordings for own in find_recordings(path)}.values()
+    found = {
+        recording.folder.resolve(): recording for path in options.recordings for recording in find_recordings(path)
+    }.values()
     if reserved := [r for r in found if r.manifest.split not in (None, "development")]:
         raise SetError(
             f"{reserved[0].folder} was recorded for the {reserved[0].manifest.split} split, not for training."
@@ -47,22 +49,25 @@ def main(arguments: list[str]) -> int:
     if options.select is not None and chosen:
         chosen = _selected(chosen, options)
     if not chosen:
-        raise SetError(f"There is no episode to export. Found: {_by_end(found) or 'no finished recording'}.")
+        raise SetError(
+            f"There is no episode to export. Found: {_count_by_end_reason(found) or 'no finished recording'}."
+        )
     unframed = export_dataset(chosen, options.format, target, options.with_theta)
-    print(f"Exported {len(chosen)} episode{'s' * (len(chosen) > 1)} ({_by_end(chosen)}) to {options.to}")
-    if left := set(found) - set(chosen):
-        print(f"Left out: {_by_end(left)}.")
+    print(f"Exported {plural(len(chosen), 'episode')} ({_count_by_end_reason(chosen)}) to {options.to}")
+    if left_out := set(found) - set(chosen):
+        print(f"Left out: {_count_by_end_reason(left_out)}.")
     if unframed:
         print(f"{unframed} commands fell between frames, and are not in it. Let record_fps equal action_frequency.")
     return 0
 
 
 def _selected(recordings: list[Recording], options: argparse.Namespace) -> list[Recording]:
+    """Choose the recordings with the most gain for training, and print the table of their gains."""
     if options.select < 1 or not all(0 <= weight < np.inf for weight in options.weights):
         raise SetError("--select takes a count from 1, and --weights takes numbers from 0.")
     for name in options.imports:
         import_users(name, "--import")
-    by_folder = {str(own.folder.resolve()): own for own in recordings}
+    by_folder = {str(recording.folder.resolve()): recording for recording in recordings}
     episodes = analyze(by_folder, options.task).episodes
     if unread := [episode for episode in episodes if not episode.segments]:
         raise SetError(f"{unread[0].folder} cannot be analysed. {unread[0].reason}")
@@ -71,13 +76,12 @@ def _selected(recordings: list[Recording], options: argparse.Namespace) -> list[
             "None is eligible: --select takes successes that were recorded with extension.split=development."
         )
     print("gain   coverage  recovery  diversity")
-    for own in choices:
-        print(
-            f"{own.gain:<7.3f}{own.coverage:<10.3f}{own.recovery:<10.0f}{own.diversity:<11.3f}{short(Path(own.episode.folder))}"
-        )
-    return [by_folder[own.episode.folder] for own in choices]
+    for choice in choices:
+        figures = f"{choice.gain:<7.3f}{choice.coverage:<10.3f}{choice.recovery:<10.0f}{choice.diversity:<11.3f}"
+        print(f"{figures}{short(Path(choice.episode.folder))}")
+    return [by_folder[choice.episode.folder] for choice in choices]
 
 
-def _by_end(recordings: Iterable[Recording]) -> str:
+def _count_by_end_reason(recordings: Iterable[Recording]) -> str:
     counts = Counter(recording.manifest.result.end_reason for recording in recordings)
     return ", ".join(f"{count} {reason}" for reason, count in sorted(counts.items()))

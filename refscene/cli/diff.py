@@ -32,10 +32,10 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--config-dir")
     options = parser.parse_args(arguments)
     try:
-        sides = [_side(text, options.config_dir) for text in (options.a, options.b)]
-        difference = _compare(*sides)
+        operands = [_load_operand(text, options.config_dir) for text in (options.a, options.b)]
+        difference = _compare(*operands)
         form = options.format or _SUFFIXES.get(options.to.suffix if options.to else "", "text")
-        text = _written(form, options.a or "the defaults", options.b or "the defaults", difference, sides)
+        text = _formatted(form, options.a or "the defaults", options.b or "the defaults", difference, operands)
         if options.to:
             write_text(options.to, text + "\n")
         else:
@@ -43,10 +43,11 @@ def main(arguments: list[str]) -> int:
     except (RefsceneError, OSError, ValueError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
-    return int(bool(difference))
+    return 1 if difference else 0
 
 
-def _side(text: str, config_dir: str | None) -> Run | dict[str, Any]:
+def _load_operand(text: str, config_dir: str | None) -> Run | dict[str, Any]:
+    """Read an argument as a run's folder, or else as overrides, whose config is returned as plain data."""
     if text.strip() and (Path(text).is_dir() or not ("=" in text or (text.startswith("~") and "/" not in text))):
         return load_run(text)
     return load_config(*shlex.split(text), config_dir=config_dir).data
@@ -56,12 +57,12 @@ def _compare(a: Run | dict[str, Any], b: Run | dict[str, Any]) -> Difference:
     if isinstance(a, Run) and isinstance(b, Run):
         return compare_runs(a, b)
     if isinstance(a, Run) or isinstance(b, Run):
-        configs = (side.config_data if isinstance(side, Run) else side for side in (a, b))
+        configs = (operand.config_data if isinstance(operand, Run) else operand for operand in (a, b))
         return compare_configs(*({k: v for k, v in data.items() if k not in MACHINE_KEYS} for data in configs))
     return compare_configs(a, b)
 
 
-def _written(form: str, a: str, b: str, difference: Difference, sides: list[Any]) -> str:
+def _formatted(form: str, a: str, b: str, difference: Difference, operands: list[Any]) -> str:
     if form == "json":
         kinds = {kind: changes for kind, changes in vars(difference).items() if kind != "affects"}
         data = {kind: {k: {"a": x, "b": y} for k, (x, y) in changes.items()} for kind, changes in kinds.items()}
@@ -73,7 +74,9 @@ def _written(form: str, a: str, b: str, difference: Difference, sides: list[Any]
         verdict = f"Stages that the config's changes affect: {', '.join(difference.stages) or 'none'}."
     if form == "html":
         return (
-            templates().get_template("diff.html").render(a=a, b=b, verdict=verdict, tables=tables, views=_views(sides))
+            templates()
+            .get_template("diff.html")
+            .render(a=a, b=b, verdict=verdict, tables=tables, views=_views(operands))
         )
     if form == "markdown":
         return "\n\n".join([f"- A: {literal(a)}\n- B: {literal(b)}", verdict, *(table.markdown() for table in tables)])
@@ -103,12 +106,15 @@ def _tables(difference: Difference) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _views(sides: list[Any]) -> dict[str, list[str | None]]:
-    folders = [side.folder / RENDERS for side in sides if isinstance(side, Run)]
+def _views(operands: list[Any]) -> dict[str, list[str | None]]:
+    """Pair the views of two runs as data URIs, with None where a run lacks one. A bare config has no views."""
+    folders = [operand.folder / RENDERS for operand in operands if isinstance(operand, Run)]
+    if len(folders) != 2:
+        return {}
     names = sorted({path.relative_to(folder) for folder in folders for path in folder.glob("*/*.png")})
     return {
         name.with_suffix("").as_posix(): [
             data_uri(f / name, _VIEW_PX) if (f / name).exists() else None for f in folders
         ]
-        for name in (names if len(folders) == 2 else ())
+        for name in names
     }

@@ -23,6 +23,8 @@ _START_ENGINE = "import sys; from refscene.engines.registry import open_engine; 
 
 
 class Finding(NamedTuple):
+    """Whether one component works on this machine, and whether scenes can be made without it."""
+
     name: str
     works: bool
     needed: bool
@@ -50,7 +52,7 @@ def _findings() -> Iterator[Finding]:
     except RefsceneError as error:
         yield Finding("robot", False, True, f"{error} Run: pip install --force-reinstall example-robot-data")
     for name, packages in registry.PACKAGES.items():
-        # In a process of its own, since a native library that does not fit the machine can abort.
+        # The engine is started in another process, since a native library that does not fit the machine can abort.
         command = [sys.executable, "-P", "-c", _START_ENGINE, name]
         works = registry.installed(name) and not subprocess.run(command, capture_output=True).returncode
         detail = f"{packages[0]} {metadata.version(packages[0])}" if works else registry.mend(name)

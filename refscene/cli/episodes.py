@@ -1,4 +1,4 @@
-"""What the command line says of episodes, and when that is a failure."""
+"""Print the results of episodes, and decide when they make the command fail."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -15,6 +15,7 @@ from refscene.sweeps.record import Sweep
 
 
 def play(config: RunConfig, folder: str | None) -> None:
+    """Run a config's episodes and print their results. Raise `EpisodeError` for a lost episode or a bad replay."""
     with Terminal([config]) as terminal:
         take = run_episodes(config, folder, terminal)
     print()
@@ -32,26 +33,30 @@ def play(config: RunConfig, folder: str | None) -> None:
 
 
 def summarise(sweep: Sweep) -> list[EpisodeResult]:
-    """Print and store a summary for each variant of a sweep, and give all the episodes."""
+    """Print and store a summary for each variant of a sweep, and return the results of all the episodes."""
     scenes: dict[int, list[list[EpisodeResult]]] = defaultdict(list)
     for index, entry in enumerate(sweep.record.runs):
         if (take := sweep.episodes(index)) and (results := take.benchmarked):
             scenes[entry.variant].append(results)
     rows, expected = [], Counter(entry.variant for entry in sweep.record.runs)
-    for number, own in scenes.items():
-        label, summary, missing = sweep.record.variants[number].label, Summary.of(own), expected[number] - len(own)
-        print(
-            f"\n{label}:" if label else "",
-            summary.text() + f" Scenes with no result: {missing}." * bool(missing),
-            sep="\n",
+    for number, by_scene in scenes.items():
+        label, summary, missing = (
+            sweep.record.variants[number].label,
+            Summary.of(by_scene),
+            expected[number] - len(by_scene),
         )
+        text = summary.text()
+        if missing:
+            text += f" Scenes with no result: {missing}."
+        print(f"\n{label}:" if label else "", text, sep="\n")
         rows.append({"label": label, **summary.model_dump(mode="json"), "missing_scenes": missing})
     if rows:
         write_json(sweep.folder / SUMMARY, {"format_version": 1, "variants": rows})
-    return [result for own in scenes.values() for results in own for result in results]
+    return [result for by_scene in scenes.values() for results in by_scene for result in results]
 
 
 def require_no_fault(results: list[EpisodeResult]) -> None:
+    """Raise `EpisodeError` if any episode was lost to a fault that is not the policy's."""
     if lost := [result for result in results if not result.counts]:
         raise EpisodeError(
             f"{len(lost)} of {len(results)} episodes were lost to faults, and are not counted. "

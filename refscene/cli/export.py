@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from refscene.cli.console import short
+from refscene.errors import plural
 from refscene.sets.export import export
 from refscene.sets.store import ReferenceStore
 
@@ -18,6 +19,6 @@ def main(arguments: list[str]) -> int:
     done = export(ReferenceStore(*options.runs), options.condition, options.to, options.answer_key)
     for warning in done.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
-    print(f"For the agent  {short(done.folder)}: {len(done.ids)} package{'s' * (len(done.ids) > 1)}, and TASK.md")
+    print(f"For the agent  {short(done.folder)}: {plural(len(done.ids), 'package')}, and TASK.md")
     print(f"For you alone  {short(done.answer_key)}: the answer key")
     return 0

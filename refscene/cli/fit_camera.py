@@ -21,7 +21,7 @@ _HEADER = "# @package _global_\n# Written by refscene fit-camera.\n"
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="refscene fit-camera", description=__doc__)
-    parser.add_argument("landmarks", type=user_path, help="JSON or YAML; docs/photographs.md has the form")
+    parser.add_argument("landmarks", type=user_path, help="JSON or YAML; the guide to photographs has the form")
     parser.add_argument("--photo", type=user_path, help="in place of the one that the landmarks name")
     parser.add_argument("--to", type=user_path, metavar="DIR", help="by default <the landmarks' name>_fit, beside them")
     options = parser.parse_args(arguments)

@@ -4,6 +4,7 @@ import argparse
 from collections import Counter
 
 from refscene.cli.console import short
+from refscene.errors import plural
 from refscene.observe.split import FrozenSet
 from refscene.sets.freeze import DEVELOPMENT_NAMES, freeze
 from refscene.sets.store import ReferenceStore
@@ -28,7 +29,7 @@ def main(arguments: list[str]) -> int:
     )
     frozen = FrozenSet.read(path)
     kind = "held-out" if frozen.held_out else "development"
-    print(f"Froze {len(frozen.scenes)} scene{'s' * (len(frozen.scenes) > 1)} as the {kind} split {frozen.split}.")
+    print(f"Froze {plural(len(frozen.scenes), 'scene')} as the {kind} split {frozen.split}.")
     if causes := Counter(failure.cause for failure in frozen.failed):
         print("Seeds that are left out, by cause:", ", ".join(f"{cause} {count}" for cause, count in causes.items()))
     print(f"{short(path)} holds θ: keep it from any agent.")

@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--config-dir", help="where a family of your own is")
     options = parser.parse_args(arguments)
     jobs = {options.package: options.to}
-    if whole := (options.package / SHEET).is_file():
+    if is_export := (options.package / SHEET).is_file():
         ids = ExportSheet.read(options.package / SHEET).packages
         jobs = {options.package / task.PACKAGES / id: options.to / f"{id}.json" for id in ids}
     elif options.to.suffix != ".json":
@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
     for number, (package, target) in enumerate(jobs.items(), start=1):
         found = identify(package, *overrides, engine=options.engine, config_dir=options.config_dir)
         write_json(target, found.document())
-        print(f"{number} of {len(jobs)}: {short(target)}" if whole else _table(found, target), flush=True)
+        print(f"{number} of {len(jobs)}: {short(target)}" if is_export else _table(found, target), flush=True)
         for name in found.poor_fits:
             print(
                 f"Warning: the fit to {name} is off by {found.misfits[name]:g} times the noise, so its values may be "

@@ -1,4 +1,4 @@
-"""What the command line says of `experiment=improve`."""
+"""Run `experiment=improve` from the command line, and print its result."""
 
 from refscene.cli.console import Terminal, short
 from refscene.config.run_config import RunConfig

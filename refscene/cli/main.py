@@ -1,4 +1,4 @@
-"""The program: a verb, or else a Hydra run. Whatever the user can mend is reported without a traceback."""
+"""The entry point, which runs a verb or else the Hydra app. What the user can mend is reported without a traceback."""
 
 import sys
 from importlib import import_module
@@ -25,7 +25,7 @@ VERBS = (
     "dataset",
     "doctor",
 )
-"""Each is a module of this package with a `main(arguments)` that returns the exit status."""
+"""The subcommands. Each is a module of this package with a `main(arguments)` that returns the exit status."""
 _INTERRUPTED = 130
 
 
@@ -43,6 +43,7 @@ def main() -> None:
 
 
 def describe(error: RefsceneError) -> str:
+    """Return an error's message, with the path of the failed run's report if there is one."""
     report = error.folder and error.folder / "report.html"
     return f"{error}\nThis run published nothing. Its report: {report}" if report and report.exists() else str(error)
 

@@ -1,4 +1,4 @@
-"""From Hydra's jobs to a sweep."""
+"""Turn the jobs of Hydra's multirun into a sweep, and print its outcome."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ _READS_SEED = re.compile(r"\$\{[^}]*\bseed\b")
 def launch(
     master: DictConfig, jobs: Sequence[Sequence[str]], compose: Callable[[list[str]], DictConfig]
 ) -> list[JobReturn]:
-    """Jobs that differ only in their seed are composed once."""
+    """Run Hydra's jobs as one sweep. Jobs that differ only in their seed are composed once."""
     if master.hydra.run.dir != "." or "hydra.run.dir=." in master.hydra.overrides.hydra:
         raise ConfigError("hydra.run.dir names one run, so it cannot go with -m. Use output_root.")
     shared = set(jobs[0]).intersection(*jobs) if jobs else set()
@@ -47,7 +47,7 @@ def launch(
 
 
 def follows_seed(composed: DictConfig) -> bool:
-    """Whether another key is interpolated from the seed. That cannot go with a batch."""
+    """Say whether another key is interpolated from the seed. With a batch, that is a `ConfigError`."""
     found = bool(_READS_SEED.search(str(OmegaConf.to_container(composed))))
     if found and composed.batch != 1:
         raise ConfigError("A key refers to ${seed}, so each seed needs a config of its own. Use batch=1.")
@@ -55,6 +55,7 @@ def follows_seed(composed: DictConfig) -> bool:
 
 
 def sweep(configs: list[RunConfig], labels: list[str]) -> None:
+    """Run a sweep and print its outcome. Raise `SweepError` if any run did not pass."""
     with Terminal(configs) as terminal:
         done = run_sweep(configs, labels, terminal)
     outcomes = [entry.outcome for entry in done.record.runs if entry.outcome]

@@ -16,14 +16,14 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--to", help="also write it to this JSON file")
     options = parser.parse_args(arguments)
     if options.b:
-        sides = [load_side(options.a), load_side(options.b)]
+        compared = [load_side(options.a), load_side(options.b)]
     else:
         sweep = load_sweep(options.a)
-        sides = [side_of_sweep(name, sweep, variants) for name, variants in policies_of(sweep).items()]
-        if len(sides) != 2:
-            raise RunError(f"{options.a} has the episodes of {len(sides)} policies, not two.")
-    paired = pair(*sides)
+        compared = [side_of_sweep(name, sweep, variants) for name, variants in policies_of(sweep).items()]
+        if len(compared) != 2:
+            raise RunError(f"{options.a} has the episodes of {len(compared)} policies, not two.")
+    paired = pair(*compared)
     print(paired.text())
     if options.to:
         paired.write(user_path(options.to))
-    return int(bool(paired.void))
+    return 1 if paired.void else 0

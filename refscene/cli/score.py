@@ -38,16 +38,16 @@ def main(arguments: list[str]) -> int:
         )
     if options.html and options.html.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"--html {options.html} must end in .html.")
-    how = {
+    settings = {
         "behaviour": options.behaviour,
         "engine": options.engine,
         "timeout_s": options.timeout,
         "workers": options.workers,
     }
-    scores, comparison = score(options.truth, options.answers, condition=options.condition, **how), None
+    scores, comparison = score(options.truth, options.answers, condition=options.condition, **settings), None
     if options.against:
         condition = options.against_condition or (None if options.against_truth else options.condition)
-        other = score(options.against_truth or options.truth, options.against, condition=condition, **how)
+        other = score(options.against_truth or options.truth, options.against, condition=condition, **settings)
         comparison = compare_scores(scores, other)
     page = ScorePage(scores, comparison, (options.answers, options.against))
     if options.html:
@@ -56,5 +56,4 @@ def main(arguments: list[str]) -> int:
         print(json_text((comparison or scores).model_dump(mode="json")), end="")
     else:
         print(page.text() + f"\n\nPage: {short(options.html)}" if options.html else page.text())
-    alone = len(scores.scenes) == 1
-    return int(alone and "scored" not in scores.counts)
+    return 1 if len(scores.scenes) == 1 and "scored" not in scores.counts else 0

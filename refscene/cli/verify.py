@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from refscene.cli.console import short
-from refscene.errors import RunError
+from refscene.errors import RunError, plural
 from refscene.pipeline.run import Run, load_run
 from refscene.sets.store import ReferenceStore
 from refscene.storage.hashing import differences
@@ -25,13 +25,9 @@ def main(arguments: list[str]) -> int:
         for problem in _problems(run):
             print(problem)
             problems += 1
-    subject = "1 run" if len(runs) == 1 else f"{len(runs)} runs"
-    print(
-        f"{subject}: {problems} problem{'s' * (problems > 1)}."
-        if problems
-        else f"{subject}: every file is as recorded."
-    )
-    return int(problems > 0)
+    verdict = plural(problems, "problem") if problems else "every file is as recorded"
+    print(f"{plural(len(runs), 'run')}: {verdict}.")
+    return 1 if problems else 0
 
 
 def _problems(run: Run) -> Iterator[str]:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _FRAME_S, _FRAMES_A_REFRESH = 1 / 30, 3
 _MOST_LAG_S = 0.25
-"""A slow machine runs in slow motion, and does not race to catch up."""
+"""The most that the simulation may fall behind the clock. A slow machine runs in slow motion, and never races."""
 
 
 def main(arguments: list[str]) -> int:
@@ -65,6 +65,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _opened(path: str, named_run: str | None) -> tuple[Run, Recording | None]:
+    """Open a run, or a recorded episode together with the run on which it was recorded."""
     if (user_path(path) / RECORD).exists():
         return load_run(path), None
     if not find_recordings(path):
@@ -78,7 +79,7 @@ def _server(port: int, label: str) -> Iterator[Any]:
     extras.require("view", "The viewer")
     import viser
 
-    with redirect_stdout(io.StringIO()):  # its banner
+    with redirect_stdout(io.StringIO()):  # hides viser's banner
         server = viser.ViserServer("127.0.0.1", port, label, verbose=False)
     try:
         yield server
@@ -88,6 +89,7 @@ def _server(port: int, label: str) -> Iterator[Any]:
 
 
 def _keep_time(server: Any, panel: "Panel") -> None:
+    """Step the simulation in real time and redraw the scene, until the user interrupts."""
     live, owed_s, last, frame = panel.live, 0.0, time.monotonic(), 0
     while True:
         now = time.monotonic()
@@ -96,7 +98,8 @@ def _keep_time(server: Any, panel: "Panel") -> None:
         while live.playing and owed_s > live.simulation.dt:
             live.step()
             owed_s -= live.simulation.dt
-        owed_s *= live.playing
+        if not live.playing:
+            owed_s = 0.0
         with server.atomic():
             panel.drawing.move(live.poses())
         if frame % _FRAMES_A_REFRESH == 0:

@@ -11,12 +11,16 @@ Word = Annotated[str, Field(pattern=r"^[^\r\n]*$", coerce_numbers_to_str=True)]
 
 
 class Local(Frozen):
+    """The settings of `cluster=local`: worker processes on this machine."""
+
     name: Literal["local"]
     workers: Annotated[Several, Field(le=1024)] | None
     threads: Annotated[Several, Field(le=1024)] | None
 
 
 class Slurm(Frozen):
+    """The settings of `cluster=slurm`: job arrays. conf/cluster/slurm.yaml explains the keys."""
+
     name: Literal["slurm"]
     partition: Word | None
     account: Word | None

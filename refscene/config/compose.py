@@ -1,4 +1,4 @@
-"""Compose a config with Hydra, and turn it into the typed one. Nothing below here sees Hydra."""
+"""Compose a config with Hydra, and turn it into a `RunConfig`. No lower layer sees Hydra."""
 
 import importlib.util
 import re
@@ -31,11 +31,11 @@ if TYPE_CHECKING:
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = next(folder for folder in (_PACKAGE / "conf", _PACKAGE.parent / "conf") if folder.is_dir())
-"""Inside the package when it is installed from a wheel, and beside it in a clone."""
+"""The folder of built-in configs: inside the package when it is installed from a wheel, and beside it in a clone."""
 
 
 class _PackageConfigs(SearchPathPlugin):
-    """Adds the folder of each package that has an entry point in the group `refscene.config`."""
+    """A Hydra plugin that also searches each package with an entry point in the group `refscene.config`."""
 
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
         for entry in metadata.entry_points(group="refscene.config"):
@@ -45,13 +45,13 @@ class _PackageConfigs(SearchPathPlugin):
 
 
 class _Files(FileConfigSource):
-    """An extension's file may have `extension:` as its top key. That must go before any override is applied."""
+    """A source of config files that unwraps a top-level `extension:` in an extension's file, before any override."""
 
     def load_config(self, config_path: str) -> ConfigResult:
         result = super().load_config(config_path)
-        own, in_group = result.config, config_path.startswith("extension/") and not result.header["package"]
-        if in_group and isinstance(own, DictConfig) and isinstance(own.get("extension"), DictConfig):
-            own.merge_with(own.pop("extension"))
+        loaded, in_group = result.config, config_path.startswith("extension/") and not result.header["package"]
+        if in_group and isinstance(loaded, DictConfig) and isinstance(loaded.get("extension"), DictConfig):
+            loaded.merge_with(loaded.pop("extension"))
         return result
 
 
@@ -64,17 +64,35 @@ def adopt_folder(config_dir: str | Path) -> Path:
     folder = user_path(config_dir)
     if not folder.is_dir():
         raise ConfigError(f"The config folder {folder} does not exist.")
-    for own in CONF.rglob("*.yaml"):
-        theirs = folder / own.relative_to(CONF)
-        if theirs.is_file() and theirs.read_bytes() != own.read_bytes():
-            raise ConfigError(f"{theirs} would be ignored, since refscene has a file of that name. Rename it.")
+    for built_in in CONF.rglob("*.yaml"):
+        users_file = folder / built_in.relative_to(CONF)
+        if users_file.is_file() and users_file.read_bytes() != built_in.read_bytes():
+            raise ConfigError(f"{users_file} would be ignored, since refscene has a file of that name. Rename it.")
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     return folder
 
 
 def load_config(*overrides: str, config_dir: str | Path | None = None) -> "RunConfig":
-    """The config that the command line makes of the same overrides and `--config-dir`."""
+    """Compose and validate a config, exactly as the command line does.
+
+    Args:
+        *overrides: Hydra overrides, one to a string, such as `"seed=7"` or `"renderer=draft"`.
+        config_dir: A folder of your own config files, as for `--config-dir`. Its Python modules become importable.
+
+    Raises:
+        ConfigError: An override, a config file or a value is wrong. The message names the key.
+        UnavailableError: An engine that the config asks for is not installed.
+        ProtocolError: The config does not keep to the protocol of its `protocol_lock`.
+
+    Examples:
+        ```python
+        import refscene
+
+        config = refscene.load_config("seed=7", "renderer=draft", "until=render")
+        door = refscene.load_config("family=door", config_dir="my_conf")
+        ```
+    """
     return typed(compose_config(overrides, config_dir))
 
 
@@ -85,6 +103,7 @@ def section_of(composed: DictConfig, key: str) -> Any:
 
 
 def compose_config(overrides: tuple[str, ...], config_dir: str | Path | None) -> DictConfig:
+    """Compose Hydra's untyped config, and leave the caller's Hydra state as it was."""
     if config_dir:
         address = QuotedString(f"file://{adopt_folder(config_dir)}", Quote.single).with_quotes()
         overrides = (f"hydra.searchpath=[{address}]", *overrides)
@@ -98,30 +117,34 @@ def compose_config(overrides: tuple[str, ...], config_dir: str | Path | None) ->
 
 
 def typed(composed: DictConfig) -> "RunConfig":
+    """Validate a composed config into a `RunConfig`."""
     from refscene.config.run_config import RunConfig
 
     with config_errors():
-        own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key not in ("hydra", "improve")])
-        data: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
+        run_keys = OmegaConf.masked_copy(composed, [str(key) for key in composed if key not in ("hydra", "improve")])
+        data: Any = OmegaConf.to_container(run_keys, resolve=True, throw_on_missing=True)
     _require_used(data.pop("harness", None), data.pop("planner", None), data["extension"])
     return RunConfig.from_data(data)
 
 
 def _require_used(harness: Any, planner: Any, extension: Any) -> None:
-    """These two groups reach the typed config by interpolation, so that their overrides are short."""
-    policies = [own.get("policy") for own in extension["extension_cfg_dict"].values() if isinstance(own, dict)]
-    played = [own["harness"] for own in policies if isinstance(own, dict) and "harness" in own]
-    if (harness or planner) and not played:
+    """Refuse a `harness` or a `planner` that no policy uses.
+
+    These two groups are at the top level so that their overrides are short. They reach a policy by interpolation.
+    """
+    policies = [entry.get("policy") for entry in extension["extension_cfg_dict"].values() if isinstance(entry, dict)]
+    in_use = [policy["harness"] for policy in policies if isinstance(policy, dict) and "harness" in policy]
+    if (harness or planner) and not in_use:
         raise ConfigError("harness and planner are for the agent. Add extension=agent.")
-    if harness and harness not in played:
+    if harness and harness not in in_use:
         raise ConfigError("The agent's config has a harness of its own, so the harness group would be ignored.")
-    if planner and not any(isinstance(own, dict) and own.get("planner") == planner for own in played):
+    if planner and not any(isinstance(used, dict) and used.get("planner") == planner for used in in_use):
         raise ConfigError("planner would be ignored: a stored harness is frozen with its own, and policy has none.")
 
 
 @contextmanager
 def config_errors() -> Iterator[None]:
-    """Restate what Hydra, OmegaConf and YAML raise for bad input."""
+    """Turn what Hydra, OmegaConf and YAML raise for bad input into a `ConfigError`."""
     try:
         yield
     except MissingConfigException as error:

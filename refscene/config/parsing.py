@@ -1,4 +1,4 @@
-"""Plain data to typed models, with messages in the config's own keys."""
+"""Parse plain data into typed models, with error messages that name the config's keys."""
 
 import pkgutil
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ Model = TypeVar("Model", bound=Frozen)
 
 
 def parse(model: type[Model], data: Any, key: str) -> Model:
-    """`key` is where the data stands in the config."""
+    """Validate data as a model, or raise `ConfigError`. `key` is the data's dotted path in the config."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -22,7 +22,7 @@ def parse(model: type[Model], data: Any, key: str) -> Model:
 
 
 def parse_target(base: type[Model], data: Mapping[str, Any], key: str) -> Model:
-    """A config group whose `_target_` names a subclass of `base`. Nothing else that it names is called."""
+    """Parse a config group as the subclass of `base` that its `_target_` names. No other target is ever called."""
     fields = dict(data)
     target = fields.pop("_target_", None)
     if not isinstance(target, str):
@@ -41,7 +41,7 @@ def parse_target(base: type[Model], data: Mapping[str, Any], key: str) -> Model:
 
 
 def target_of(model: Frozen) -> str:
-    """The shortest name of its class, so that moving the class inside its package changes no hash."""
+    """Return the shortest import path of a model's class, so that moving the class in its package changes no hash."""
     kind, parts = type(model), type(model).__module__.split(".")
     packages = (".".join(parts[:count]) for count in range(1, len(parts) + 1))
     home = next(name for name in packages if getattr(pkgutil.resolve_name(name), kind.__name__, None) is kind)

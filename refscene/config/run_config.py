@@ -40,25 +40,38 @@ from refscene.storage.hashing import hash_data, hash_file
 StageName = Literal["sample", "validate", "render", "publish"]
 SEED_LIMIT = 2**63
 MACHINE_KEYS = ("until", "output_root", "cluster", "batch", "secret_file", "protocol_lock", "isaac", "extension")
-"""They say where things are and how far a run goes, and cannot change its scene."""
+"""The top-level keys that are left out of a scene's hash, because they cannot change the scene.
+
+They only choose paths, machines, the last stage, and what is run on the scene afterwards.
+"""
 _Path = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 
 class Validation(Frozen):
+    """The `validation` config group: the limits that a scene's checks are held to."""
+
     static_tolerance: Positive
+    """How far a value in the USD may be from the ground truth, as a multiple of max(1, |expected|)."""
     views_differ: NonNegative
+    """The least mean difference between two cameras' views, in levels of 255."""
     limits: dict[str, Any]
+    """The family's limits as plain data. `RunConfig.limits` holds them once they are parsed."""
 
 
 class Isaac(Frozen):
+    """The `isaac` config key, which names the Python interpreter that has Isaac Sim."""
+
     python: _Path | None
 
 
 class Photo(Frozen):
+    """The `photo` config key: the photograph that a scene is matched to, pinned by its hash."""
+
     path: _Path
     sha256: Sha256
 
     def checked(self) -> "Photo":
+        """Return a copy with an absolute path. Raise `ConfigError` if the file is missing or has another hash."""
         path = user_path(self.path)
         if not path.is_file():
             raise ConfigError(f"photo.path={self.path} does not exist.")
@@ -94,35 +107,73 @@ class ConfigKeys(Frozen):
 
 @dataclass(frozen=True)
 class RunConfig:
-    """Everything that one run needs. Make one with `refscene.load_config`."""
+    """Everything that one run needs, validated and frozen. Make one with `refscene.load_config`.
+
+    Examples:
+        ```python
+        import refscene
+
+        config = refscene.load_config("seed=7", "engine=mujoco", "until=validate")
+        print(config.engines, config.folder)
+        runs = [refscene.make_scene(config.with_seed(seed)) for seed in range(3)]
+        ```
+    """
 
     seed: int
+    """The seed that the scene is drawn from, from 0 to 2**63 - 1."""
     until: StageName
+    """The last stage to run. When an extension is enabled, it is always `validate`."""
     output_root: Path
+    """The folder under which runs, sweeps and the cache go."""
     secret: Secret | None
+    """The private key of a held-out set, read from `secret_file`. Without one, the seed alone gives θ."""
     protocol_lock: Path | None
+    """The file of a frozen set whose protocol this config must keep to, if any."""
     assets: dict[str, AssetPackage]
+    """The packages of background furniture, by name."""
     photo: Photo | None
+    """The photograph that the scene is matched to, if any."""
     isaac: Isaac
+    """Where Isaac Sim's Python interpreter is."""
     observe: ObserveConfig
+    """Which conditions get a package, how many digits of θ are disclosed, and how probes are measured."""
     demo_views: bool
+    """Whether the scripted task is rendered as well as the scene at rest."""
     family: Family
+    """The family that draws and checks the scene, with its settings."""
     cameras: dict[str, Camera]
+    """The cameras by name, without those that the config sets to null."""
     robot: Robot
+    """The robot's model, loaded from its URDF."""
     engines: tuple[str, ...]
+    """The names of the physics engines that validate the scene. The first also simulates the probes."""
     renderer: RendererConfig
+    """The renderer's settings."""
     validation: Validation
+    """The `validation` config group, with the tolerances that all families share."""
     limits: Limits
+    """The limits of the family's checks, parsed from `validation.limits`."""
     cluster: Local | Slurm
+    """Where a sweep's runs are made: on this machine or on Slurm."""
     batch: int
-    """How many consecutive seeds a sweep makes of it."""
+    """How many consecutive seeds, from `seed`, a sweep makes of this config."""
     extension: ExtensionConfig
+    """The extensions that run episodes on the scene, and their shared settings."""
     keys: ConfigKeys | None = field(default=None, repr=False, compare=False)
     """The top-level keys as they were given, for those that have no attribute above."""
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "RunConfig":
-        """From a composed config, or a run's `config.yaml`, as plain data."""
+        """Validate plain data into a config.
+
+        Args:
+            data: A composed config, the contents of a run's `config.yaml`, or another config's `data`.
+
+        Raises:
+            ConfigError: A key or a value is wrong, or a file that the config names cannot be used.
+            UnavailableError: An engine that the config asks for is not installed.
+            ProtocolError: The config does not keep to the protocol of its `protocol_lock`.
+        """
         keys = parse(ConfigKeys, data, "")
         family = parse_target(Family, keys.family, "family")  # type: ignore[type-abstract]
         secret = Secret.read(user_path(keys.secret_file)) if keys.secret_file else None
@@ -166,12 +217,19 @@ class RunConfig:
     def for_simulating(
         cls, data: Mapping[str, Any], engine: Mapping[str, Any], isaac_python: str | None = None
     ) -> "RunConfig":
-        """From a run's `config.yaml`, without the files and programs that only making the run needed."""
+        """Rebuild a stored run's config for simulation alone, without its key, lock, photograph and assets.
+
+        Args:
+            data: The contents of the run's `config.yaml`.
+            engine: The `engine` config group to use instead of the run's, such as `{"names": ["mujoco"]}`.
+            isaac_python: The Python interpreter that has Isaac Sim. By default it is the run's.
+        """
         unneeded = dict.fromkeys(("secret_file", "secret_fingerprint", "protocol_lock", "photo"))
         isaac = {"python": isaac_python or data["isaac"]["python"]}
         return cls.from_data({**data, **unneeded, "assets": {}, "engine": engine, "isaac": isaac, "until": "validate"})
 
     def _require_protocol(self) -> None:
+        """Refuse conditions that the cameras or probes cannot supply, and any departure from `protocol_lock`."""
         cameras = sum(camera.rendered for camera in self.cameras.values())
         for condition in map(Condition.parse, self.observe.conditions or ()):
             if VIEWS[condition.views] > cameras:
@@ -191,10 +249,15 @@ class RunConfig:
 
     @property
     def streams(self) -> Streams:
+        """The random streams that follow from the seed and the secret key."""
         return Streams(self.seed, self.secret)
 
     def priors(self, objects: dict[str, Facts]) -> dict[str, Prior]:
-        """By public key, for any seed whose text tells these facts."""
+        """Return the prior of each parameter of θ, by public key, for any seed with these objects.
+
+        Args:
+            objects: What a package's text says of each object, such as its material, by public label.
+        """
         scene = self.family.sample(self.streams, self.robot, self.cameras).scene
         return LabelledScene(scene, self.family.labels(scene.without_physics())).priors | self.family.priors(objects)
 
@@ -231,7 +294,7 @@ class RunConfig:
 
     @cached_property
     def _digests(self) -> dict[str, str]:
-        """Of each top-level key, with files by their contents. The order of cameras and lights counts."""
+        """The hash of each top-level key's value. Files count by their contents, and the order of a mapping counts."""
         data = self.data | {
             "robot": self.data["robot"] | {"urdf": self.robot.digest},
             "assets": {name: asset | {"source": None} for name, asset in self.data["assets"].items()},
@@ -240,11 +303,22 @@ class RunConfig:
         return {key: hash_data(json.dumps(value)) for key, value in data.items()}
 
     def digest(self, keys: Iterable[str]) -> str:
-        """Hash the values of some top-level keys."""
+        """Hash the values of some top-level keys.
+
+        Args:
+            keys: The names of the keys. A name that `data` does not have is ignored.
+        """
         return hash_data({key: self._digests[key] for key in keys if key in self._digests})
 
     def with_seed(self, seed: int) -> "RunConfig":
-        """The same config for another seed, at a small part of the cost of composing it."""
+        """Return the same config for another seed, at a small part of the cost of composing it.
+
+        Args:
+            seed: A whole number from 0 to 2**63 - 1.
+
+        Raises:
+            ConfigError: The seed is not such a number.
+        """
         if not (isinstance(seed, int) and 0 <= seed < SEED_LIMIT):
             raise ConfigError(f"seed={seed!r}: it must be a whole number from 0 to {SEED_LIMIT - 1}.")
         other = replace(self, seed=seed)
@@ -253,27 +327,31 @@ class RunConfig:
 
     @cached_property
     def sha256(self) -> str:
-        """Of all that can change the scene."""
+        """The hash of every key that can change the scene."""
         return self.digest(self.data.keys() - set(MACHINE_KEYS))
 
     @property
     def scene_id(self) -> str:
+        """The scene's id: the family's name and 16 hex digits. Under a secret key, the digits depend on the key."""
         digest = self.secret.derive(f"scene {self.sha256}").hex() if self.secret else self.sha256
         return f"{self.family.name}-{digest[:16]}"
 
     @property
     def name(self) -> str:
+        """The run's path under `output_root`: `<family>/seed-<seed>-<first 8 digits of sha256>`."""
         return f"{self.family.name}/seed-{self.seed}-{self.sha256[:8]}"
 
     @property
     def folder(self) -> Path:
+        """The folder in which the run is made by default."""
         return self.output_root / self.name
 
     @property
     def cache_folder(self) -> Path:
-        """Each key has its own, which only its owner can read: views of the scripted task depend on θ."""
+        """The cache's folder. Each secret key has a private one, because views of the scripted task depend on θ."""
         return self.output_root / "cache" / (f"key-{self.secret.fingerprint}" if self.secret else "")
 
     @property
     def threads(self) -> int:
+        """How many threads rendering may use: `cluster.threads`, or else one for each usable core."""
         return self.cluster.threads or usable_cores()

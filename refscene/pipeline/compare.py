@@ -1,4 +1,4 @@
-"""What differs between two configs, or two runs."""
+"""Find what differs between two configs, or two runs."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,22 +10,25 @@ from refscene.pipeline.run import CONFIG, GROUND_TRUTH, REPORT, Run
 from refscene.pipeline.stages import STAGES
 
 Changes = dict[str, tuple[Any, Any]]
-"""A's value and B's, by name. None where a side has none."""
+"""The pair of A's value and B's for each name that differs. A side that lacks the name has None."""
 
 
 @dataclass(frozen=True)
 class Difference:
+    """All that differs between two configs or runs, A and B. It is false when nothing does."""
+
     config: Changes
     affects: dict[str, list[str]]
     """The stages that each changed key affects."""
     environment: Changes = field(default_factory=dict)
     theta: Changes = field(default_factory=dict)
     checks: Changes = field(default_factory=dict)
-    """Each side is a status and a margin."""
+    """The checks that differ, each with its status and margin in A and in B."""
     files: Changes = field(default_factory=dict)
 
     @property
     def stages(self) -> list[str]:
+        """The stages that any changed key affects, in the order in which they run."""
         return [stage.name for stage in STAGES if any(stage.name in names for names in self.affects.values())]
 
     def __bool__(self) -> bool:
@@ -33,6 +36,7 @@ class Difference:
 
 
 def compare_configs(a: Mapping[str, Any], b: Mapping[str, Any]) -> Difference:
+    """Compare two configs, given as plain data, key by key."""
     config = _changes(dict(_flat(a)), dict(_flat(b)))
     for key in sorted(_reordered(a, b)):
         config[f"{key} (order)"] = (list(_at(a, key)), list(_at(b, key)))
@@ -40,14 +44,16 @@ def compare_configs(a: Mapping[str, Any], b: Mapping[str, Any]) -> Difference:
 
 
 def compare_runs(a: Run, b: Run) -> Difference:
-    """Where and how far each was made does not count."""
+    """Compare two runs' configs, libraries, θ, checks and files. The keys in `MACHINE_KEYS` do not count."""
     configs = compare_configs(*({k: v for k, v in run.config_data.items() if k not in MACHINE_KEYS} for run in (a, b)))
     return Difference(
         configs.config,
         configs.affects,
-        environment={name: sides for name, sides in _changes(_environment(a), _environment(b)).items() if all(sides)},
+        environment={
+            name: values for name, values in _changes(_environment(a), _environment(b)).items() if all(values)
+        },
         theta=_changes(*(run.theta if (run.folder / GROUND_TRUTH).exists() else {} for run in (a, b))),
-        checks=_changes(_standings(a), _standings(b)),
+        checks=_changes(_check_results(a), _check_results(b)),
         files=_changes(*({n: h for n, h in run.files_now().items() if n not in (CONFIG, REPORT)} for run in (a, b))),
     )
 
@@ -62,7 +68,7 @@ def _flat(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
 
 
 def _reordered(a: Mapping[str, Any], b: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    """The order of cameras, lights or props changes a scene too."""
+    """Yield the keys of mappings that differ in order, since that of cameras, lights or props changes a scene."""
     if prefix and a.keys() == b.keys() and list(a) != list(b):
         yield prefix.rstrip(".")
     for key in a.keys() & b.keys():
@@ -77,7 +83,7 @@ def _at(data: Any, key: str) -> Any:
 
 
 def _affected(key: str) -> list[str]:
-    """The first stage that reads the key, and all that follow it."""
+    """List the first stage that reads a top-level key, and all the stages after it."""
     first = next((index for index, stage in enumerate(STAGES) if key in stage.keys), len(STAGES))
     return [stage.name for stage in STAGES[first:]]
 
@@ -87,9 +93,9 @@ def _environment(run: Run) -> dict[str, str]:
     return {name: value for stage in stages for name, value in stage.inputs.items() if name not in ("config", "files")}
 
 
-def _standings(run: Run) -> dict[str, dict[str, Any]]:
-    def standing(check: Check) -> dict[str, Any]:
+def _check_results(run: Run) -> dict[str, dict[str, Any]]:
+    def result(check: Check) -> dict[str, Any]:
         return {"status": check.status, "margin": round(check.tightest.margin or 0.0, 3) if check.tightest else None}
 
     groups = (item for groups in run.checks.values() for item in groups.items())
-    return {f"{check.id} ({group})": standing(check) for group, checks in groups for check in checks}
+    return {f"{check.id} ({group})": result(check) for group, checks in groups for check in checks}

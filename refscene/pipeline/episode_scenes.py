@@ -28,21 +28,23 @@ _NEEDED = (paths.SCENE, paths.GROUND_TRUTH, paths.PHYSICS_USD, *paths.USD_FILES)
 
 
 def names_its_run(config: RunConfig) -> bool:
-    """Whether its episodes run on a stored scene, whatever its `family` and `seed`."""
+    """Say whether a config's episodes run on a stored scene, whatever its `family` and `seed`."""
     return bool(config.extension.run) or isinstance(config.extension.leader, ReplayConfig)
 
 
 def run_for(config: RunConfig, folder: str | Path | None, progress: Progress) -> Run:
+    """Return the run for a config's episodes: the one that it names or replays, or else its own, made if need be."""
     replay, named = config.extension.leader, config.extension.run
     if isinstance(replay, ReplayConfig):
         recording = load_recording(replay.hdf5_path)
-        if (named := replay.scene_cfg_path or named) or config.scene_id != recording.manifest.scene_id:
+        named = replay.scene_cfg_path or named
+        if named or config.scene_id != recording.manifest.scene_id:
             return run_of(recording, named, [config.output_root])
     return load_run(named) if named else make_scene(config, folder, progress)
 
 
 def run_of(recording: Recording, named: str | None, output_roots: list[Path]) -> Run:
-    """A recording names its scene only by id."""
+    """Find the run on which an episode was recorded: the named one, or else the one with its scene's id."""
     scene_id = recording.manifest.scene_id
     if named:
         run = load_run(Path(named).parent if Path(named).name == paths.CONFIG else named)
@@ -62,29 +64,36 @@ def run_of(recording: Recording, named: str | None, output_roots: list[Path]) ->
 
 
 def engine_for(config: RunConfig) -> str:
+    """Choose the engine for episodes: `extension.engine`, or else a replayed recording's, or else the first."""
     replay = config.extension.leader
     recorded = load_recording(replay.hdf5_path).manifest.engine if isinstance(replay, ReplayConfig) else None
-    return EngineChoice(names=(config.extension.engine or recorded or config.engines[0],)).resolve(config.isaac.python)[
-        0
-    ]
+    name = config.extension.engine or recorded or config.engines[0]
+    return EngineChoice(names=(name,)).resolve(config.isaac.python)[0]
 
 
 def prepare_scene(config: RunConfig, run: Run, progress: Progress) -> EpisodeScene:
+    """Check that a run is still as it was validated, and build the world and the task for its episodes."""
     record = run.record
     if "validate" not in record.stages or record.stages["validate"].status != "passed":
         raise RunError(f"{run.folder} has not passed validation, so no episode runs on it.")
     if changes := differences(within(record.files, _NEEDED), hash_tree(run.folder, _NEEDED)):
         raise RunError(f"{run.folder} is not as it was validated: {', '.join(changes[:3])}. Make it again.")
-    engine, own = engine_for(config), config
+    engine, scene_config = engine_for(config), config
     if record.config_sha256 != config.sha256:
-        own = RunConfig.for_simulating(run.config_data, {"names": [engine]}, config.isaac.python)
-    scene, family = run.scene, own.family
-    bare, plans = scene.without_physics(), {name: _unladen(plan) for name, plan in run.ground_truth.plans.items()}
+        scene_config = RunConfig.for_simulating(run.config_data, {"names": [engine]}, config.isaac.python)
+    scene, family = run.scene, scene_config.family
+    bare, plans = (
+        scene.without_physics(),
+        {name: _without_load_offsets(plan) for name, plan in run.ground_truth.plans.items()},
+    )
     return EpisodeScene(
         world=World(
-            open_engine(engine, config.isaac.python), run.usd, LabelledScene(scene, family.labels(bare)), own.robot
+            open_engine(engine, config.isaac.python),
+            run.usd,
+            LabelledScene(scene, family.labels(bare)),
+            scene_config.robot,
         ),
-        task=family.episode_task(bare, own.robot, plans),
+        task=family.episode_task(bare, scene_config.robot, plans),
         scene_id=record.scene_id,
         seed=record.seed,
         open_path_tracer=partial(_path_tracer, config, run),
@@ -92,7 +101,8 @@ def prepare_scene(config: RunConfig, run: Run, progress: Progress) -> EpisodeSce
     )
 
 
-def _unladen(plan: Plan) -> Plan:
+def _without_load_offsets(plan: Plan) -> Plan:
+    """Remove the offsets with which the arm bears a load from a plan, because they are worked out from θ."""
     waypoints = tuple(waypoint.model_copy(update={"lean": None}) for waypoint in plan.waypoints)
     return plan.model_copy(update={"waypoints": waypoints})
 

@@ -1,4 +1,4 @@
-"""The records that a run stores. docs/runs.md describes each."""
+"""The JSON records that a run stores."""
 
 from typing import Any, Literal, Self
 
@@ -14,13 +14,15 @@ from refscene.scene.values import Frozen
 
 
 class StageRecord(Frozen):
+    """The outcome of one stage, with the hashes and versions of its inputs."""
+
     status: Literal["passed", "failed"]
     inputs: dict[str, str]
     seconds: float = 0.0
 
 
 class RunRecord(Stored):
-    """`run.json`. The status is that of the latest command; `stages` and `files` tell what the folder holds."""
+    """The contents of `run.json`. The status is the latest command's; `stages` and `files` describe the folder."""
 
     status: Literal["passed", "failed"]
     reached: StageName
@@ -37,13 +39,18 @@ class RunRecord(Stored):
 
 
 class Sampling(Frozen):
+    """The counts of a scene's rejection sampling."""
+
     attempts: int
     rejections: dict[str, int]
     """How many attempts each gate refused."""
     others: dict[str, "Sampling"] = Field(default_factory=dict)
+    """The counts of what is drawn apart from θ, such as a room, by name."""
 
 
 class GroundTruth(Reproducible):
+    """The contents of `ground_truth.json`: θ, and every other value that is withheld from an agent."""
+
     scene_id: str
     family: str
     seed: int
@@ -62,6 +69,8 @@ class Checks(Frozen):
 
 
 class ValidationRecord(Stored):
+    """The contents of `validation.json`: each engine's checks, and the check that the engines agree."""
+
     passed: bool
     inputs: Hashes
     engines: dict[str, Checks]
@@ -69,32 +78,39 @@ class ValidationRecord(Stored):
 
     @property
     def groups(self) -> dict[str, list[Check]]:
+        """The checks by engine, with their agreement under the name `engines`."""
         return {name: group.checks for name, group in {**self.engines, "engines": self.agreement}.items()}
 
 
 class PosedState(Frozen):
+    """One moment of a scene that can be rendered."""
+
     engine: str | None
-    """The engine that reached it; None for the authored rest poses."""
+    """The engine that reached the state, or None for the authored rest poses."""
     time_s: float
     poses: dict[str, Pose]
-    """Of the bodies that are not where the USD has them."""
+    """The world poses of the bodies that are not where the USD has them."""
 
 
 class PosedStates(Stored):
+    """The contents of `states.json`."""
+
     states: dict[str, PosedState]
 
 
 class RenderRecord(Stored):
+    """The contents of `render.json`: how the views were rendered, and from which files."""
+
     renderer: dict[str, Any]
     environment: dict[str, str]
     inputs: Hashes
     views: dict[str, list[str]]
-    """The cameras, by state."""
+    """The names of the rendered cameras, by state."""
     files: Hashes
 
 
 class Verdict(Stored):
-    """`renders/verify.json` and `finalize.json`."""
+    """Groups of checks, with the hashes of what they checked, as in `renders/verify.json` and `finalize.json`."""
 
     passed: bool
     inputs: Hashes
@@ -106,6 +122,8 @@ class Verdict(Stored):
 
 
 class BundleManifest(Reproducible):
+    """The contents of `bundle/manifest.json`."""
+
     scene_id: str
     family: str
     seed: int

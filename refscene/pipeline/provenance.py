@@ -1,4 +1,4 @@
-"""Which code and libraries a run was made with."""
+"""Name the code and the libraries that a run was made with."""
 
 import json
 import platform
@@ -22,6 +22,7 @@ _version = cache(metadata.version)
 
 
 def versions(packages: Iterable[str]) -> dict[str, str]:
+    """Return the installed version of each package, by name."""
     return {name: _version(name) for name in packages}
 
 
@@ -34,13 +35,13 @@ def platform_versions(engines: Iterable[str] = ()) -> dict[str, str]:
     stages = [f"refscene.pipeline.stages.{name}" for name in get_args(StageName)]
     loaded = [module for name in engines for module in engine_modules(name)]
     shared = code_digest([*stages, *loaded, "refscene.families.family"], NEVER_IN_A_STAGE)
-    own = {**versions(["refscene"]), "refscene_source": shared[:16]}
-    return {"python": platform.python_version(), **own, **versions(["hydra-core", "pydantic"])}
+    refscene_versions = {**versions(["refscene"]), "refscene_source": shared[:16]}
+    return {"python": platform.python_version(), **refscene_versions, **versions(["hydra-core", "pydantic"])}
 
 
 @cache
 def git_commit() -> str | None:
-    """Of refscene itself, with `-dirty` after uncommitted changes. None if it did not come from git."""
+    """Return refscene's commit, with `-dirty` after uncommitted changes, or None if it did not come from git."""
     if (_PACKAGE.parent / ".git").exists():
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         with suppress(OSError):

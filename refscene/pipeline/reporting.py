@@ -14,6 +14,7 @@ from refscene.storage.files import write_text
 
 
 def write_report(run: Run, record: RunRecord) -> None:
+    """Write a run's `report.html`. The record is passed in, because it is saved only afterwards."""
     truth = None
     with suppress(RunError):  # a run that failed in sampling has none
         truth = run.ground_truth

@@ -16,6 +16,7 @@ from refscene.pipeline.stages.validate import validate
 
 
 def check_copy(run: Run, config: RunConfig) -> dict[str, list[Check]]:
+    """Run the physics checks and the static checks on a temporary copy of a run, and return them by group."""
     scene = run.scene
     with tempfile.TemporaryDirectory() as name:
         copy, out = Run(Path(name, "copy")), Path(name, "out")

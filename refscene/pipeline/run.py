@@ -21,7 +21,7 @@ GROUND_TRUTH = "hidden/ground_truth.json"
 USD = "hidden/scene.usda"
 PHYSICS_USD = "hidden/scene_physics.usda"
 USD_FILES = (USD, "hidden/robot", "hidden/textures", "hidden/assets")
-"""All that an engine or a renderer loads."""
+"""Every file and folder that an engine or a renderer loads."""
 VALIDATION = "hidden/validation.json"
 DEMO = "hidden/demo"
 STATES = "hidden/demo/states.json"
@@ -33,25 +33,43 @@ HARNESS_RECORD = "hidden/record.json"
 BUNDLE = "bundle"
 OBSERVATION = "observation"
 ATTEMPT = "attempt"
-"""Where a published run is made again, until the new one has passed."""
+"""The folder in which a published run is made again, until the new one has passed."""
 SET_ASIDE = "set_aside"
+"""The folder that keeps files which someone edited or added."""
 MARKS = "marks"
-"""An empty file for each use of the run: `frozen.<split>` and `exported.<condition>`."""
+"""The folder with an empty file for each use of the run: `frozen.<split>` and `exported.<condition>`."""
 LOCK = ".lock"
 
 
 @dataclass(frozen=True)
 class Run:
-    """A run's folder. Each property reads its file when asked."""
+    """The stored files of one scene, as `make_scene` and `load_run` return them.
+
+    Each property reads its file when it is asked for, and raises `RunError` if that is missing or damaged. Only the
+    folders in `observations` are fit for an agent to see: the rest gives θ away.
+
+    Examples:
+        ```python
+        import refscene
+
+        run = refscene.make_scene(refscene.load_config("seed=7", "engine=mujoco", "until=validate"))
+        print(run.record.status, run.theta["drawer.mass"])
+        for check in run.checks["validate"]["mujoco"]:
+            print(check.id, check.title, check.status)
+        ```
+    """
 
     folder: Path
+    """The run's folder."""
 
     @property
     def record(self) -> RunRecord:
+        """The contents of `run.json`: the run's status, its stages, the hashes of its files, and library versions."""
         return RunRecord.read(self.folder / RECORD)
 
     @property
     def config_data(self) -> dict[str, Any]:
+        """The resolved config in `config.yaml`, as plain data."""
         try:
             data = yaml.safe_load((self.folder / CONFIG).read_bytes())
         except (FileNotFoundError, yaml.YAMLError) as error:
@@ -62,36 +80,51 @@ class Run:
 
     @property
     def attempt(self) -> "Run":
+        """The run in `attempt/`, where a published run is made again. Its folder exists only until that succeeds."""
         return Run(self.folder / ATTEMPT)
 
     @property
     def output_root(self) -> Path:
-        """Where it lies now. For a run with a folder of the user's naming, the folder above it."""
+        """The output root under which the run lies. For a folder that the user named, it is the parent folder."""
         usual = self.folder.name.startswith("seed-") and self.folder.parent.name == self.record.family
         return self.folder.parents[1 if usual else 0]
 
     def marks(self, use: str) -> list[str]:
+        """List the splits that the run is frozen in, or the conditions in which it was exported.
+
+        Args:
+            use: `"frozen"` for the splits, or `"exported"` for the conditions.
+        """
         return sorted(path.name.removeprefix(f"{use}.") for path in (self.folder / MARKS).glob(f"{use}.*"))
 
     def mark(self, use: str, name: str) -> None:
+        """Note that the run has been frozen or exported.
+
+        Args:
+            use: `"frozen"` or `"exported"`.
+            name: The name of the split or of the condition.
+        """
         (self.folder / MARKS).mkdir(exist_ok=True)
         (self.folder / MARKS / f"{use}.{name}").touch()
 
     def files_now(self) -> dict[str, str]:
-        """The hashes of the files that its record should list, as they are on disk."""
+        """Hash the files on disk that the record should list, by relative path, to compare with `record.files`."""
         names = {path.name for path in self.folder.iterdir()} - {RECORD, LOCK, ATTEMPT, SET_ASIDE, MARKS}
         return hash_tree(self.folder, names)
 
     @property
     def ground_truth(self) -> GroundTruth:
+        """The ground truth: θ with its units and priors, the fixed and derived values, and the robot's plans."""
         return GroundTruth.read(self.folder / GROUND_TRUTH)
 
     @property
     def theta(self) -> dict[str, float]:
+        """The hidden physical parameters in SI units, by `owner.quantity`, such as `drawer.mass`."""
         return self.ground_truth.theta
 
     @property
     def scene(self) -> Scene:
+        """The scene's bodies, joints, materials, robots, lights, cameras and θ."""
         try:
             return Scene.model_validate_json((self.folder / SCENE).read_bytes())
         except (FileNotFoundError, ValueError) as error:
@@ -99,10 +132,12 @@ class Run:
 
     @property
     def usd(self) -> Path:
+        """The path of the USD file that holds the whole scene."""
         return self.folder / USD
 
     @property
     def states(self) -> PosedStates:
+        """The poses of the bodies in each state that can be rendered: A, at rest, and B, in the scripted task."""
         return PosedStates.read(self.folder / STATES)
 
     @property
@@ -121,11 +156,27 @@ class Run:
 
     @property
     def observations(self) -> dict[str, Path]:
-        """The published packages, by condition."""
+        """The folder of each published package, by condition. Before the run is published there are none."""
         return {path.parent.name: path.parent for path in sorted((self.folder / OBSERVATION).glob("*/manifest.json"))}
 
 
 def load_run(folder: str | Path) -> Run:
+    """Open a stored run, whether it passed, failed or is unfinished.
+
+    Args:
+        folder: The run's folder, which has a `run.json`.
+
+    Raises:
+        RunError: The folder is not a run.
+
+    Examples:
+        ```python
+        import refscene
+
+        run = refscene.load_run("my_run")  # made by: refscene hydra.run.dir=my_run
+        print(run.record.status, run.theta)
+        ```
+    """
     run = Run(user_path(folder))
     if not (run.folder / RECORD).is_file():
         raise RunError(f"{folder} is not a run: it has no {RECORD}.")

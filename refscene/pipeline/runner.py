@@ -1,4 +1,4 @@
-"""Take one config through its stages: skip what is up to date, and never tear what was published."""
+"""Take one config through its stages: skip those that are up to date, and never leave a publication half replaced."""
 
 import time
 from collections.abc import Iterator
@@ -30,12 +30,35 @@ from refscene.storage.hashing import changed_files, differences, hash_data, hash
 from refscene.storage.swap import finish_swap, swap_in
 
 ZONES = ("hidden", BUNDLE, OBSERVATION)
+"""The folders of a run that stages write to. All but the first exist only once the run is published."""
 
 
 def make_scene(config: RunConfig, folder: str | Path | None = None, progress: Progress | None = None) -> Run:
-    """Run the stages up to `config.until`, in `folder` or else the config's own.
+    """Make a scene by running the stages up to `config.until`: sample, validate, render and publish.
 
-    Raises `GateError` if the scene fails a gate, with the failed run's folder as the error's `folder`.
+    A stage that is up to date is skipped, so calling this again is cheap, and resumes a run that was killed.
+
+    Args:
+        config: The config, from `load_config`.
+        folder: Where to make the run. By default it is `config.folder`.
+        progress: A `refscene.pipeline.stage.Progress` to report to. By default nothing is shown.
+
+    Returns:
+        The run, from which θ, the USD and the published packages can be read.
+
+    Raises:
+        GateError: The scene failed a gate. The error's `folder` is the failed run, which has a report.
+        ConfigError: The config gives an impossible scene, or the folder is unwritable or holds something else.
+        UnavailableError: An engine or the render back end does not work on this machine.
+        RunError: The folder's `run.json` is damaged, or the run is frozen and its files have changed.
+
+    Examples:
+        ```python
+        import refscene
+
+        run = refscene.make_scene(refscene.load_config("seed=7", "renderer=draft"))
+        print(run.theta, run.usd, run.observations["two_views-none"])
+        ```
     """
     root, progress = user_path(folder) if folder else config.folder, progress or Progress()
     with privately(config, root):
@@ -44,7 +67,7 @@ def make_scene(config: RunConfig, folder: str | Path | None = None, progress: Pr
 
 @contextmanager
 def privately(config: RunConfig, folder: Path) -> Iterator[None]:
-    """Under a key, what is made in the folder or the cache is its owner's alone. The folders above stay as they are."""
+    """Under a secret key, make the folder and the cache private to their owner. Their parents stay as they are."""
     if not config.secret:
         yield
         return
@@ -84,6 +107,7 @@ def _make(config: RunConfig, root: Path, stages: tuple[Stage, ...], progress: Pr
 
 @contextmanager
 def claimed(root: Path, progress: Progress) -> Iterator[None]:
+    """Hold a folder's lock, and first wait for any other process that holds it."""
     lock = FileLock(root / LOCK)
     with _writing(root), suppress(Timeout):
         root.mkdir(parents=True, exist_ok=True)
@@ -105,18 +129,19 @@ def _keep_frozen(main: "_Workplace", stages: tuple[Stage, ...], splits: list[str
             f"{frozen}, so it cannot be made again, and its files changed: {', '.join(changes[:5])}. "
             "Restore it from a copy, or use another output_root."
         )
-    newer = {
-        name: None
+    newer = dict.fromkeys(
+        name
         for stage in stages
         for name, value in main.inputs(stage).items()
         if main.record.stages[stage.name].inputs.get(name) != value
-    }
+    )
     since = f" What has changed since it was made: {', '.join(newer)}." if newer else ""
     main.progress.note(f"{frozen}, and is kept as it is. Its files still have their hashes.{since}")
     return Run(main.folder)
 
 
 def _redo_published(main: "_Workplace", stages: tuple[Stage, ...]) -> Run:
+    """Remake a published run in `attempt/`, and replace the publication only once every stage has passed."""
     folder, before = main.folder / ATTEMPT, main.record
     if not (folder / RECORD).exists():
         remove(folder)
@@ -175,14 +200,14 @@ class _Workplace:
         for leftover in [*folder.glob(f"{SCRATCH_PREFIX}*"), *folder.glob(f"hidden/{SCRATCH_PREFIX}*")]:
             remove(leftover)
         self.found = hash_tree(folder, ZONES)
-        """What the zones hold now, whatever the record says."""
+        """The hashes of the files that are in `ZONES` on disk, whatever the record says."""
 
     def save(self, **changes: Any) -> None:
         self.record = self.record.model_copy(update=changes)
         self.record.write(self.folder / RECORD)
 
     def set_edits_aside(self) -> None:
-        """Keep a file that someone changed, since it will be made again, and take out one that they added."""
+        """Keep a copy of each file that someone edited, since it will be made again, and move out any they added."""
         unfinished = (
             s for s in STAGES if s.name in self.record.stages and self.record.stages[s.name].status == "failed"
         )
@@ -201,6 +226,7 @@ class _Workplace:
             self.progress.note(f"Not as refscene wrote it, so set aside in {kept}: {', '.join(edits)}")
 
     def inputs(self, stage: Stage) -> dict[str, str]:
+        """Return all that a stage's outputs depend on: hashes of its config, files and code, and library versions."""
         return {
             "config": self.config.digest(stage.keys),
             "files": hash_data(within(self.found, stage.reads)),
@@ -209,6 +235,7 @@ class _Workplace:
         }
 
     def is_current(self, stage: Stage) -> bool:
+        """Say whether a stage passed with the present inputs, and its outputs still have their hashes."""
         record = self.record.stages.get(stage.name)
         return (
             record is not None
@@ -218,6 +245,7 @@ class _Workplace:
         )
 
     def advance(self, stages: tuple[Stage, ...]) -> Run:
+        """Run those of the stages that are not up to date, and record the outcome, whether it passes or fails."""
         before = self.record
         try:
             for stage in stages:
@@ -238,7 +266,8 @@ class _Workplace:
             self._drop_stale(later)
         if before != self.record or before.status != "passed" or changed_files(self.folder, self._pages(before)):
             passed = [s.name for s in later if s.name in self.record.stages and self.is_current(s)]
-            self._close(status="passed", reached=[stages[-1].name, *passed][-1], cause=None, message=None)
+            reached = passed[-1] if passed else stages[-1].name
+            self._close(status="passed", reached=reached, cause=None, message=None)
         return Run(self.folder)
 
     def _execute(self, stage: Stage) -> None:
@@ -279,7 +308,7 @@ class _Workplace:
         self.record = self.record.model_copy(update={"files": _without(self.record.files, stage.writes)})
 
     def _drop_stale(self, later: tuple[Stage, ...]) -> None:
-        """What later stages made of files that have since changed must not lie beside the new ones."""
+        """Remove the outputs of later stages whose inputs have changed, so that they never lie beside newer files."""
         for stage in later:
             if stage.name in self.record.stages and not self.is_current(stage):
                 self._clear(stage)
@@ -287,10 +316,13 @@ class _Workplace:
 
     @staticmethod
     def _pages(record: RunRecord) -> dict[str, str]:
+        """Return the recorded hashes of `config.yaml` and `report.html`."""
         return {name: record.files.get(name, "") for name in (CONFIG, REPORT)}
 
     def _close(self, **changes: Any) -> None:
-        data = {key: value for key, value in self.config.data.items() if key != "extension"}  # which only uses a run
+        """Write the config and the report, and save the record with these changes."""
+        # Extensions use a run, and are no part of it.
+        data = {key: value for key, value in self.config.data.items() if key != "extension"}
         write_text(self.folder / CONFIG, yaml.safe_dump(data, sort_keys=False, default_flow_style=None))
         write_report(Run(self.folder), self.record.model_copy(update=changes))
         files = self.record.files | hash_tree(self.folder, (CONFIG, REPORT))

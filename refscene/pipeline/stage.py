@@ -1,4 +1,4 @@
-"""What a stage is, and what it is given."""
+"""The definition of a stage, the job that it is given, and the way in which it reports progress."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -27,44 +27,80 @@ _NEVER_IN_AN_EPISODE = tuple(f"refscene.{name}" for name in ("cli", "report", "s
 
 
 class Progress:
-    """Told what a run is doing. This one shows nothing."""
+    """The receiver of progress reports from `make_scene`, `run_sweep` and `run_episodes`.
+
+    This base class shows nothing. Override any of its methods, and pass an instance as `progress`.
+
+    Examples:
+        ```python
+        import refscene
+        from refscene.pipeline.stage import Progress
+
+
+        class Printed(Progress):
+            def done(self, stage, seconds):
+                print(stage, "is up to date" if seconds is None else f"took {seconds} s")
+
+
+        refscene.make_scene(refscene.load_config("seed=7", "until=validate"), progress=Printed())
+        ```
+    """
 
     def doing(self, stage: str, detail: str) -> None:
-        """A stage has begun, or has moved on to its next part."""
+        """Report that a stage has begun, or has moved on to its next step.
+
+        Args:
+            stage: The name of a run's stage, or of other work, such as `sweep` or `episodes`.
+            detail: The step, such as "writing the USD". It is empty when the stage begins.
+        """
 
     def done(self, stage: str, seconds: float | None) -> None:
-        """`seconds` is None for a stage that was up to date."""
+        """Report that a stage has passed.
+
+        Args:
+            stage: The stage's name.
+            seconds: How long the stage took, or None if it was up to date.
+        """
 
     def note(self, message: str) -> None:
-        """Something that the user should know."""
+        """Report something that the user should know, such as that an edited file was set aside.
+
+        Args:
+            message: The text to show.
+        """
 
 
 @dataclass(frozen=True)
 class Job:
+    """The argument of a stage's `work` function."""
+
     config: RunConfig
     run: Run
-    """Where the outputs of earlier stages are."""
+    """The run, which holds the outputs of earlier stages."""
     out: Path
-    """Where to write, laid out as a run is. What is here when the stage passes or fails a gate is kept."""
+    """The folder to write to, laid out as a run is. Its files are kept when the stage passes or fails a gate."""
     say: Callable[[str], None]
+    """A function that reports the stage's current step to the user."""
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A function of the config keys, the earlier files and the environment that it names."""
+    """One step of a run, declared with all that it depends on, so that it can be skipped when nothing has changed."""
 
     name: StageName
     work: Callable[[Job], None]
     keys: tuple[str, ...]
+    """The top-level config keys that the stage depends on."""
     reads: tuple[str, ...]
+    """The files and folders of earlier stages that the stage reads."""
     writes: tuple[str, ...]
-    """In the order in which they appear."""
+    """The files and folders that the stage writes, in the order in which they are moved into the run."""
     environment: Callable[[RunConfig], dict[str, str]]
-    """Names the libraries, with their versions, and the back end that the stage depends on."""
+    """A function that names the back end and the library versions that the stage depends on."""
     loads: Callable[[RunConfig], list[str]] = lambda config: []
-    """Names the modules that the stage loads by the config, where no import statement shows them."""
+    """A function that names the modules which the config makes the stage load, where no import shows them."""
     never_runs: tuple[str, ...] = ()
-    """The packages that the family imports for the sake of other stages."""
+    """The packages that a family imports only for other stages, and that this stage's code hash leaves out."""
 
     def code(self, config: RunConfig) -> str:
         """Hash the code that can change what this stage writes under this config."""
@@ -91,6 +127,6 @@ def episode_code(config: RunConfig) -> str:
 
 
 def within(files: dict[str, str], entries: Iterable[str]) -> dict[str, str]:
-    """The files that are, or lie under, one of the entries."""
+    """Select the files that are one of the entries, or lie under one."""
     prefixes = tuple(f"{entry}/" for entry in entries)
     return {name: digest for name, digest in files.items() if f"{name}/".startswith(prefixes)}

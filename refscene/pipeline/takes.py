@@ -1,6 +1,6 @@
-"""Run a config's extensions on its scene, here or in several processes. Each call is a take, with folders of its own.
+"""Run a config's extensions on its scene, in this process or in several. Each call is a take, with its own folders.
 
-As a program, it is one of those processes.
+Run as a module, this file is the worker that plays a share of the episodes.
 """
 
 import os
@@ -34,12 +34,41 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def run_episodes(config: RunConfig, folder: str | Path | None = None, progress: Progress | None = None) -> Episodes:
-    """The scene is made and validated first, in `folder` or else its own, unless the config names a stored run."""
+    """Run the episodes that a config's extensions ask for, such as a benchmark, a recording or a replay.
+
+    The scene is made and validated first, unless the config names a stored run. Each call writes to a new folder under
+    `<output_root>/episodes`, so no earlier result is overwritten.
+
+    Args:
+        config: A config with an extension enabled, as by `extension=benchmark`.
+        folder: Where to make the scene's run. By default it is `config.folder`.
+        progress: A `refscene.pipeline.stage.Progress` to report to. By default nothing is shown.
+
+    Returns:
+        The episodes of this call, with their results and summary.
+
+    Raises:
+        ConfigError: No extension is enabled, or the extensions' settings do not go together.
+        GateError: The scene failed a gate.
+        RunError: The stored run is missing, has not passed validation, or has changed since.
+        UnavailableError: The engine does not work on this machine, or a worker could not start.
+        EpisodeError: A worker process met an error that stops all the episodes.
+
+    Examples:
+        ```python
+        import refscene
+
+        episodes = refscene.run_episodes(refscene.load_config("seed=7", "engine=mujoco", "extension=benchmark"))
+        print(episodes.summary.text())
+        for result in episodes.results:
+            print(result.episode, result.success, result.score)
+        ```
+    """
     progress, leader = progress or Progress(), config.extension.leader
     if not config.extension.enabled:
         raise ConfigError("No extension is enabled. Add extension=benchmark, record, replay or server.")
     workers = min(leader.workers, leader.episode_num) if isinstance(leader, BenchmarkConfig) else 1
-    if workers > 1 and any(own.stereotype == "server" for own in config.extension.enabled.values()):
+    if workers > 1 and any(entry.stereotype == "server" for entry in config.extension.enabled.values()):
         raise ConfigError("The server serves one simulation, so it cannot go with several workers.")
     engine_for(config)
     run = run_for(config, folder, progress)
@@ -53,7 +82,7 @@ def run_episodes(config: RunConfig, folder: str | Path | None = None, progress: 
             else:
                 with _on_signal(sim.interrupt):
                     for result in sim.run():
-                        progress.doing(STAGE, _line(result))
+                        progress.doing(STAGE, _progress_line(result))
         finally:
             _close(config, take)
     if sim.interrupted and not (sim.leader and sim.leader.interrupted_as == "stopped"):
@@ -65,7 +94,7 @@ def run_episodes(config: RunConfig, folder: str | Path | None = None, progress: 
 
 @contextmanager
 def _on_signal(end: Callable[[], None]) -> Iterator[None]:
-    """A first Ctrl-C or SIGTERM ends the episode between two steps. A second acts as it usually does."""
+    """Call `end` at the first Ctrl-C or SIGTERM, to stop between two steps. A second signal acts as usual."""
     on_main = threading.current_thread() is threading.main_thread()
     usual = {number: signal.getsignal(number) for number in _SIGNALS if on_main}
 
@@ -85,21 +114,23 @@ def _on_signal(end: Callable[[], None]) -> Iterator[None]:
         restore()
 
 
-def _line(result: EpisodeResult) -> str:
+def _progress_line(result: EpisodeResult) -> str:
     detail = f": {result.detail}" if result.detail else ""
-    detail += f" ({result.out_of_reach} poses were out of reach)" * bool(result.out_of_reach)
+    if result.out_of_reach:
+        detail += f" ({result.out_of_reach} poses were out of reach)"
     return f"{result.episode}: score {result.score:g} after {result.duration_s:.2f} s, {result.end_reason}{detail}"
 
 
 def _roots(config: RunConfig) -> list[Path]:
-    own = [folder for extension in config.extension.enabled.values() for folder in extension.folders()]
-    if len(set(own)) < len(own):
+    """List the folders in which a take gets a subfolder: `episodes` first, and then the extensions' own."""
+    folders = [folder for extension in config.extension.enabled.values() for folder in extension.folders()]
+    if len(set(folders)) < len(folders):
         raise ConfigError("Two extensions would write to one folder. Give each its own.")
-    return list(dict.fromkeys([config.output_root / STAGE, *own]))
+    return list(dict.fromkeys([config.output_root / STAGE, *folders]))
 
 
 def _claim(config: RunConfig, prepared: EpisodeScene) -> Episodes:
-    """The first number that is free in every root. Nothing earlier is overwritten, or taken for a result of now."""
+    """Make a take's folders, under the first number that is free in every root, so that no two takes ever mix."""
     roots = _roots(config)
     for root in roots:
         root.mkdir(parents=True, exist_ok=True)
@@ -124,7 +155,8 @@ def _claim(config: RunConfig, prepared: EpisodeScene) -> Episodes:
 
 
 def _close(config: RunConfig, take: Episodes) -> None:
-    with suppress(OSError):  # on a full disk, the error that is on its way up says more
+    """Write a take's summary, and remove its folders if nothing was written to them."""
+    with suppress(OSError):  # on a full disk, the error that is already being raised says more
         if take.benchmarked:
             write_json(take.folder / SUMMARY, take.summary.model_dump(mode="json"))
         folders = [root / take.folder.name for root in _roots(config)]
@@ -154,13 +186,13 @@ def _in_workers(config: RunConfig, run: Run, sim: Simulator, count: int, progres
             if message := worker.ask({"job": job, "episode": episode}, timeout_s=None):
                 raise EpisodeError(message)
         except (WorkerError, UnavailableError) as error:
-            if sim.interrupted:  # while it was starting
+            if sim.interrupted:  # the signal killed the worker while it was starting
                 return
             if worker.stopped or isinstance(error, UnavailableError):
                 raise
             lost = {"success": False, "score": 0.0, "end_reason": "infrastructure", "detail": str(error)}
             EpisodeResult.model_validate({"episode": episode, "led_by": "benchmark", **lost}).write(path)
-        progress.doing(STAGE, _line(EpisodeResult.read(path)))
+        progress.doing(STAGE, _progress_line(EpisodeResult.read(path)))
 
     with _on_signal(interrupt):
         in_workers([Program.of_module(__name__)] * count, list(sim.extensions[0].episodes()), play)

@@ -1,1 +1,1 @@
-"""Many runs: their record, the executor that makes them here or on Slurm, and their summary."""
+"""Sweeps of many runs: their record, the executor that makes them locally or on Slurm, and their summary."""

@@ -1,15 +1,21 @@
-"""How much disk runs will take, roughly."""
+"""Estimate how much disk space runs will take."""
 
 from refscene.config.run_config import RunConfig
 from refscene.pipeline.stages import stages_until
 
-_SCENE, _ROLLOUT, _PIXEL = 740e3, 200e3, 3.0
-"""Bytes: a run's scene and records, one engine's rollout, one pixel with its mask and depth."""
+_SCENE_BYTES = 740e3  # a run's scene and records
+_ROLLOUT_BYTES = 200e3  # one engine's rollout
+_PIXEL_BYTES = 3.0  # one pixel with its mask and depth
 
 
 def estimate_bytes(config: RunConfig, count: int) -> float:
-    """For that many seeds."""
+    """Estimate the bytes that `count` seeds of a config will take."""
     stages = [stage.name for stage in stages_until(config.until)]
-    views = _PIXEL * sum(c.width * c.height for c in config.cameras.values() if c.rendered) * ("render" in stages)
-    each = _SCENE + _ROLLOUT * len(config.engines) * ("validate" in stages) + views * config.demo_views
+    pixels = sum(camera.width * camera.height for camera in config.cameras.values() if camera.rendered)
+    views = _PIXEL_BYTES * pixels if "render" in stages else 0.0
+    each = _SCENE_BYTES
+    if "validate" in stages:
+        each += _ROLLOUT_BYTES * len(config.engines)
+    if config.demo_views:
+        each += views
     return count * each + views * (1 if config.family.seeds_look_alike else count)

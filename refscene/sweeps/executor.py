@@ -31,7 +31,33 @@ _WORKER_BYTES = 2.5e9
 def run_sweep(
     configs: Iterable[RunConfig], labels: Sequence[str] | None = None, progress: Progress | None = None
 ) -> Sweep:
-    """Each config is a job of `batch` consecutive seeds. A run that fails is in the outcomes; it raises nothing."""
+    """Make many runs, on this machine or on Slurm as the configs' `cluster` says, and wait until all have ended.
+
+    A run that fails stops no other and raises nothing: it is reported in `Sweep.outcomes`. Calling this again with the
+    same configs makes only the runs that are missing.
+
+    Args:
+        configs: One config for each job. A job makes `batch` consecutive seeds, starting at its `seed`.
+        labels: One label for each config, which names its variant in reports. By default they are empty.
+        progress: A `refscene.pipeline.stage.Progress` to report to. By default nothing is shown.
+
+    Returns:
+        The sweep, whose folder is under `<output_root>/sweeps`.
+
+    Raises:
+        ConfigError: There are no runs or over a million, two jobs would make the same run, the configs differ in
+            `cluster` or `output_root`, or one of them uses a stored run, a replay or the server.
+        UnavailableError: Slurm is missing, refuses the jobs or does not answer, or the render back end does not work.
+
+    Examples:
+        ```python
+        import refscene
+
+        config = refscene.load_config("engine=mujoco", "until=validate")
+        sweep = refscene.run_sweep(config.with_seed(seed) for seed in range(20))
+        print(sum(outcome.status == "passed" for outcome in sweep.outcomes), "runs passed")
+        ```
+    """
     jobs, progress = list(configs), progress or Progress()
     if not 0 < sum(job.batch for job in jobs) <= MOST_RUNS:
         raise ConfigError(f"A sweep takes from 1 to {MOST_RUNS} runs, not {sum(job.batch for job in jobs)}.")
@@ -41,10 +67,10 @@ def run_sweep(
     if isinstance(cluster, Slurm):
         slurm.require_slurm()
     folder, record, variants = _lay_out(jobs, labels or [""] * len(jobs))
-    if any(variant.secret for variant in variants):  # its logs and reports show θ
+    if any(variant.secret for variant in variants):  # the sweep's logs and reports show θ
         folder.mkdir(0o700, parents=True, exist_ok=True)
     with claimed(folder, progress):
-        if isinstance(cluster, Slurm):  # jobs of the same command, whose caller went away
+        if isinstance(cluster, Slurm):  # an earlier call that was cut off may have left jobs running
             slurm.wait(folder, lambda text: progress.doing(_STAGE, f"waiting for earlier {text}"), patient=False)
         remove(folder / "notes")
         record.write(folder / RECORD)
@@ -76,7 +102,10 @@ def run_sweep(
 
 
 def _forget_episodes(sweep: Sweep, resume: bool) -> None:
-    """No hash tells whether a policy's weights or server are as they were, so only the user can say to keep them."""
+    """Mark the sweep's episodes as unplayed. With `resume`, keep the runs in which every episode counted.
+
+    No hash tells whether a policy's weights or server are as they were, so only the user can say to keep episodes.
+    """
     remove(sweep.folder / SUMMARY)
     if not resume:
         remove(sweep.folder / PLAYED)
@@ -86,27 +115,30 @@ def _forget_episodes(sweep: Sweep, resume: bool) -> None:
 
 
 def _lay_out(jobs: list[RunConfig], labels: Sequence[str]) -> tuple[Path, SweepRecord, list[RunConfig]]:
+    """Group the jobs into variants. Return the sweep's folder, its record, and the first config of each variant."""
     numbers: dict[tuple[str, str, str], int] = {}
     variants: list[Variant] = []
     firsts, runs, taken = [], [], set()
     for job, label in zip(jobs, labels, strict=True):
-        plays = job.extension.sha256 if job.extension.enabled else ""
-        key = (job.with_seed(0).sha256, job.until, plays)
+        extension_sha256 = job.extension.sha256 if job.extension.enabled else ""
+        key = (job.with_seed(0).sha256, job.until, extension_sha256)
         if key not in numbers:
             _require_sweepable(job)
             numbers[key] = len(variants)
-            variants.append(Variant(label=label, config=job.data, pins=pins_of(job), has_episodes=bool(plays)))
+            variants.append(
+                Variant(label=label, config=job.data, pins=pins_of(job), has_episodes=bool(extension_sha256))
+            )
             firsts.append(job)
         if job.seed + job.batch > SEED_LIMIT:
             raise ConfigError(f"A batch of {job.batch} from seed {job.seed} runs past the last seed.")
         for seed in range(job.seed, job.seed + job.batch):
             name = job.with_seed(seed).name
-            if (name, plays) in taken:
+            if (name, extension_sha256) in taken:
                 raise ConfigError(
                     f"Two jobs would both make {name}. With batch={job.batch}, let the seeds step by as much, as in "
                     f"seed='range(0,{10 * job.batch},{job.batch})', and sweep only keys that change the scene."
                 )
-            taken.add((name, plays))
+            taken.add((name, extension_sha256))
             runs.append(Entry(variant=numbers[key], seed=seed, folder=f"../../{name}"))
     name = hash_data([list(numbers), [(run.variant, run.seed) for run in runs]])[:12]
     paths = [str(Path(folder).absolute()) for folder in sys.path if not Path(folder).is_relative_to(sys.base_prefix)]
@@ -115,7 +147,7 @@ def _lay_out(jobs: list[RunConfig], labels: Sequence[str]) -> tuple[Path, SweepR
 
 
 def _require_sweepable(job: RunConfig) -> None:
-    if names_its_run(job) or any(own.stereotype == "server" for own in job.extension.enabled.values()):
+    if names_its_run(job) or any(entry.stereotype == "server" for entry in job.extension.enabled.values()):
         raise ConfigError(
             "A sweep makes its own scenes, unattended. It cannot go with extension.run, replay or server."
         )
@@ -146,7 +178,8 @@ def _run_here(sweep: Sweep, pending: list[int], cluster: Local, progress: Progre
 
     def ended(index: int) -> None:
         failed.append(sweep.outcome(index).status == "failed")
-        progress.doing(_STAGE, f"{len(failed)} of {len(pending)} made" + f", {sum(failed)} failed" * any(failed))
+        failures = f", {sum(failed)} failed" if any(failed) else ""
+        progress.doing(_STAGE, f"{len(failed)} of {len(pending)} made{failures}")
 
     progress.doing(_STAGE, f"0 of {len(pending)} made")
     make_runs(sweep, pending, logs, max(1, cores // len(logs)), ended)

@@ -1,4 +1,4 @@
-"""`sweep.json`, and how each run of a sweep stands. The truth about a run is always its own `run.json`."""
+"""A sweep's record, `sweep.json`, and the outcome of each run. A run's own `run.json` always has the last word."""
 
 import os
 from collections import defaultdict
@@ -27,10 +27,10 @@ Pins = dict[StageName, dict[str, str]]
 
 
 class Variant(Frozen):
-    """A config, but for its seed."""
+    """A config that some runs of a sweep share, apart from its seed."""
 
     label: str
-    """The overrides that set it apart from the sweep's other variants."""
+    """The overrides that set the variant apart from the sweep's others."""
     config: dict[str, Any]
     pins: Pins
     """The code, libraries and back end that each stage had at submission."""
@@ -38,6 +38,8 @@ class Variant(Frozen):
 
 
 class RunOutcome(Frozen):
+    """Whether one run of a sweep passed and, if it did not, why."""
+
     status: Literal["passed", "failed"]
     cause: Literal["gate", "error", "unfinished"] | None = None
     ended: str | None = None
@@ -46,15 +48,19 @@ class RunOutcome(Frozen):
 
 
 class Entry(Frozen):
+    """One run of a sweep. `variant` is an index into `SweepRecord.variants`, and `job` is a Slurm job's id."""
+
     variant: int
     seed: int
     folder: str
-    """From the sweep's folder."""
+    """The run's folder, relative to the sweep's."""
     job: str | None = None
     outcome: RunOutcome | None = None
 
 
 class SweepRecord(Stored):
+    """The contents of `sweep.json`, which is all that a worker needs to make any of the runs."""
+
     working_folder: str
     python_path: list[str]
     variants: list[Variant]
@@ -62,19 +68,20 @@ class SweepRecord(Stored):
 
 
 class Note(Stored):
-    """Left by a worker about a run that could not say so itself."""
+    """The outcome that a worker writes for a run that crashed or raised an error, which its record may not show."""
 
     outcome: RunOutcome
 
 
 class Played(Stored):
-    """Left by a worker when a run's episodes have all ended."""
+    """The record that a worker writes when a run's episodes have all ended."""
 
     folder: str
-    """From the sweep's folder."""
+    """The episodes' folder, relative to the sweep's."""
 
 
 def pins_of(config: RunConfig) -> Pins:
+    """Return the code hash, library versions and back end of each stage that a config runs, on this machine."""
     return {
         stage.name: {"code": stage.code(config), **stage.environment(config)} for stage in stages_until(config.until)
     }
@@ -82,39 +89,62 @@ def pins_of(config: RunConfig) -> Pins:
 
 @dataclass(frozen=True)
 class Sweep:
-    """A sweep's folder, finished or not."""
+    """A stored sweep, finished or not, as `run_sweep` and `load_sweep` return it.
+
+    Runs are numbered from 0, in the order of the jobs and then of their seeds.
+
+    Examples:
+        ```python
+        import refscene
+
+        sweep = refscene.run_sweep([refscene.load_config("seed=0", "batch=20", "until=validate")])
+        for run, outcome in zip(sweep.runs, sweep.outcomes):
+            print(run.folder, run.theta if outcome.status == "passed" else outcome.cause)
+        ```
+    """
 
     folder: Path
+    """The sweep's folder, which holds `sweep.json` and the logs. The runs lie outside it."""
 
     @cached_property
     def record(self) -> SweepRecord:
+        """The contents of `sweep.json`, read once: the variants, and each run's seed and folder."""
         return SweepRecord.read(self.folder / RECORD)
 
     @property
     def runs(self) -> list[Run]:
+        """Every run of the sweep, including those that failed or have not begun."""
         return [self.run(index) for index in range(len(self.record.runs))]
 
     @property
     def outcomes(self) -> list[RunOutcome]:
+        """The present outcome of every run, in the order of `runs`, each with a `status`, `cause` and `message`."""
         return [self.outcome(index) for index in range(len(self.record.runs))]
 
     def run(self, index: int) -> Run:
+        """Return the run with this index."""
         return Run(Path(os.path.normpath(self.folder / self.record.runs[index].folder)))
 
     def note_path(self, index: int) -> Path:
+        """Return the file in which a worker notes that the run with this index crashed or raised an error."""
         return self.folder / "notes" / f"{index}.json"
 
     def played_path(self, index: int) -> Path:
+        """Return the file in which a worker notes where the episodes of the run with this index are."""
         return self.folder / PLAYED / f"{index}.json"
 
     def episodes(self, index: int) -> Episodes | None:
+        """Return the episodes of the run with this index, or None if it has none or they have not all ended."""
         if not (path := self.played_path(index)).exists():
             return None
         folder = Path(os.path.normpath(self.folder / Played.read(path).folder))
         return Episodes(folder) if folder.is_dir() else None
 
     def settled(self, index: int) -> RunOutcome | None:
-        """Its outcome, if running it again could not change that: it passed, or failed a gate, as it is pinned."""
+        """Return the outcome of the run with this index if running it again could not change that, or else None.
+
+        A run is settled once it has passed, or failed a gate, with the code and libraries that the sweep pinned.
+        """
         run, variant = self.run(index), self.record.variants[self.record.runs[index].variant]
         pins = variant.pins
         try:
@@ -142,7 +172,9 @@ class Sweep:
     def is_kept(self, index: int, *, verify: bool) -> bool:
         """Say whether a run is frozen and has no episodes left to play, so that it stands whatever code made it.
 
-        With `verify`, its files must also still have their hashes.
+        Args:
+            index: The run's index.
+            verify: Whether its files must also still have their hashes.
         """
         run, variant = self.run(index), self.record.variants[self.record.runs[index].variant]
         if not run.marks("frozen") or (variant.has_episodes and not self.episodes(index)):
@@ -152,7 +184,7 @@ class Sweep:
         return False
 
     def outcome(self, index: int) -> RunOutcome:
-        """Return how a run stands now."""
+        """Return the present outcome of the run with this index. One that has not ended is failed and unfinished."""
         if settled := self.settled(index):
             return settled
         with suppress(RunError):
@@ -167,7 +199,11 @@ class Sweep:
         )
 
     def failures(self, outcomes: Iterable[RunOutcome]) -> list[str]:
-        """A line for each cause and variant, with its seeds, and under it the first one's message."""
+        """Describe the failed runs as lines of text: for each cause and variant, its seeds and the first message.
+
+        Args:
+            outcomes: The outcome of every run, in order, as `Sweep.outcomes` gives them.
+        """
         groups: dict[tuple[str, str], list[tuple[int, RunOutcome]]] = defaultdict(list)
         for entry, outcome in zip(self.record.runs, outcomes, strict=True):
             if outcome.cause:
@@ -175,19 +211,38 @@ class Sweep:
                 groups[cause, self.record.variants[entry.variant].label].append((entry.seed, outcome))
         lines = []
         for (cause, label), members in sorted(groups.items()):
-            seeds = _runs_of(sorted(seed for seed, _ in members))
-            lines.append(f"  {cause}: {label + ', ' if label else ''}seed{'s' * (len(members) > 1)} {seeds}")
+            seeds = _as_ranges(sorted(seed for seed, _ in members))
+            noun = "seed" if len(members) == 1 else "seeds"
+            lines.append(f"  {cause}: {label + ', ' if label else ''}{noun} {seeds}")
             if message := members[0][1].message:
                 lines += [f"      {line[:300]}" for line in f"Seed {members[0][0]}: {message}".splitlines()[:4]]
         return lines
 
 
-def _runs_of(seeds: list[int]) -> str:
-    runs = ([seed for _, seed in run] for _, run in groupby(enumerate(seeds), lambda pair: pair[1] - pair[0]))
-    return ", ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
+def _as_ranges(seeds: list[int]) -> str:
+    """Write sorted seeds with consecutive ones as ranges, such as "0-3, 7"."""
+    ranges = ([seed for _, seed in group] for _, group in groupby(enumerate(seeds), lambda pair: pair[1] - pair[0]))
+    return ", ".join(str(group[0]) if len(group) == 1 else f"{group[0]}-{group[-1]}" for group in ranges)
 
 
 def load_sweep(folder: str | Path) -> Sweep:
+    """Open a stored sweep, finished or not.
+
+    Args:
+        folder: The sweep's folder, `<output_root>/sweeps/<id>`, which the command line prints at the end of a sweep.
+
+    Raises:
+        RunError: The folder is not a sweep.
+
+    Examples:
+        ```python
+        import refscene
+
+        sweep = refscene.load_sweep("outputs/sweeps/3f2a9c41d07b")
+        for line in sweep.failures(sweep.outcomes):
+            print(line)
+        ```
+    """
     if not (user_path(folder) / RECORD).is_file():
         raise RunError(f"{folder} is not a sweep: it has no {RECORD}.")
     return Sweep(user_path(folder).resolve())

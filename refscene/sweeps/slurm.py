@@ -33,13 +33,15 @@ _ENDED = {
     "TIMEOUT",
 }
 _WARNING_S = 30
-"""How long before its time limit a job is told."""
+"""How long before its time limit a job gets the signal to requeue itself."""
 _POLL_S = (1.0, 20.0)
+"""The first and the longest pause between two calls of `squeue`."""
 _PATIENCE_S = 900
-"""With a controller that does not answer."""
+"""How long a patient wait goes on when Slurm's controller does not answer."""
 
 
 def job_name(folder: Path) -> str:
+    """Return the name that all the Slurm jobs of the sweep in this folder share."""
     return f"refscene-{hash_data(str(folder))[:12]}"
 
 
@@ -52,7 +54,7 @@ def require_slurm() -> None:
 
 
 def submit(sweep: Sweep, jobs: list[list[int]], cluster: Slurm) -> Iterator[str]:
-    """Each job's id, in order."""
+    """Submit one job for each list of run indices, and yield the jobs' ids in order."""
     import submitit
 
     # With no srun and no shell above it, the job's process gets Slurm's signals itself.
@@ -83,7 +85,7 @@ def submit(sweep: Sweep, jobs: list[list[int]], cluster: Slurm) -> Iterator[str]
 
 
 def run_job(folder: str, threads: int, requeue: int, indices: list[int]) -> None:
-    """On a node. After a requeue it goes on with what is missing."""
+    """Make one job's runs on a compute node. After a requeue, make only those that are missing."""
 
     def time_is_up(*_: object) -> None:
         if int(os.environ.get("SLURM_RESTART_COUNT", 0)) < requeue:
@@ -98,7 +100,13 @@ def run_job(folder: str, threads: int, requeue: int, indices: list[int]) -> None
 
 
 def wait(folder: Path, tell: Callable[[str], None], *, patient: bool) -> dict[str, str]:
-    """Until no job of this sweep is queued or running. Returns the last state that each was seen in."""
+    """Wait until no job of a sweep is queued or running, and return the state in which each job ended, by id.
+
+    Args:
+        folder: The sweep's folder.
+        tell: Called after each look at the queue, with a line that counts the jobs by state.
+        patient: Whether to keep trying for a while when `squeue` fails.
+    """
     command = ["squeue", "--noheader", "--array", "--states=all", f"--name={job_name(folder)}", "--format=%i %T %r"]
     states: dict[str, str] = {}
     pause, answered = _POLL_S[0], time.monotonic()

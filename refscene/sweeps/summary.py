@@ -21,9 +21,10 @@ class _Gathered:
     seconds: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     rates: dict[tuple[str, str], CheckRate] = field(default_factory=dict)
     gallery: dict[str, Picture] = field(default_factory=dict)
-    """By the image's hash, so that seeds that look alike appear once."""
+    """The gallery's pictures by their hashes, so that seeds that look alike appear once."""
 
     def add(self, run: Run, name: str) -> dict[str, Any]:
+        """Add a run's figures to the totals, and return its columns of the table."""
         record = run.record
         row: dict[str, Any] = {"reached": record.reached, "scene_id": record.scene_id}
         for stage, done in record.stages.items():
@@ -49,6 +50,7 @@ class _Gathered:
 
 
 def summarise(sweep: Sweep) -> SweepPage:
+    """Gather a sweep's outcomes, θ, timings, check margins and pictures for its report."""
     record, outcomes, gathered, rows = sweep.record, sweep.outcomes, _Gathered(), []
     for entry, outcome, run in zip(record.runs, outcomes, sweep.runs, strict=True):
         variant = record.variants[entry.variant]

@@ -47,7 +47,7 @@ def make_runs(
             worker.start()
             worker.ask(index, timeout_s=None)
         except WorkerError as error:
-            if not worker.stopped and error.status != -signal.SIGTERM:  # which is how Slurm ends a job
+            if not worker.stopped and error.status != -signal.SIGTERM:  # Slurm ends a job with SIGTERM
                 _note(
                     sweep, index, RunOutcome(status="failed", cause="unfinished", ended="crashed", message=str(error))
                 )
@@ -64,6 +64,7 @@ def _note(sweep: Sweep, index: int, outcome: RunOutcome) -> None:
 
 
 def _pinned_config(sweep: Sweep, threads: int, index: int) -> RunConfig:
+    """Rebuild a variant's config, and refuse it if this machine's code or libraries differ from those submitted."""
     variant = sweep.record.variants[index]
     config = RunConfig.from_data(variant.config)
     here = pins_of(config)

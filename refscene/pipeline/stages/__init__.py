@@ -8,4 +8,5 @@ STAGES = (sample.STAGE, validate.STAGE, render.STAGE, publish.STAGE)
 
 
 def stages_until(last: StageName) -> tuple[Stage, ...]:
+    """Return the stages from the first up to and including `last`."""
     return STAGES[: [stage.name for stage in STAGES].index(last) + 1]

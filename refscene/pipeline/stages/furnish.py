@@ -13,7 +13,7 @@ _SCOPES = ("Looks", "Lights", "Cameras", "PhysicsMaterials", "PhysicsScene")
 
 
 def furnish(config: RunConfig, scene: Scene, folder: Path, cache: Cache) -> Scene:
-    """`folder` is the USD's."""
+    """Add the config's assets to a scene, and write their files under `folder`, which is that of the USD."""
     if not config.assets:
         return scene
     from refscene.assets.strip import write_stripped

@@ -21,9 +21,7 @@ from refscene.pipeline import run as paths
 from refscene.pipeline.formats import GroundTruth
 from refscene.pipeline.run import Run
 from refscene.render.gates import REST
-from refscene.scene.quantities import (
-    split_key,
-)
+from refscene.scene.quantities import split_key
 from refscene.scene.schema import Scene
 from refscene.scene.values import significant
 
@@ -39,6 +37,7 @@ def conditions_of(config: RunConfig, scene: Scene) -> list[Condition]:
 def public_scene(config: RunConfig, labelled: LabelledScene) -> PublicScene:
     """Gather all that an agent may know of a scene under any condition."""
     family, seen = config.family, labelled.scene.without_physics()
+    robot_credits = [config.robot.spec.credit] if seen.robots else []
     return PublicScene(
         family=seen.family,
         statements=tuple(family.describe(seen, config.robot.spec.description)),
@@ -50,10 +49,7 @@ def public_scene(config: RunConfig, labelled: LabelledScene) -> PublicScene:
         objects=family.objects_told(seen),
         units={key: parameter.unit for key, parameter in labelled.theta.items()},
         cameras={name: camera for name, camera in seen.cameras.items() if camera.rendered},
-        credits=(
-            *[config.robot.spec.credit] * bool(seen.robots),
-            *dict.fromkeys(p.credit for p in config.assets.values()),
-        ),
+        credits=(*robot_credits, *dict.fromkeys(package.credit for package in config.assets.values())),
         engines=config.engines,
         renderer=config.renderer.name,
         protocol=config.protocol.covering(labelled.theta, conditions_of(config, seen)),
@@ -61,6 +57,7 @@ def public_scene(config: RunConfig, labelled: LabelledScene) -> PublicScene:
 
 
 def packages(config: RunConfig, labelled: LabelledScene, physics_usd: Path) -> Iterator[Package]:
+    """Yield the package of each condition, with the part of θ that it discloses and any measured motion."""
     public, family, digits = public_scene(config, labelled), config.family, config.observe.disclosed_digits
     conditions = conditions_of(config, labelled.scene)
     evidence = _evidence(config, labelled, physics_usd) if any(condition.probes for condition in conditions) else None
@@ -77,7 +74,7 @@ def packages(config: RunConfig, labelled: LabelledScene, physics_usd: Path) -> I
 def write_packages(
     config: RunConfig, run: Run, scene: Scene, truth: GroundTruth, folder: Path
 ) -> tuple[HarnessRecord, dict[str, list[Check]]]:
-    """Gives what the harness must know of them, and each one's checks."""
+    """Write and scan every package. Return the harness's record of them, and their checks by condition."""
     family, observations, checks = config.family, {}, {}
     labelled, withheld = LabelledScene(scene, family.labels(scene.without_physics())), withheld_values(scene, truth)
     for package in packages(config, labelled, run.folder / paths.PHYSICS_USD):
@@ -107,6 +104,7 @@ def write_packages(
 
 
 def _evidence(config: RunConfig, labelled: LabelledScene, usd: Path) -> Evidence:
+    """Simulate the probes that an agent is shown on the first engine, and measure their motion with noise."""
     engine, probes = config.engines[0], labelled.probes(config.family.probes.shown)
     hinges = {label for label, joint in labelled.joints.items() if joint.kind == "revolute"}
     with closing(open_engine(engine, config.isaac.python).load(usd)) as simulation:
@@ -115,7 +113,10 @@ def _evidence(config: RunConfig, labelled: LabelledScene, usd: Path) -> Evidence
 
 
 def withheld_values(scene: Scene, truth: GroundTruth) -> dict[str, float]:
-    """With all of θ: what a condition discloses is excused where it is meant to stand, and nowhere else."""
+    """List the numbers that the leak scan looks for, by name.
+
+    All of θ is among them. The scan excuses a disclosed value in the place where it is disclosed, and nowhere else.
+    """
     values = truth.theta | truth.fixed | truth.derived | truth.withheld_geometry
     for key, value in truth.theta.items():
         owner, quantity = split_key(key)

@@ -1,4 +1,4 @@
-"""Render: every view in every state from the saved USD, then the view gates."""
+"""The render stage: render every camera in every state from the saved USD, then run the view gates."""
 
 from functools import cache, partial
 from pathlib import Path
@@ -62,7 +62,7 @@ def _expected_views(config: RunConfig, run: Run) -> dict[str, list[str]]:
 
 
 def check_origin(config: RunConfig, run: Run, folder: Path) -> list[Check]:
-    """The views in `folder` came from this renderer, and show this run's files as they are now."""
+    """Check that the views in `folder` came from the configured renderer, and show this run's present files."""
     record, now = RenderRecord.read(folder / Path(paths.RENDER_RECORD).name), hash_tree(run.folder, _INPUTS)
     settings, expected = config.data["renderer"], _expected_views(config, run)
     return [
@@ -83,6 +83,7 @@ def check_origin(config: RunConfig, run: Run, folder: Path) -> list[Check]:
 
 
 def check_views(config: RunConfig, run: Run, folder: Path) -> dict[str, list[Check]]:
+    """Run every gate on the views in `folder`, and return the checks by view and by state."""
     origin = {"renders": check_origin(config, run, folder)}
     if not all_pass(origin):
         return origin

@@ -1,4 +1,4 @@
-"""Sample: draw the scene, and write it as JSON and as USD with its ground truth."""
+"""The sample stage: draw the scene, and write it as JSON and as USD with its ground truth."""
 
 from itertools import product
 from typing import Any

@@ -1,4 +1,4 @@
-"""Validate: load the saved USD in each engine, and run the family's checks."""
+"""The validate stage: load the saved USD in each engine, and run the family's checks."""
 
 from refscene.checks.record import Check, require
 from refscene.checks.trial import Outcome, Trial, engines_agree
@@ -41,12 +41,13 @@ def validate(job: Job) -> None:
     require(record.groups)
 
 
-def _store_demo(job: Job, outcomes: dict[str, Outcome], loose: list[str]) -> None:
+def _store_demo(job: Job, outcomes: dict[str, Outcome], free_bodies: list[str]) -> None:
+    """Save each engine's rollout of the scripted task, and the poses that the render stage is to show."""
     folder = job.out / paths.DEMO
     folder.mkdir()
     for name, outcome in outcomes.items():
         if outcome.rollout:
-            outcome.rollout.save(folder / f"rollout_{name}.npz", outcome.tracks, loose)
+            outcome.rollout.save(folder / f"rollout_{name}.npz", outcome.tracks, free_bodies)
     states = {REST: PosedState(engine=None, time_s=0.0, poses={})}
     engine, first = next(iter(outcomes.items()))
     if (rollout := first.rollout) and not any(check.failed for check in first.checks):
