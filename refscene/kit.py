@@ -1,4 +1,22 @@
-"""What a family of your own is built from. docs/families.md is the guide; these names keep working."""
+"""The toolkit for writing a scene family of your own. The names in this module are a stable API.
+
+A family turns a seed into a scene with hidden physical parameters θ, proves that scene by simulation, and describes
+it to an agent. Start from `Family`, and see the guide to writing a family for a whole example.
+
+| To do this | Use |
+| --- | --- |
+| Declare the config | `Family`, `Limits`, `Frozen`, `Positive`, `PositiveRange` |
+| Draw θ | `Streams`, `draw`, `uniform`, `pick`, `Tally`, `Refusal` |
+| Lay out the scene | `Sample`, `Scene`, `Body`, `Joint`, `box`, `solid_mass`, `anchor` |
+| Script the robot | `Stance`, `Robot`, `solve_ik`, `Plan`, `Waypoint`, `Arm` |
+| Check the physics | `Trial`, `Check`, `Outcome`, `body_reads_back`, `mass_acts`, `friction_acts` |
+| Check the images | `Shot`, `noise`, `visibility`, `landmarks` |
+| Describe the scene | `say`, `cm`, `degrees`, `number`, `surface_words` |
+| Set a policy's task | `Task`, `Variation`, `Surface` |
+
+Units are SI and angles are in radians, unless a name ends in another unit, as `yaw_deg` does. The world's z axis
+points up, and quaternions are ordered w, x, y, z.
+"""
 
 from refscene.checks.arm import Arm, HomeLimits
 from refscene.checks.bodies import SlipLimits, friction_acts, place_body, push_body, rebound

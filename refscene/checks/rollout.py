@@ -11,48 +11,86 @@ from refscene.scene.values import Array
 
 @dataclass(frozen=True)
 class Rollout:
-    """Row k is the state after step k. Every step belongs to a named phase."""
+    """A recording of a simulation, in which row k of each array is the state after step k.
+
+    `wait`, `push_joint`, `push_body` and `Arm.follow` each return one. Joint values are in metres for a slide and in
+    radians for a hinge.
+
+    Examples:
+        ```python
+        pull = trial.arm("robot").follow(simulation, trial.plans["pull"])
+        opened_m = pull.position("drawer_slide")[pull.end("pull")]  # at the end of the waypoint named "pull"
+        drawer_xyz = pull.pose("drawer")[-1, :3]
+        ```
+    """
 
     dt: float
+    """The duration of one step, in seconds."""
     joint_names: tuple[str, ...]
+    """The moving joints, in the order of the columns of `targets`, `positions` and `velocities`."""
     body_names: tuple[str, ...]
+    """The moving bodies, in the order of the second axis of `poses`."""
     phases: Array
+    """The name of each step's phase: the waypoint that a plan was heading for, or "wait"."""
     targets: Array
+    """The position targets of the joints' drives, with shape (steps, joints)."""
     positions: Array
+    """The joint positions, with shape (steps, joints)."""
     velocities: Array
+    """The joint velocities in m/s or rad/s, with shape (steps, joints)."""
     poses: Array
+    """The body poses (x, y, z, qw, qx, qy, qz) in the world frame, with shape (steps, bodies, 7)."""
     contacts: list[list[Contact]]
+    """The contacts of each step, as `Simulation.contacts` returns them."""
 
     @property
     def is_finite(self) -> bool:
+        """Whether all positions, velocities and poses are finite, which they are not if the simulation diverged."""
         return all(np.isfinite(values).all() for values in (self.positions, self.velocities, self.poses))
 
     def position(self, joint: str) -> Array:
+        """Return the position of the named joint at each step, in metres or radians."""
         return self.positions[:, self.joint_names.index(joint)]
 
     def velocity(self, joint: str) -> Array:
+        """Return the velocity of the named joint at each step, in m/s or rad/s."""
         return self.velocities[:, self.joint_names.index(joint)]
 
     def pose(self, body: str) -> Array:
+        """Return the world pose (x, y, z, qw, qx, qy, qz) of the named body at each step, with shape (steps, 7)."""
         return self.poses[:, self.body_names.index(body)]
 
     def start(self, phase: str) -> int:
+        """Return the index of the first step of the named phase."""
         return int(np.flatnonzero(self.phases == phase)[0])
 
     def end(self, phase: str) -> int:
-        """The last step of a phase."""
+        """Return the index of the last step of the named phase."""
         return int(np.flatnonzero(self.phases == phase)[-1])
 
     def touches(self, steps: slice = slice(None)) -> set[tuple[str, str]]:
-        """Every collider that touched something in those steps, with what it touched."""
+        """Find what touched what.
+
+        Args:
+            steps: The steps to search. The default is all of them.
+
+        Returns:
+            Pairs of a moving body's collider and what it touched, which is a moving body or a static collider.
+        """
         return {contact[:2] for contacts in self.contacts[steps] for contact in contacts}
 
     def least_separation_m(self) -> float:
-        """Zero if nothing overlapped."""
+        """Return the deepest overlap of any contact as a negative distance, or zero if nothing overlapped."""
         return min([0.0, *(contact.separation_m for contacts in self.contacts for contact in contacts)])
 
     def save(self, path: Path, tracks: dict[str, Array], free_bodies: list[str]) -> None:
-        """`tracks` are further arrays with a row a step, such as the TCP's path."""
+        """Write the rollout to a compressed `.npz` file, with its series in single precision.
+
+        Args:
+            path: The file to write.
+            tracks: Further named arrays with a row for each step, such as the path of the tool centre point.
+            free_bodies: The bodies whose poses are stored.
+        """
         free_poses = self.poses[:, [self.body_names.index(name) for name in free_bodies]]
         series = {"q": self.positions, "free_poses": free_poses, "targets": self.targets, **tracks}
         np.savez_compressed(
@@ -69,7 +107,7 @@ class Rollout:
 
 
 def record(simulation: Simulation, phases: Array, targets: Array | None = None) -> Rollout:
-    """Take one step for each entry of `phases`, with that step's row of `targets` if there are any."""
+    """Take and record one step for each entry of `phases`, first setting that step's row of `targets`, if given."""
     positions, velocities, poses, contacts = [], [], [], []
     for step in range(len(phases)):
         if targets is not None:
@@ -86,11 +124,44 @@ def record(simulation: Simulation, phases: Array, targets: Array | None = None) 
 
 
 def wait(simulation: Simulation, seconds: float) -> Rollout:
+    """Step the simulation with its present targets and forces, and record every step.
+
+    Args:
+        simulation: The loaded scene.
+        seconds: The simulated time, which is rounded to a whole number of steps, and to at least one.
+
+    Returns:
+        The rollout, whose only phase is "wait".
+
+    Examples:
+        ```python
+        settled = kit.wait(simulation, 1.0)
+        check = kit.Check.of("D5", "the door stays shut", kit.below("angle_rad", settled.position("hinge")[-1], 0.01))
+        ```
+    """
     return record(simulation, np.full(max(1, round(seconds / simulation.dt)), "wait"))
 
 
 def push_joint(simulation: Simulation, joint: str, effort: float, seconds: float) -> Rollout:
-    """Apply a steady force or torque to one joint, then take it away."""
+    """Apply a steady force or torque to one joint while the simulation runs, then remove it.
+
+    Any efforts that were set on other joints are cleared.
+
+    Args:
+        simulation: The loaded scene.
+        joint: The joint's name, which is one of `Simulation.joint_names`.
+        effort: The force on a slide in N, or the torque on a hinge in N m. A positive one raises the position.
+        seconds: The duration of the push, in simulated time.
+
+    Returns:
+        The rollout of the push.
+
+    Examples:
+        ```python
+        swing = kit.push_joint(simulation, "hinge", effort=0.5, seconds=2.0)
+        final_angle = swing.position("hinge")[-1]
+        ```
+    """
     simulation.set_efforts(effort * (np.array(simulation.joint_names) == joint))
     rollout = wait(simulation, seconds)
     simulation.set_efforts(np.zeros(len(simulation.joint_names)))
@@ -98,7 +169,18 @@ def push_joint(simulation: Simulation, joint: str, effort: float, seconds: float
 
 
 def place_joint(simulation: Simulation, joint: str, position: float) -> None:
-    """Put one joint at rest at a position."""
+    """Put one joint at a position, at rest. The other joints keep their states, and the simulation does not step.
+
+    Args:
+        simulation: The loaded scene.
+        joint: The joint's name, which is one of `Simulation.joint_names`.
+        position: The position, in metres for a slide and in radians for a hinge.
+
+    Examples:
+        ```python
+        kit.place_joint(simulation, "hinge", math.radians(45))
+        ```
+    """
     chosen = np.array(simulation.joint_names) == joint
     positions = np.where(chosen, position, simulation.joint_positions())
     simulation.set_joint_state(positions, np.where(chosen, 0.0, simulation.joint_velocities()))

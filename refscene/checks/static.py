@@ -1,4 +1,4 @@
-"""S1 to S10: the saved USD holds what the ground truth says. No engine is involved."""
+"""The static checks S1 to S10, which compare the saved USD with the ground truth without running an engine."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -23,24 +23,24 @@ from refscene.usd.read_physics import SavedJoint, SavedMaterial, SavedPhysics, r
 from refscene.usd.read_visuals import SavedVisuals, read_visuals
 
 Facts = Iterator[tuple[str, Mapping[str, Any]]]
-"""Things by name, each with its properties: numbers, arrays or words."""
+"""Pairs of a part's name and its properties, whose values are numbers, arrays or strings."""
 _LISTED = 5
 
 
 def check_files(folder: Path, scene: Scene, robot: Robot, tolerance: float) -> dict[str, list[Check]]:
-    """The checks of `scene.usda` and of `scene_physics.usda`, by file name."""
+    """Check `scene.usda` and `scene_physics.usda` against the scene, and return the checks by file name."""
     groups = {}
-    for name, whole in (("scene.usda", True), ("scene_physics.usda", False)):
+    for name, is_full_scene in (("scene.usda", True), ("scene_physics.usda", False)):
         try:
-            inert = [_assets_are_inert(folder / name, scene)] if whole and scene.assets else []
+            inert = [_assets_are_inert(folder / name, scene)] if is_full_scene and scene.assets else []
             if any(check.failed for check in inert):
                 groups[name] = inert
                 continue
             saved = read_physics(folder / name)
-            comparisons = _physics(saved, scene, {p.name for p in scene.robots} if whole else set())
-            if whole:
+            comparisons = _physics(saved, scene, {p.name for p in scene.robots} if is_full_scene else set())
+            if is_full_scene:
                 comparisons += [
-                    ("S6", "the robots", _meant_robots(scene, robot), _saved_robots(saved, scene)),
+                    ("S6", "the robots", _expected_robots(scene, robot), _saved_robots(saved, scene)),
                     *_visuals(read_visuals(folder / name), scene),
                 ]
         except StageError as error:
@@ -55,8 +55,12 @@ def _assets_are_inert(usd: Path, scene: Scene) -> Check:
     return Check.of("S10", "the background assets have no physics", none_of("live_physics", found[:_LISTED]))
 
 
-def _compare(id: str, subject: str, meant: Facts, saved: Facts, tolerance: float) -> Check:
-    expected, found = dict(meant), dict(saved)
+def _compare(id: str, subject: str, expected_facts: Facts, saved_facts: Facts, tolerance: float) -> Check:
+    """Make a check that the file has exactly the expected parts, each with its expected properties.
+
+    A number's error is relative where the expected magnitude is above 1, and absolute below that.
+    """
+    expected, found = dict(expected_facts), dict(saved_facts)
     differences = [f"{name} is missing" for name in expected if name not in found]
     differences += [f"{name} should not be there" for name in found if name not in expected]
     errors = [0.0]
@@ -86,18 +90,20 @@ def _show(value: Any) -> str:
 
 
 def _physics(saved: SavedPhysics, scene: Scene, robots: set[str]) -> list[tuple[str, str, Facts, Facts]]:
-    def own(parts: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """List the comparisons S1 to S5, each as an id, a subject, the expected facts and the saved facts."""
+
+    def without_robots(parts: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         return ((name, part) for name, part in parts.items() if name.split("/")[0] not in robots)
 
-    meant = {
+    expected = {
         "gravity": (0, 0, -scene.physics.gravity),
         "steps_per_second": scene.physics.steps_per_second,
         "bounce_threshold": scene.physics.bounce_threshold_m_s,
     }
-    held = dict(zip(meant, (saved.gravity, 1 / saved.dt, saved.bounce_threshold_m_s), strict=True))
+    held = dict(zip(expected, (saved.gravity, 1 / saved.dt, saved.bounce_threshold_m_s), strict=True))
     bodies = (
         (name, {"pose": body.to_world, **_mass(body.mass), "gravity": body.has_gravity, "drag": body.damping})
-        for name, body in own(saved.bodies)
+        for name, body in without_robots(saved.bodies)
     )
     colliders = (
         (
@@ -110,21 +116,23 @@ def _physics(saved: SavedPhysics, scene: Scene, robots: set[str]) -> list[tuple[
                 **_saved_material(c.material),
             },
         )
-        for name, c in own(saved.colliders)
+        for name, c in without_robots(saved.colliders)
     )
-    joints = ((name, _saved_joint(saved, name, joint)) for name, joint in own(saved.joints))
-    roots: Facts = ((name, {}) for name, _ in own(dict.fromkeys(saved.articulation_roots)) if name not in saved.joints)
+    joints = ((name, _saved_joint(saved, name, joint)) for name, joint in without_robots(saved.joints))
+    roots: Facts = (
+        (name, {}) for name, _ in without_robots(dict.fromkeys(saved.articulation_roots)) if name not in saved.joints
+    )
     return [
-        ("S1", "the gravity and time step", iter([("the scene", meant)]), iter([("the scene", held)])),
+        ("S1", "the gravity and time step", iter([("the scene", expected)]), iter([("the scene", held)])),
         (
             "S2",
             "the θ",
             ((key, {"value": p.value}) for key, p in scene.theta.items()),
             _saved_theta(saved, scene),
         ),
-        ("S3", "the moving bodies", _meant_bodies(scene), bodies),
-        ("S4", "the colliders", _meant_colliders(scene), colliders),
-        ("S5", "the joints", _meant_joints(scene), iter([*joints, *roots])),
+        ("S3", "the moving bodies", _expected_bodies(scene), bodies),
+        ("S4", "the colliders", _expected_colliders(scene), colliders),
+        ("S5", "the joints", _expected_joints(scene), iter([*joints, *roots])),
     ]
 
 
@@ -144,13 +152,13 @@ def _mass(mass: MassProperties) -> dict[str, Any]:
     return {"mass": mass.mass, "centre of mass": mass.center_of_mass, "inertia": inertia_tensor(mass)}
 
 
-def _meant_bodies(scene: Scene) -> Facts:
+def _expected_bodies(scene: Scene) -> Facts:
     for body in scene.bodies:
         if body.mass:
             yield body.name, {"pose": body.pose.matrix(), **_mass(body.mass), "gravity": True, "drag": (0, 0)}
 
 
-def _meant_material(material: ContactMaterial) -> dict[str, Any]:
+def _expected_material(material: ContactMaterial) -> dict[str, Any]:
     return {"friction": (material.friction,) * 2, "restitution": material.restitution, "combine": "max max"}
 
 
@@ -162,7 +170,7 @@ def _saved_material(material: SavedMaterial) -> dict[str, Any]:
     }
 
 
-def _meant_colliders(scene: Scene) -> Facts:
+def _expected_colliders(scene: Scene) -> Facts:
     for body in scene.bodies:
         for shape in body.shapes:
             if shape.material:
@@ -170,7 +178,7 @@ def _meant_colliders(scene: Scene) -> Facts:
                 geometry = {"body": body.name if body.mass else None, "kind": shape.kind, "size": shape.size}
                 yield (
                     f"{body.name}/{shape.name}",
-                    {**geometry, "pose": pose, **_meant_material(scene.materials[shape.material])},
+                    {**geometry, "pose": pose, **_expected_material(scene.materials[shape.material])},
                 )
 
 
@@ -185,7 +193,7 @@ def _saved_joint(saved: SavedPhysics, name: str, joint: SavedJoint) -> dict[str,
     }
 
 
-def _meant_joints(scene: Scene) -> Facts:
+def _expected_joints(scene: Scene) -> Facts:
     for joint in scene.joints:
         frame = scene.body(joint.child).pose.matrix() @ joint.frame.matrix()
         yield (
@@ -202,7 +210,7 @@ def _meant_joints(scene: Scene) -> Facts:
         )
 
 
-def _meant_robots(scene: Scene, robot: Robot) -> Facts:
+def _expected_robots(scene: Scene, robot: Robot) -> Facts:
     for placement in scene.robots:
         home, base, prefix = robot.home(placement), placement.base.matrix(), f"{placement.name}/"
         yield (
@@ -216,7 +224,7 @@ def _meant_robots(scene: Scene, robot: Robot) -> Facts:
                 {"pose": base @ pose, "mass": link.mass, "gravity": robot.spec.gravity == "acts"},
             )
             for index in range(len(link.colliders)):
-                yield f"{prefix}{name}/collider_{index}", _meant_material(robot.spec.contact)
+                yield f"{prefix}{name}/collider_{index}", _expected_material(robot.spec.contact)
         angles = dict(zip((joint.name for joint in robot.driven), home, strict=True))
         for name, joint in robot.joints.items():
             facts: dict[str, Any] = {"kind": joint.kind, "parent": prefix + joint.parent, "child": prefix + joint.child}
@@ -237,6 +245,7 @@ def _saved_robots(saved: SavedPhysics, scene: Scene) -> Facts:
 
 
 def _visuals(saved: SavedVisuals, scene: Scene) -> list[tuple[str, str, Facts, Facts]]:
+    """List the comparisons S7 to S9, in the form that `_physics` uses."""
     cameras = (
         (
             name,
@@ -249,10 +258,10 @@ def _visuals(saved: SavedVisuals, scene: Scene) -> list[tuple[str, str, Facts, F
         (
             "S8",
             "the lights",
-            _meant_lights(scene),
+            _expected_lights(scene),
             ((name, vars(light)) for name, light in saved.lights.items()),
         ),
-        ("S9", "the visible surfaces", _meant_surfaces(scene), _saved_surfaces(saved, scene)),
+        ("S9", "the visible surfaces", _expected_surfaces(scene), _saved_surfaces(saved, scene)),
     ]
 
 
@@ -263,12 +272,12 @@ def _saved_look(look: SavedLook) -> dict[str, Any]:
     return {**vars(look), "texture": look.texture.file.name, "color": color, "accent": np.add(color, scale)}
 
 
-def _meant_look(appearance: Appearance) -> dict[str, Any]:
+def _expected_look(appearance: Appearance) -> dict[str, Any]:
     texture = appearance.texture
     return appearance.model_dump() | ({"texture": texture.file_name, "accent": texture.accent} if texture else {})
 
 
-def _meant_lights(scene: Scene) -> Facts:
+def _expected_lights(scene: Scene) -> Facts:
     for name, light in scene.lights.items():
         facts: dict[str, Any] = {
             "kind": light.kind,
@@ -286,15 +295,15 @@ def _visible_shapes(scene: Scene) -> dict[str, tuple[Body, Shape]]:
     return {f"{body.name}/{s.name}": (body, s) for body in scene.bodies for s in body.shapes if s.appearance}
 
 
-def _meant_surfaces(scene: Scene) -> Facts:
+def _expected_surfaces(scene: Scene) -> Facts:
     yield from ((name, {"height": pose.position[2]}) for name, pose in scene.assets.items())
     for name, (body, shape) in _visible_shapes(scene).items():
         place = {"body": body.name if body.mass else None, "bounds": np.outer((-0.5, 0.5), shape.size)}
-        yield name, {**place, **_meant_look(scene.appearances[str(shape.appearance)])}
+        yield name, {**place, **_expected_look(scene.appearances[str(shape.appearance)])}
 
 
 def _saved_surfaces(saved: SavedVisuals, scene: Scene) -> Facts:
-    """With bounds in the frame that each shape should have."""
+    """Yield the file's visible surfaces, each with its bounds in the frame that its shape should have."""
     shapes, others = _visible_shapes(scene), tuple(f"{n}/" for n in (*(p.name for p in scene.robots), *scene.assets))
     for name in scene.assets:
         if lows := [s.triangles.points[:, 2].min() for s in saved.surfaces if s.name.startswith(f"{name}/")]:

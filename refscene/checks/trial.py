@@ -1,4 +1,4 @@
-"""What a family's checks are given on one engine, and what they hand back."""
+"""The input and the result of a family's checks on one engine, and the check that compares engines."""
 
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
@@ -18,37 +18,75 @@ from refscene.scene.values import Array
 
 @dataclass(frozen=True)
 class Trial:
-    """`scene` is what the file should hold. Only `load` tells what it does hold."""
+    """The input of `Family.check`: a saved scene, and one engine to load it in.
+
+    Examples:
+        ```python
+        def check(self, trial, limits):
+            with trial.load() as simulation:
+                error = abs(simulation.read_body("door").mass - trial.theta("door.mass"))
+            return kit.Outcome([kit.Check.of("D1", "the door has its mass", kit.below("error_kg", error, 1e-4))])
+        ```
+    """
 
     engine: Engine
+    """The physics engine under test. Its `name` is, for example, "mujoco"."""
     usd: Path
+    """The path of the saved USD file."""
     scene: Scene
+    """The scene that the file should hold, with its θ. Only `load` shows what the file does hold."""
     robot: Robot
+    """The configured robot's model."""
     plans: dict[str, Plan]
+    """The plans that `Family.sample` returned, by name."""
 
     def load(self) -> AbstractContextManager[Simulation]:
+        """Load the saved file into a fresh simulation, for a `with` block. Leave the block before loading again."""
         return closing(self.engine.load(self.usd))
 
     def arm(self, name: str) -> Arm:
+        """Return the means to drive and measure one of the scene's robots.
+
+        Args:
+            name: The robot's name in `Scene.robots`.
+        """
         return Arm(self.robot, {placement.name: placement for placement in self.scene.robots}[name])
 
     def theta(self, key: str) -> float:
+        """Return the true value of one parameter of θ.
+
+        Args:
+            key: A key of `Scene.theta`, such as `drawer.mass`.
+        """
         return self.scene.theta[key].value
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """The result of `Family.check` on one engine: the checks, and optionally a rollout of the scripted task.
+
+    Examples:
+        ```python
+        swing = kit.push_joint(simulation, "hinge", effort=0.5, seconds=2.0)
+        return kit.Outcome(checks, swing, tracks={"angle_rad": swing.position("hinge")})
+        ```
+    """
+
     checks: list[Check]
+    """The checks that ran on this engine."""
     rollout: Rollout | None = None
-    """The scripted task. None if the checks could not get that far."""
+    """The rollout of the scripted task, or None if there is no task or the checks could not get that far."""
     tracks: dict[str, Array] = field(default_factory=dict)
-    """Series of the rollout, named with their unit (`tcp_m`), to store, plot and compare between engines."""
+    """Series with a row for each step of the rollout, named with their unit, as `tcp_m` is.
+
+    The tracks are stored and plotted, and the ones that `Limits.X1` names are compared between engines.
+    """
     demo_step: int = -1
-    """The step of the rollout that is state B."""
+    """The step of the first engine's rollout that is rendered as state B. The default is the last step."""
 
 
 def engines_agree(outcomes: dict[str, Outcome], limits: dict[str, float]) -> Check:
-    """Hold every engine's tracks to the first engine's, step by step."""
+    """Run the check X1, which compares every engine's tracks with the first engine's, step by step."""
     id, title = "X1", "the engines agree on the scripted task"
     first, *others = outcomes.values()
     if not others:

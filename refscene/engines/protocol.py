@@ -1,4 +1,4 @@
-"""What checks may ask of a physics engine. SI units, radians and wxyz.
+"""The interface that every physics engine offers. Units are SI and radians, and quaternions are wxyz.
 
 A name is a prim's path under the USD's root: `drawer`, `drawer/handle_bar`, `robot/panda_joint1`.
 """
@@ -18,26 +18,29 @@ class Contact(NamedTuple):
     """A point where a moving body's collider touches something. Two moving bodies are listed from both sides."""
 
     collider: str
+    """The name of the moving body's collider."""
     other: str
-    """A moving body, or a static collider."""
+    """The name of what the collider touches, which is a moving body or a static collider."""
     separation_m: float
-    """Negative when they overlap."""
+    """The distance between the two surfaces, which is negative when they overlap."""
 
 
 @dataclass(frozen=True)
 class BodyReadback:
-    """What the engine holds for a body, which may not be what the file meant."""
+    """The values that an engine holds for a body, which may differ from what the file specifies."""
 
     mass: float
     center_of_mass: Array
     inertia: Array
-    """The tensor about the centre of mass, in the body's frame."""
+    """The inertia tensor about the centre of mass, in the body's frame."""
     materials: tuple[ContactMaterial, ...]
-    """Of its colliders, in no order. Static and dynamic friction each make an entry where they differ."""
+    """The materials of the body's colliders, in no order. Static and dynamic friction that differ make two entries."""
 
 
 @dataclass(frozen=True)
 class JointReadback:
+    """The values that an engine holds for a joint, per metre for a slide and per radian for a hinge."""
+
     kind: str
     stiffness: float
     damping: float
@@ -46,59 +49,118 @@ class JointReadback:
 
 
 class Simulation(Protocol):
-    """One loaded scene. Joint vectors follow `joint_names`; rows of bodies follow `body_names`."""
+    """One scene that is loaded in a physics engine. `Trial.load` opens one.
+
+    Joint vectors follow the order of `joint_names`, and are in metres and newtons for a slide, and in radians and
+    newton metres for a hinge. Rows of bodies follow the order of `body_names`. A name is a prim's path under the
+    USD's root, such as `drawer` or `robot/panda_joint1`.
+
+    Examples:
+        ```python
+        with trial.load() as simulation:
+            for _ in range(round(0.5 / simulation.dt)):
+                simulation.step()
+            angle = simulation.joint_positions()[simulation.joint_names.index("hinge")]
+        ```
+    """
 
     dt: float
+    """The duration of one step, in seconds."""
     joint_names: tuple[str, ...]
-    """The joints that can move."""
+    """The names of the joints that can move, including the robots'."""
     body_names: tuple[str, ...]
-    """The rigid bodies: all that is not a static collider."""
+    """The names of the moving bodies, including the robots' links. Static colliders are not among them."""
     articulations: tuple[tuple[str, ...], ...]
-    """The moving joints of each."""
+    """The names of the moving joints, grouped by the articulation that they belong to."""
 
-    def step(self) -> None: ...
+    def step(self) -> None:
+        """Advance the simulation by `dt`."""
 
-    def joint_positions(self) -> Array: ...
+    def joint_positions(self) -> Array:
+        """Return the position of each joint, in metres or radians."""
 
-    def joint_velocities(self) -> Array: ...
+    def joint_velocities(self) -> Array:
+        """Return the velocity of each joint, in m/s or rad/s."""
 
     def body_poses(self) -> Array:
-        """Rows of x, y, z, qw, qx, qy, qz in the world."""
+        """Return a row (x, y, z, qw, qx, qy, qz) for each body, in the world frame."""
 
     def body_velocities(self) -> Array:
-        """Rows of the centre of mass's linear velocity, then the angular velocity, in the world."""
+        """Return a row for each body: its centre of mass's linear velocity, then its angular velocity.
+
+        Both are in the world frame, in m/s and rad/s.
+        """
 
     def contacts(self) -> list[Contact]:
-        """Those of the last step that carried a force or overlapped."""
+        """Return the contacts of the last step that carried a force or overlapped.
 
-    def targets(self) -> Array: ...
+        Returns:
+            Tuples of a moving body's `collider`, the `other` moving body or static collider, and their
+            `separation_m`, which is negative for an overlap. Two moving bodies are listed from both sides.
+        """
+
+    def targets(self) -> Array:
+        """Return the position target of each joint's drive."""
 
     def set_targets(self, positions: ArrayLike) -> None:
-        """The drives' targets. A joint without stiffness ignores its entry."""
+        """Set the position targets of the joints' drives.
+
+        Args:
+            positions: A target for each joint. A joint without stiffness ignores its entry.
+        """
 
     def set_efforts(self, efforts: ArrayLike) -> None:
-        """Forces or torques on the joints, held until they are set again."""
+        """Apply forces or torques to the joints, which act until they are set again.
 
-    def set_joint_state(self, positions: ArrayLike, velocities: ArrayLike) -> None: ...
+        Args:
+            efforts: An effort for each joint, in N or N m.
+        """
+
+    def set_joint_state(self, positions: ArrayLike, velocities: ArrayLike) -> None:
+        """Set the state of all joints at once, without stepping.
+
+        Args:
+            positions: A position for each joint.
+            velocities: A velocity for each joint.
+        """
 
     def set_body_state(self, name: str, pose: ArrayLike, velocity: ArrayLike) -> None:
-        """Of a body without a joint, as one row of `body_poses` and one of `body_velocities`."""
+        """Set the pose and velocity of a free body, without stepping.
+
+        Args:
+            name: The name of a moving body that has no joint.
+            pose: The pose, in the form of a row of `body_poses`.
+            velocity: The velocity, in the form of a row of `body_velocities`.
+        """
 
     def set_force(self, name: str, force: ArrayLike) -> None:
-        """On a body's centre of mass, in the world, held until it is set again."""
+        """Apply a force to a body's centre of mass, which acts until it is set again.
 
-    def read_body(self, name: str) -> BodyReadback: ...
+        Args:
+            name: The body's name.
+            force: The force (x, y, z) in the world frame, in newtons.
+        """
 
-    def read_joint(self, name: str) -> JointReadback: ...
+    def read_body(self, name: str) -> BodyReadback:
+        """Return the `mass`, `center_of_mass`, `inertia` and `materials` that the engine holds for the named body."""
 
-    def close(self) -> None: ...
+    def read_joint(self, name: str) -> JointReadback:
+        """Return the values that the engine holds for the named joint.
+
+        The result has its `kind`, `stiffness`, `damping`, `static_friction` and `dynamic_friction`.
+        """
+
+    def close(self) -> None:
+        """Release the simulation. The `with` block of `Trial.load` does this when it ends."""
 
 
 class Engine(Protocol):
+    """A physics engine that loads USD files."""
+
     name: str
 
     def load(self, usd: Path) -> Simulation:
-        """A fresh simulation of the file as it is on disk. Close it before loading another."""
+        """Load a fresh simulation of the file as it is on disk. Close it before loading another."""
 
     def loader(self, usd: Path) -> Callable[[], Simulation]:
-        """For many fresh simulations of a file that does not change. Each equals one from `load`, bit for bit."""
+        """Return a function that makes fresh simulations of an unchanging file, each equal to `load`'s bit for bit."""

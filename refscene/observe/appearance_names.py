@@ -1,4 +1,4 @@
-"""Words for how things look, so that a description follows the config."""
+"""Name colours and textures in English, so that a scene's description follows its config."""
 
 import colorsys
 
@@ -28,6 +28,7 @@ _HUES_DEG = (
 
 
 def color_word(color: Color) -> str:
+    """Return the everyday name of a linear RGB colour, such as "dark green" or "cream"."""
     hue, saturation, value = colorsys.rgb_to_hsv(*(channel ** (1 / 2.2) for channel in color))
     if saturation < 0.12 or saturation * value < 0.06:
         return next(word for limit, word in _GREYS if value < limit)
@@ -36,15 +37,37 @@ def color_word(color: Color) -> str:
         return "cream"
     if word == "orange" and (value < 0.8 or saturation < 0.55):
         return "tan" if value > 0.65 else "brown" if value > 0.4 else "dark brown"
-    return f"dark {word}" if value < 0.42 else f"pale {word}" if saturation < 0.3 and value > 0.7 else word
+    if value < 0.42:
+        return f"dark {word}"
+    return f"pale {word}" if saturation < 0.3 and value > 0.7 else word
 
 
 def with_article(words: str) -> str:
+    """Put "a" or "an" before a phrase, according to whether its first letter is a vowel.
+
+    Args:
+        words: The phrase, which must not be empty.
+
+    Examples:
+        >>> from refscene import kit
+        >>> kit.with_article("orange door")
+        'an orange door'
+    """
     return f"{'an' if words[0].lower() in 'aeiou' else 'a'} {words}"
 
 
 def surface_words(appearance: Appearance) -> str:
-    """Its colour, and what its texture looks like: `brown wood`."""
+    """Name an appearance's colour, and its texture if it has one, for a scene's description.
+
+    Args:
+        appearance: The appearance to name.
+
+    Examples:
+        >>> from refscene import kit
+        >>> grain = kit.Texture(pattern="wood", size_m=0.8, accent=(0.1, 0.05, 0.02))
+        >>> kit.surface_words(kit.Appearance(color=(0.25, 0.12, 0.04), texture=grain))
+        'brown wood'
+    """
     color, texture = color_word(appearance.color), appearance.texture
     if not texture:
         return color

@@ -1,4 +1,8 @@
-"""Gates on rendered views. Families combine the last three with what their views should show."""
+"""Checks on rendered views.
+
+Every view gets `size` and `exposure`, and every state gets `views_differ`. A family chooses what its views must show
+with `noise`, `visibility` and `landmarks`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,44 +18,89 @@ from refscene.scene.camera import Camera
 from refscene.scene.values import Array, Count, Fraction, Frozen, Positive, Range
 
 REST, DEMO = "A", "B"
-"""The states that are rendered: the authored rest poses, and a moment of the scripted task."""
+"""The names of the two rendered states: the scene's starting poses, and a moment of the scripted task."""
 _CLIPPED_LEVEL = 254
 _MAD_TO_SIGMA = 1.4826
 
 
 class ExposureLimits(Frozen):
+    """The limits on the brightness of a view."""
+
     mean: Range
+    """The allowed range of the mean grey level, from 0 to 255."""
     clipped_fraction: Fraction
+    """The largest share of the pixels that may be burnt out, with a grey level of 254 or more."""
 
 
 class NoiseLimits(Frozen):
+    """The settings and the limit of `noise`, which measures render noise on flat surfaces.
+
+    Examples:
+        >>> from refscene import kit
+        >>> limits = kit.NoiseLimits(erosion_px=3, sigma=6.0)
+    """
+
     erosion_px: Count
+    """The width of the border that is left out of the surfaces' mask, so that its outline does not count as noise."""
     sigma: Positive
-    """In grey levels of 255."""
+    """The largest standard deviation of the noise that passes, in grey levels from 0 to 255."""
     robust: bool = True
-    """From the median deviation, which shadows' edges do not raise; else the standard deviation."""
+    """Whether to estimate sigma from the median absolute deviation, which the edges of shadows do not raise.
+
+    If not, sigma is the plain standard deviation.
+    """
 
 
 @dataclass(frozen=True)
 class Shot:
-    """A view with the state and the camera that it shows."""
+    """One rendered view, with the state and the camera that it shows. `Family.check_view` is given one.
+
+    Surfaces are named `<body>/<shape>`, and are chosen by shell patterns such as `door/*`.
+
+    Examples:
+        ```python
+        def check_view(self, shot, scene, limits):
+            if shot.state != "A":
+                return []
+            found = shot.near(scene.body("door").pose.position, 4, "door/*", "cabinet/*").any()
+            return [kit.landmarks(kit.equals("hinge_in_place", bool(found), True))]
+        ```
+    """
 
     state: str
+    """The scene's state: "A" for the starting poses, or "B" for the step `Outcome.demo_step` of the scripted task."""
     name: str
+    """The camera's name in `Scene.cameras`."""
     camera: Camera
+    """The camera that took the view."""
     view: View
+    """The rendered arrays: the sRGB image `rgb`, the depth `depth_m`, and the surfaces' masks by `mask(*patterns)`."""
 
     @property
     def grey(self) -> Array:
+        """The image's grey levels from 0 to 255, with shape (height, width)."""
         return self.view.rgb @ np.array([0.299, 0.587, 0.114], dtype=np.float32)
 
     def centroid(self, *patterns: str) -> Array:
-        """Of those surfaces' pixels, as (u, v); NaN if they have none."""
+        """Return the centroid (u, v) of some surfaces' pixels, or NaN if none of them is in view.
+
+        Args:
+            *patterns: Shell patterns for the surfaces' names.
+        """
         rows, columns = np.nonzero(self.view.mask(*patterns))
         return np.array([columns.mean(), rows.mean()]) + 0.5 if rows.size else np.full(2, np.nan)
 
     def near(self, point: ArrayLike, radius_px: int, *patterns: str) -> Array:
-        """The mask of those surfaces in a window round a world point. Empty if the point is out of view."""
+        """Return the mask of some surfaces in a square window round the image of a world point.
+
+        Args:
+            point: The point in the world frame, in metres.
+            radius_px: The number of pixels by which the window extends to each side of the point.
+            *patterns: Shell patterns for the surfaces' names.
+
+        Returns:
+            The window's mask, which is an empty array if the point is outside the image.
+        """
         u, v = self.camera.project(point)
         if not (0 <= u < self.camera.width and 0 <= v < self.camera.height):
             return np.zeros(0, dtype=bool)
@@ -60,6 +109,7 @@ class Shot:
 
 
 def size(shot: Shot) -> Check:
+    """Check that a view's image, instance map and depth map all have the camera's size."""
     arrays = {"image": shot.view.rgb, "instances": shot.view.instances, "depth": shot.view.depth_m}
     expected = f"{shot.camera.width}x{shot.camera.height}"
     sizes = (equals(name, f"{array.shape[1]}x{array.shape[0]}", expected) for name, array in arrays.items())
@@ -67,6 +117,7 @@ def size(shot: Shot) -> Check:
 
 
 def exposure(shot: Shot, limits: ExposureLimits) -> Check:
+    """Check that a view is neither dark nor burnt out."""
     grey = shot.grey
     return Check.of(
         "exposure",
@@ -77,6 +128,7 @@ def exposure(shot: Shot, limits: ExposureLimits) -> Check:
 
 
 def views_differ(shots: Sequence[Shot], least_mean_difference: float) -> Check:
+    """Check that each pair of views differs by at least a mean number of sRGB levels, from 0 to 255."""
     id, title = "views_differ", "the cameras show different views"
     if len(shots) < 2:
         return Check.not_applicable(id, title, "There is only one camera.")
@@ -89,7 +141,21 @@ def views_differ(shots: Sequence[Shot], least_mean_difference: float) -> Check:
 
 
 def noise(shot: Shot, surfaces: Sequence[str], limits: NoiseLimits) -> Check:
-    """How far pixels of flat surfaces stray from their 5x5 neighbourhood's mean."""
+    """Check that flat surfaces are smooth, by how far their pixels stray from the mean of their 5×5 neighbourhood.
+
+    Args:
+        shot: The view to check.
+        surfaces: Shell patterns for the names of flat, evenly coloured surfaces.
+        limits: How to measure the noise, and how much of it passes.
+
+    Returns:
+        The check `noise`, which also fails if the erosion leaves no pixel of the surfaces.
+
+    Examples:
+        ```python
+        check = kit.noise(shot, ["cabinet/*"], limits.noise)
+        ```
+    """
     from scipy import ndimage  # slow to import, and a finished run needs none of it
 
     flat = ndimage.minimum_filter(shot.view.mask(*surfaces), 2 * limits.erosion_px + 1)
@@ -102,7 +168,20 @@ def noise(shot: Shot, surfaces: Sequence[str], limits: NoiseLimits) -> Check:
 
 
 def visibility(shot: Shot, least_pixels: Mapping[str, tuple[str, int]]) -> Check:
-    """`least_pixels` gives, for each thing, a pattern for its surfaces and how many pixels it must cover."""
+    """Check that each thing that matters covers enough pixels of a view.
+
+    Args:
+        shot: The view to check.
+        least_pixels: For each thing's name, a shell pattern for its surfaces and the fewest pixels that it must cover.
+
+    Returns:
+        The check `visibility`, with a measurement `<name>_px` for each thing.
+
+    Examples:
+        ```python
+        check = kit.visibility(shot, {"door": ("door/*", 2000), "handle": ("door/pull", 50)})
+        ```
+    """
     criteria = (
         at_least(f"{name}_px", int(shot.view.mask(pattern).sum()), least)
         for name, (pattern, least) in least_pixels.items()
@@ -111,4 +190,18 @@ def visibility(shot: Shot, least_pixels: Mapping[str, tuple[str, int]]) -> Check
 
 
 def landmarks(*criteria: Criterion) -> Check:
+    """Make the check that known world points project onto their own surfaces, which a wrong camera would fail.
+
+    Args:
+        *criteria: The family's own measurements, usually made with `Shot.near` or `Shot.centroid`.
+
+    Returns:
+        The check `landmarks`.
+
+    Examples:
+        ```python
+        offset = shot.centroid("cube/*") - shot.camera.project(scene.body("cube").pose.position)
+        check = kit.landmarks(kit.below("cube_offset_px", np.linalg.norm(offset), 5))
+        ```
+    """
     return Check.of("landmarks", "known points project onto their surfaces", *criteria)

@@ -1,4 +1,4 @@
-"""Simple solids round a posed arm, for telling what it may hide from a camera."""
+"""Simple solids round a posed arm, for working out what the arm may hide from a camera."""
 
 from itertools import pairwise
 
@@ -11,10 +11,11 @@ from refscene.scene.schema import RobotPlacement
 from refscene.scene.sight import Solid
 
 _BULGE = 1.7
-"""Links bend and bulge beyond the planner's radius round the lines from joint to joint."""
+"""The factor on the planner's arm radius, since links bend and bulge away from the lines between the joints."""
 
 
 def envelope(robot: Robot, placement: RobotPlacement, arm: ArrayLike) -> list[Solid]:
+    """List solids in the world frame that enclose the arm and its gripper at the joint positions `arm`."""
     frames, radius = placement.base.matrix() @ robot.chain_poses(arm), _BULGE * robot.spec.arm_radius_m
     joints = np.vstack([placement.base.position, frames[:, :3, 3]])
     parts = []

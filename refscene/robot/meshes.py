@@ -1,4 +1,4 @@
-"""Load a link's meshes for conversion."""
+"""Load the meshes of a robot's links, to be written to the USD."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _CREASE_RAD = np.radians(35)
 
 @dataclass(frozen=True)
 class Part:
-    """Triangles of one colour, in the link's frame."""
+    """A triangle mesh of one colour, in the link's frame."""
 
     points: Array
     normals: Array
@@ -27,7 +27,7 @@ def _load(geometry: Geometry) -> list[trimesh.Trimesh]:
     if geometry.file:
         try:
             meshes = trimesh.load_scene(geometry.file).dump()
-        except Exception as error:  # each format's reader raises its own kind
+        except Exception as error:  # each format's reader raises its face_normal kind
             raise ConfigError(f"The robot's mesh {geometry.file} cannot be read: {error}") from error
     elif geometry.kind == "box":
         meshes = [trimesh.creation.box()]
@@ -42,10 +42,12 @@ def _load(geometry: Geometry) -> list[trimesh.Trimesh]:
 
 
 def convex_hull(geometry: Geometry) -> trimesh.Trimesh:
+    """Return the convex hull of a geometry, in the link's frame."""
     return trimesh.util.concatenate(_load(geometry)).convex_hull
 
 
 def visual_parts(geometry: Geometry) -> Iterator[Part]:
+    """Yield a geometry's triangles as one smooth-shaded part for each colour, in a reproducible order."""
     by_color: dict[tuple[int, ...], list[trimesh.Trimesh]] = {}
     for mesh in _load(geometry):
         color = getattr(mesh.visual, "material", mesh.visual).main_color
@@ -60,12 +62,12 @@ def _smooth(mesh: trimesh.Trimesh, srgb: tuple[int, ...]) -> Part:
     """Give each corner the mean normal of the faces at its vertex that lie on its side of any crease."""
     mesh.update_faces(mesh.nondegenerate_faces(height=1e-9))
     vertex = mesh.faces.ravel()
-    own = np.repeat(mesh.face_normals, 3, axis=0)
-    weighted = own * (mesh.face_angles * np.sqrt(mesh.area_faces)[:, None]).reshape(-1, 1)
+    face_normal = np.repeat(mesh.face_normals, 3, axis=0)
+    weighted = face_normal * (mesh.face_angles * np.sqrt(mesh.area_faces)[:, None]).reshape(-1, 1)
     corners = trimesh.geometry.index_sparse(len(mesh.vertices), vertex[:, None]).tocsr()
     corner, neighbour = (corners.T @ corners).nonzero()
-    smooth = np.einsum("ij,ij->i", own[corner], own[neighbour]) > np.cos(_CREASE_RAD)
-    normals = 1e-12 * own
+    smooth = np.einsum("ij,ij->i", face_normal[corner], face_normal[neighbour]) > np.cos(_CREASE_RAD)
+    normals = 1e-12 * face_normal
     np.add.at(normals, corner[smooth], weighted[neighbour[smooth]])
     rows, index = np.unique(
         np.column_stack([vertex, trimesh.unitize(normals).round(3) + 0.0]), axis=0, return_inverse=True

@@ -27,6 +27,8 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Link:
+    """A link of a URDF. Its centre of mass, and its inertia tensor about that point, are in the link's frame."""
+
     name: str
     mass: float
     center_of_mass: Array
@@ -37,12 +39,14 @@ class Link:
 
 @dataclass(frozen=True)
 class LinkJoint:
+    """A joint of a URDF, between the links `parent` and `child`."""
+
     name: str
     kind: str
     parent: str
     child: str
     to_parent: Array
-    """The child's frame when the joint is at zero."""
+    """The child's pose in the parent's frame when the joint is at zero, as a 4×4 matrix."""
     axis: Array
     limits: tuple[float, float]
     max_effort: float
@@ -51,13 +55,19 @@ class LinkJoint:
 
 @dataclass(frozen=True)
 class Urdf:
+    """The links and joints of a URDF, by name."""
+
     links: dict[str, Link]
-    """The root first, and every parent before its children."""
+    """The links, with the root first and every parent before its children."""
     joints: dict[str, LinkJoint]
 
 
 def locate(address: str, beside: Path) -> Path:
-    """A path from the folder `beside`, or `package://NAME/...` in a folder above it or an installed package."""
+    """Find a robot's file, or raise a `ConfigError`.
+
+    A plain path is relative to the folder `beside`. For `package://NAME/...`, NAME is looked for in `beside` and the
+    folders above it, and then among the installed packages.
+    """
     candidates = [beside / Path(address).expanduser()]
     if address.startswith(_PACKAGE):
         package, _, rest = address.removeprefix(_PACKAGE).partition("/")
@@ -71,6 +81,7 @@ def locate(address: str, beside: Path) -> Path:
 
 
 def read_urdf(path: Path) -> Urdf:
+    """Read a URDF file. A malformed file, or one with unsupported joints or geometry, is a `ConfigError`."""
     try:
         root = ElementTree.parse(path).getroot()
         links = {node.attrib["name"]: _link(node, path.parent) for node in root.findall("link")}
@@ -132,6 +143,7 @@ def _joint(node: ElementTree.Element) -> LinkJoint:
 
 
 def _fold(links: dict[str, Link], joints: list[LinkJoint]) -> Urdf:
+    """Order the links from the root, and drop each empty link on a fixed joint by merging its transform onwards."""
     roots = sorted(links.keys() - {joint.child for joint in joints})
     if len(roots) != 1 or len(joints) != len(links) - 1:
         raise ValueError("its links do not form one tree")

@@ -12,21 +12,37 @@ from refscene.scene.pose import apply, look_along, transform
 from refscene.scene.values import Array, Direction, Frozen, Number, Vec3
 
 Pixels = Annotated[int, Field(strict=True, ge=32, le=4096)]
+"""The width or height of an image, in pixels."""
 
 
 class Camera(Frozen):
-    """Square pixels, with their edges at integers and the principal point at the image's centre."""
+    """A pinhole camera, aimed by either `target` or `forward`.
+
+    Pixels are square, their edges lie at integer coordinates, and the principal point is the image's centre.
+
+    Examples:
+        >>> from refscene import kit
+        >>> camera = kit.Camera(eye=(2, 0, 1), target=(0, 0, 1), fovy_deg=90, width=640, height=480)
+        >>> camera.project((0, 0, 2)).round().tolist()
+        [320.0, 120.0]
+    """
 
     eye: Vec3
+    """The camera's position in the world frame, in metres."""
     target: Vec3 | None = None
+    """The world point that the camera looks at, or None if `forward` is given."""
     forward: Direction | None = None
+    """The world direction that the camera looks along, or None if `target` is given."""
     roll_deg: Number = 0.0
-    """Anticlockwise, as seen from behind the camera."""
+    """The camera's rotation about its viewing axis, anticlockwise as seen from behind the camera."""
     fovy_deg: Annotated[float, Field(strict=True, ge=1, le=160)]
+    """The vertical field of view, from 1 to 160 degrees."""
     width: Pixels
+    """The image's width, from 32 to 4096 pixels."""
     height: Pixels
+    """The image's height, from 32 to 4096 pixels."""
     rendered: bool = True
-    """False for a camera that is only written to the USD."""
+    """Whether the run renders this camera. If not, the camera is only written to the USD."""
 
     @model_validator(mode="after")
     def _aimed(self) -> Self:
@@ -38,18 +54,27 @@ class Camera(Frozen):
 
     @property
     def focal_px(self) -> float:
+        """The focal length, in pixels."""
         return self.height / 2 / math.tan(math.radians(self.fovy_deg) / 2)
 
     def usd_to_world(self) -> Array:
-        """x right, y up, z backwards."""
+        """Return the 4×4 camera-to-world matrix in USD's convention: x right, y up, z backwards."""
         return _usd_to_world(self).copy()
 
     def opencv_to_world(self) -> Array:
-        """x right, y down, z forwards."""
+        """Return the 4×4 camera-to-world matrix in OpenCV's convention: x right, y down, z forwards."""
         return self.usd_to_world() @ np.diag([1.0, -1.0, -1.0, 1.0])
 
     def project(self, points: ArrayLike) -> Array:
-        """The pixel coordinates (u, v) of world points; NaN for a point behind the camera."""
+        """Project world points into the image.
+
+        Args:
+            points: The points in the world frame, in metres, with shape (..., 3).
+
+        Returns:
+            The pixel coordinates (u, v) from the top left corner, with shape (..., 2). They are NaN for a point
+            behind the camera.
+        """
         local = apply(np.linalg.inv(self.opencv_to_world()), points)
         depth = np.where(local[..., 2:] > 0, local[..., 2:], np.nan)
         return self.focal_px * local[..., :2] / depth + (self.width / 2, self.height / 2)

@@ -19,12 +19,13 @@ class Obstacle:
     half_size: Array
 
     def distance(self, points: Array) -> Array:
-        """Negative inside."""
+        """Return the signed distance from each world point to the box, which is negative inside it."""
         beyond = np.abs(apply(self.world_to_box, points)) - self.half_size
         return np.linalg.norm(np.maximum(beyond, 0), axis=-1) + np.minimum(beyond.max(axis=-1), 0)
 
 
 def obstacles(bodies: Iterable[Body]) -> list[Obstacle]:
+    """List the bounding box of each collider of the bodies, named `body/shape`."""
     return [
         Obstacle(
             f"{body.name}/{shape.name}",

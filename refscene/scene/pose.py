@@ -2,46 +2,81 @@
 
 import math
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import ConfigDict
 from scipy.spatial.transform import Rotation
 
 from refscene.scene.values import Array, Frozen, Vec3, tidy
 
 
+def _drop_description(schema: dict[str, Any]) -> None:
+    """Keep a model's docstring out of its JSON schema, which solvers are given as part of `scene.schema.json`."""
+    schema.pop("description", None)
+
+
 class Pose(Frozen):
+    """The position and orientation of a frame within its parent frame. The default is the identity.
+
+    Examples:
+        >>> from refscene import kit
+        >>> pose = kit.Pose.at((1, 0, 0.5), yaw_deg=90)
+        >>> (pose.matrix() @ [1, 0, 0, 1]).round(6).tolist()
+        [1.0, 1.0, 0.5, 1.0]
+    """
+
+    model_config = ConfigDict(json_schema_extra=_drop_description)
+
     position: Vec3 = (0.0, 0.0, 0.0)
+    """The frame's origin, in metres."""
     orientation: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)
+    """The frame's rotation, as a unit quaternion (w, x, y, z)."""
 
     @classmethod
     def at(cls, position: ArrayLike, yaw_deg: float = 0.0) -> "Pose":
+        """Make an upright pose, rounded so that every machine stores the same numbers.
+
+        Args:
+            position: The frame's origin, in metres.
+            yaw_deg: The rotation about the parent's z axis, from +x towards +y.
+        """
         half = math.radians(yaw_deg) / 2
         return cls(position=tidy(position), orientation=tidy([math.cos(half), 0, 0, math.sin(half)]))
 
     @classmethod
     def from_matrix(cls, matrix: Array) -> "Pose":
+        """Make a pose from a matrix, rounded so that every machine stores the same numbers.
+
+        Args:
+            matrix: A 4×4 rigid transform.
+        """
         return cls(position=tidy(matrix[:3, 3]), orientation=tidy(quaternion(matrix)))
 
     def matrix(self) -> Array:
+        """Return the 4×4 matrix that takes points in this frame to its parent frame."""
         return transform(self.position, _axes(self.orientation))
 
 
 def rotation(wxyz: ArrayLike) -> Rotation:
+    """Convert a wxyz quaternion, or a stack of them, to a scipy rotation."""
     return Rotation.from_quat(np.array(wxyz, dtype=float), scalar_first=True)
 
 
 @lru_cache(maxsize=1024)
 def _axes(wxyz: tuple[float, ...]) -> Array:
-    """A scene's hundreds of shapes have only a few orientations."""
+    """Return a quaternion's rotation matrix. Caching pays, as a scene's many shapes share a few orientations."""
     return rotation(wxyz).as_matrix()
 
 
 def quaternion(matrix: Array) -> Array:
+    """Return the rotation of a 3×3 or 4×4 matrix as a wxyz quaternion whose w is not negative."""
     return Rotation.from_matrix(matrix[:3, :3]).as_quat(canonical=True, scalar_first=True)
 
 
 def transform(position: ArrayLike = (0, 0, 0), axes: ArrayLike | None = None) -> Array:
+    """Build a 4×4 matrix from a position and a 3×3 matrix whose columns are the frame's axes."""
     matrix = np.eye(4)
     matrix[:3, 3] = position
     if axes is not None:
@@ -50,7 +85,7 @@ def transform(position: ArrayLike = (0, 0, 0), axes: ArrayLike | None = None) ->
 
 
 def matrix_of(row: Array) -> Array:
-    """The matrix of x, y, z, qw, qx, qy, qz, in a twentieth of the time that scipy takes."""
+    """Convert a row (x, y, z, qw, qx, qy, qz) to a 4×4 matrix, in a twentieth of the time that scipy takes."""
     px, py, pz, w, x, y, z = row.tolist()
     s = 2 / (w * w + x * x + y * y + z * z)
     return np.array(
@@ -64,11 +99,12 @@ def matrix_of(row: Array) -> Array:
 
 
 def apply(matrix: Array, points: ArrayLike) -> Array:
+    """Transform points of shape (..., 3) by a 4×4 matrix."""
     return np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def turn_deg(first_wxyz: ArrayLike, second_wxyz: ArrayLike) -> Array:
-    """The angle between orientations; either may be a stack. NaN in, NaN out."""
+    """Return the angle between two orientations, either of which may be a stack. A NaN input gives NaN."""
     a, b = (np.asarray(q, dtype=float) for q in (first_wxyz, second_wxyz))
     a, b = (q / np.linalg.norm(q, axis=-1, keepdims=True) for q in (a, b))
     chord = np.minimum(np.linalg.norm(a - b, axis=-1), np.linalg.norm(a + b, axis=-1))
@@ -76,7 +112,7 @@ def turn_deg(first_wxyz: ArrayLike, second_wxyz: ArrayLike) -> Array:
 
 
 def look_along(forward: ArrayLike, roll_deg: float = 0.0) -> Array:
-    """The axes of a USD camera or light: -z is `forward`, and y is up (world +y when it looks straight down)."""
+    """Return the axes of a USD camera or light: -z is `forward`, and y is up (world +y if `forward` is vertical)."""
     ahead = np.asarray(forward, dtype=float) / np.linalg.norm(np.asarray(forward))
     right = np.cross(ahead, (0, 0, 1) if np.hypot(*ahead[:2]) > 1e-9 else (0, 1, 0))
     right /= np.linalg.norm(right)

@@ -1,4 +1,4 @@
-"""What is wrong with some data, in the keys that its author wrote."""
+"""Turn pydantic's validation errors into messages that name the keys as the data's author wrote them."""
 
 import reprlib
 from collections.abc import Mapping
@@ -18,13 +18,15 @@ _WORDING = {
 
 
 def explain(error: ValidationError, key: str) -> str:
+    """List the first few problems of a validation error, one a line. `key` is the path to the validated data."""
     lines = []
     for problem in error.errors():
         where = key + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
         message = _WORDING.get(problem["type"], problem["msg"])
         message = message.removeprefix("Value error, ").replace("Input should", "it must")
-        value = "" if isinstance(problem["input"], Mapping) else f"={reprlib.repr(problem['input'])}"
-        where = where.lstrip(".") + value * (problem["type"] != "missing")
+        where = where.lstrip(".")
+        if problem["type"] != "missing" and not isinstance(problem["input"], Mapping):
+            where += f"={reprlib.repr(problem['input'])}"
         lines.append(f"{where}: {message}." if where else f"{message}.")
     if len(lines) > _LISTED:
         lines[_LISTED:] = [f"And {len(lines) - _LISTED} more."]

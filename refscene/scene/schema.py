@@ -1,4 +1,4 @@
-"""One schema for every family's scenes. SI units, radians, wxyz, z up."""
+"""The schema that every family's scenes share. Units are SI and radians, quaternions are wxyz, and z is up."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -20,150 +20,298 @@ from refscene.scene.values import Color, Fraction, Frozen, Name, NonNegative, Po
 
 
 class Texture(Frozen):
-    """A pattern that blends an appearance's colour towards `accent`. It can go on boxes."""
+    """A generated pattern that blends an appearance's colour towards `accent`. Only boxes can have a texture.
+
+    Examples:
+        >>> from refscene import kit
+        >>> grain = kit.Texture(pattern="wood", size_m=0.8, accent=(0.27, 0.14, 0.05))
+        >>> oak = kit.Appearance(color=(0.5, 0.31, 0.14), texture=grain)
+    """
 
     pattern: Literal["wood", "planks", "marble", "granite", "tiles", "bricks", "checker"]
+    """The kind of pattern."""
     variant: Annotated[int, Field(strict=True, ge=0)] = 0
+    """The seed of the pattern's random detail. Another number gives another image of the same kind."""
     size_m: Positive
-    """The length after which it repeats."""
+    """The length after which the pattern repeats."""
     accent: Color
+    """The pattern's second colour, as linear RGB from 0 to 1."""
 
     @property
     def file_name(self) -> str:
+        """The name of the pattern's image file, such as `wood_0.png`."""
         return f"{self.pattern}_{self.variant}.png"
 
 
 class Appearance(Frozen):
-    """The inputs of a UsdPreviewSurface."""
+    """The look of a surface, given as the inputs of a UsdPreviewSurface. It has no effect on physics.
+
+    Examples:
+        >>> from refscene import kit
+        >>> steel = kit.Appearance(color=(0.6, 0.6, 0.6), roughness=0.3, metallic=1.0)
+    """
 
     color: Color
+    """The base colour, as linear RGB from 0 to 1."""
     roughness: Fraction = 0.5
+    """The roughness, from 0 for a polished surface to 1 for a matt one."""
     metallic: Fraction = 0.0
+    """The metalness: 0 for a non-metal, and 1 for a metal."""
     texture: Texture | None = None
+    """The pattern on the surface, or None for a plain colour."""
 
 
 class ContactMaterial(Frozen):
-    """Static and dynamic friction are equal. Where two materials meet, the larger value of each acts."""
+    """The friction and restitution of a collider. Where two materials meet, the larger value of each acts.
+
+    Examples:
+        >>> from refscene import kit
+        >>> rubber = kit.ContactMaterial(friction=0.9, restitution=0.6)
+    """
 
     friction: NonNegative
+    """The coefficient of friction, both static and dynamic."""
     restitution: Fraction = 0.0
+    """The coefficient of restitution, from 0 for no bounce to 1 for an elastic one."""
 
 
 class Shape(Frozen):
-    """A primitive in its body's frame. With a `material` it collides; with an `appearance` it is seen."""
+    """A box, cylinder or sphere that is part of a body. The function `box` is a shorter way to make a box.
+
+    Examples:
+        >>> from refscene import kit
+        >>> knob = kit.Shape(
+        ...     name="knob", kind="sphere", size=(0.03, 0.03, 0.03), pose=kit.Pose.at((0.02, 0, 0)), appearance="metal"
+        ... )
+    """
 
     name: Name
+    """The shape's name, which must be unique within its body. Engines and views know it as `<body>/<shape>`."""
     kind: Literal["box", "cylinder", "sphere"] = "box"
+    """The kind of primitive. A cylinder's axis is its own z."""
     size: Size
-    """Full extents. A cylinder's axis is z."""
+    """The full extents along the shape's own x, y and z, in metres. A round axis takes the diameter."""
     pose: Pose = Pose()
+    """The pose of the shape's centre, in its body's frame."""
     material: Name | None = None
+    """A key of `Scene.materials`. A shape collides only if it has a material."""
     appearance: Name | None = None
+    """A key of `Scene.appearances`. A shape is visible only if it has an appearance."""
     bevel_m: NonNegative = 0.0
-    """Softens a box's edges in pictures; the collider keeps them sharp."""
+    """The size of the bevel that softens a box's edges in images. The collider keeps sharp edges."""
 
 
 class Hull(Shape):
-    """The convex hull of some points, which only a rebuilt scene has. As a `Shape`, it is their bounding box."""
+    """A convex hull of points, which only rebuilt scenes have. The inherited fields describe its bounding box."""
 
     points: tuple[Vec3, ...]
 
 
 class MassProperties(Frozen):
+    # A class docstring would be copied into `scene.schema.json`, which solvers are given.
     mass: Positive
+    """The body's mass, in kilograms."""
     center_of_mass: Vec3 = (0.0, 0.0, 0.0)
+    """The centre of mass in the body's frame, in metres."""
     principal_inertia: Size
+    """The principal moments of inertia about the centre of mass, in kg m²."""
     principal_axes: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)
+    """The orientation of the principal axes in the body's frame, as a wxyz quaternion."""
 
 
 class Body(Frozen):
-    """It moves if it has a `mass`. If it has neither mass nor a colliding shape, it is decoration."""
+    """A rigid body made of shapes.
+
+    A body with a `mass` moves. A body without one is static, and is mere decoration if none of its shapes collides.
+
+    Examples:
+        >>> from refscene import kit
+        >>> side = kit.around(0, 0.05)
+        >>> shapes = [kit.box("block", side, side, side, material="wood", appearance="red")]
+        >>> pose = kit.Pose.at((0.4, 0, 0.025))
+        >>> cube = kit.Body(name="cube", pose=pose, shapes=shapes, mass=kit.solid_mass(shapes, 0.2))
+        >>> cube.shape("block").size
+        (0.05, 0.05, 0.05)
+    """
 
     name: Name
+    """The body's name, which no other body, joint or robot of the scene may have."""
     pose: Pose = Pose()
+    """The body's starting pose, in the world frame."""
     shapes: tuple[Shape, ...] = ()
+    """The body's colliding and visible shapes."""
     mass: MassProperties | None = None
+    """The mass, centre of mass and inertia, as `solid_mass` returns them, or None for a static body."""
 
     @property
     def colliders(self) -> tuple[Shape, ...]:
+        """The shapes that collide, which are the ones with a material."""
         return tuple(shape for shape in self.shapes if shape.material)
 
     @property
     def has_physics(self) -> bool:
+        """Whether the body has a mass or a collider, and so takes part in the simulation."""
         return self.mass is not None or bool(self.colliders)
 
     def shape(self, name: str) -> Shape:
+        """Return the body's shape of this name.
+
+        Raises:
+            ValueError: The body has no such shape. The message lists the shapes that it has.
+        """
         return _named("shape", self.shapes, name)
 
 
 class Joint(Frozen):
-    """At zero in the bodies' authored poses. A fixed joint with no parent anchors an articulation."""
+    """A weld, slide or hinge between two bodies. The joint's position is zero at the bodies' starting poses.
+
+    Both bodies must have a mass. To hang a moving joint from the world, make its parent with `anchor`.
+
+    Examples:
+        >>> from refscene import kit
+        >>> hinge = kit.Joint(
+        ...     name="hinge", kind="revolute", parent="base", child="door", axis="Z", limits=(0, 1.7), damping=0.5
+        ... )
+    """
 
     name: Name
+    """The joint's name, which no other body, joint or robot of the scene may have."""
     kind: Literal["fixed", "prismatic", "revolute"]
+    """Whether the joint is a weld (`fixed`), a slide (`prismatic`) or a hinge (`revolute`)."""
     parent: Name | None
+    """The name of the parent body. A fixed joint may have None, which anchors an articulation to the world."""
     child: Name
+    """The name of the body that the joint carries."""
     frame: Pose = Pose()
-    """In the child's frame. The joint slides along, or turns about, this frame's `axis`."""
+    """The pose of the joint's frame, in the child's frame."""
     axis: Literal["X", "Y", "Z"] = "X"
+    """The axis of `frame` that the joint slides along or turns about."""
     limits: Range = (0.0, 0.0)
+    """The lowest and the highest position, in metres for a slide and in radians for a hinge."""
     damping: NonNegative = 0.0
-    """N s/m, or N m s/rad."""
+    """The viscous damping, in N s/m for a slide and in N m s/rad for a hinge."""
     friction: NonNegative = 0.0
-    """N, or N m."""
+    """The dry friction, in N for a slide and in N m for a hinge."""
 
 
 class RobotPlacement(Frozen):
-    """One robot. Engines know its links and joints as `<name>/<link>` and `<name>/<joint>`."""
+    """One robot in a scene. Engines know its links and joints as `<name>/<link>` and `<name>/<joint>`."""
 
     name: Name
     model: Name
+    """The name of the robot's model, which is `RobotSpec.name`."""
     base: Pose
+    """The pose of the robot's base, in the world frame."""
     home: tuple[float, ...]
+    """The starting position of each arm joint from the base outwards, in radians."""
     finger_opening_m: NonNegative
-    """Of each finger, from closed."""
+    """The starting distance of each finger from closed."""
 
 
 class Physics(Frozen):
+    """The simulation settings of a scene, which every engine reads from the USD.
+
+    Examples:
+        >>> from refscene import kit
+        >>> kit.Physics(steps_per_second=480).gravity
+        9.81
+    """
+
     gravity: NonNegative = 9.81
+    """The acceleration of gravity along -z, in m/s²."""
     steps_per_second: Annotated[int, Field(strict=True, ge=30, le=10_000)] = 240
+    """The number of physics steps in a simulated second, from 30 to 10,000."""
     bounce_threshold_m_s: Positive = 0.1
+    """The impact speed below which a contact does not bounce."""
 
 
 class Scene(Frozen):
+    """The whole description of one scene, from which refscene writes the USD.
+
+    Raises:
+        pydantic.ValidationError: The parts do not fit together. For example, a name is used twice, a shape names an
+            unknown material, a joint holds a body without mass, or a value of θ differs from its owner's.
+
+    Examples:
+        >>> from refscene import kit
+        >>> mass = kit.draw(kit.Streams(7).main(), (0.1, 0.5), "kg")
+        >>> block = kit.box("block", (0, 0.05), (0, 0.05), (0, 0.05), material="wood", appearance="red")
+        >>> scene = kit.Scene(
+        ...     family="cube",
+        ...     theta={"cube.mass": mass},
+        ...     materials={"wood": kit.ContactMaterial(friction=0.5)},
+        ...     appearances={"red": kit.Appearance(color=(0.6, 0.05, 0.05))},
+        ...     bodies=[kit.Body(name="cube", shapes=[block], mass=kit.solid_mass([block], mass.value))],
+        ...     cameras={},
+        ...     lights={"sky": {"kind": "dome", "intensity": 500.0}},
+        ... )
+        >>> scene.value_of("cube.mass") == mass.value
+        True
+    """
+
     format_version: Literal[1] = 1
+    """The version of the format of `scene.json`."""
     family: Name
+    """The name of the family that made the scene."""
     theta: dict[str, Parameter]
+    """The hidden parameters, keyed `owner.quantity`. Each value must equal the one that its owner holds.
+
+    A body owns `mass`, a joint owns `joint_damping` and `joint_friction`, and a contact material owns
+    `contact_friction` and `restitution`.
+    """
     physics: Physics = Physics()
+    """The gravity, the step rate and the bounce threshold."""
     materials: dict[Name, ContactMaterial]
+    """The contact materials, by the names that shapes give as their `material`."""
     appearances: dict[Name, Appearance]
+    """The appearances, by the names that shapes give as their `appearance`."""
     bodies: tuple[Body, ...]
+    """All bodies apart from the robots, whether moving, static or decorative."""
     joints: tuple[Joint, ...] = ()
+    """The joints between the bodies."""
     robots: tuple[RobotPlacement, ...] = ()
+    """The robots, as `Stance.place` returns them."""
     assets: dict[Name, Pose] = Field(default_factory=dict)
-    """Where each of the config's background assets stands."""
+    """The world pose of each of the config's background assets. refscene fills this in after `Family.sample`."""
     cameras: dict[Name, Camera]
+    """The cameras, by name. Usually they are the ones that `Family.sample` was given."""
     lights: dict[Name, Light]
+    """The lights, by name."""
     facts: dict[str, Any] = Field(default_factory=dict)
-    """What the family wants to remember for its description, such as a material's name. Never θ."""
+    """JSON data that the family keeps for its description, such as a material's name. It must never hold θ."""
 
     def body(self, name: str) -> Body:
+        """Return the scene's body of this name.
+
+        Raises:
+            ValueError: The scene has no such body. The message lists the bodies that it has.
+        """
         return _named("body", self.bodies, name)
 
     def joint(self, name: str) -> Joint:
+        """Return the scene's joint of this name.
+
+        Raises:
+            ValueError: The scene has no such joint. The message lists the joints that it has.
+        """
         return _named("joint", self.joints, name)
 
     def holders(self, owner: Owner) -> dict[str, Any]:
         """Return the objects that hold the physical values of bodies, joints or materials, by their owners' names.
 
-        Those are the `MassProperties` of each body that moves, each `Joint`, or each `ContactMaterial`.
+        Args:
+            owner: The kind of part: "body" for the `MassProperties` of each body that moves, "joint" for each
+                `Joint`, or "material" for each `ContactMaterial`.
         """
         if owner == "body":
             return {body.name: body.mass for body in self.bodies if body.mass}
         return {joint.name: joint for joint in self.joints} if owner == "joint" else dict(self.materials)
 
     def value_of(self, key: str) -> float:
-        """Return the value that the scene's bodies, joints or materials hold for a key such as `drawer.mass`.
+        """Return the value that one of the scene's bodies, joints or materials holds, whether or not it is in θ.
+
+        Args:
+            key: A key of the form `owner.quantity`, such as `drawer.mass`.
 
         Raises:
             ValueError: The key names no quantity of this scene.
@@ -177,7 +325,11 @@ class Scene(Frozen):
         return getattr(holders[owner], quantity.scene_field)
 
     def with_values(self, values: Mapping[str, float]) -> "Scene":
-        """Return a copy with other values for some keys, and with an empty θ. Inertia is scaled with mass."""
+        """Return a copy with other physical values, and with an empty θ. Inertia is scaled with mass.
+
+        Args:
+            values: The new values in SI units, by keys such as `drawer.mass`.
+        """
 
         def changed(holder: Any, name: str, owner: Owner) -> Any:
             for quantity in quantities_of(owner):
@@ -196,7 +348,10 @@ class Scene(Frozen):
         return self.model_copy(update={"theta": {}, "bodies": bodies, "joints": joints, "materials": materials})
 
     def without_physics(self) -> "Scene":
-        """The same geometry with no θ, mass, friction or damping: all that a family's description is given."""
+        """Return a copy with no θ, masses or contact materials, and with zero joint damping and friction.
+
+        A family's description and view checks get only this copy, so they cannot give θ away.
+        """
         zeros = {quantity.scene_field: 0.0 for quantity in quantities_of("joint")}
         return self.model_copy(
             update={

@@ -17,11 +17,14 @@ _KEY = re.compile(rf"[0-9a-fA-F]{{{2 * _BYTES}}}")
 
 @dataclass(frozen=True)
 class Secret:
+    """A private key, and the file that holds it as hexadecimal text."""
+
     path: Path
     key: bytes = field(repr=False)
 
     @classmethod
     def create(cls, path: Path) -> "Secret":
+        """Write a new random key to a file that only its owner can read. An existing file is a `ConfigError`."""
         secret = cls(path, secrets.token_bytes(_BYTES))
         with scratch_folder(path.parent) as scratch, owner_only():
             write_text(scratch / "key", secret.key.hex() + "\n")
@@ -33,6 +36,7 @@ class Secret:
 
     @classmethod
     def read(cls, path: Path) -> "Secret":
+        """Read a key file. A file that is unreadable or holds no key is a `ConfigError`."""
         try:
             with path.open(encoding="utf-8-sig", errors="replace") as file:
                 text = file.read(1024).strip()
@@ -49,8 +53,9 @@ class Secret:
 
     @property
     def fingerprint(self) -> str:
-        """Tells keys apart, and gives nothing of them away."""
+        """A short public identifier that tells keys apart without revealing them."""
         return self.derive("fingerprint").hex()[:16]
 
     def derive(self, purpose: str) -> bytes:
+        """Derive 32 bytes for one purpose. They reveal neither the key nor the bytes of another purpose."""
         return hmac.digest(self.key, purpose.encode(), hashlib.sha256)

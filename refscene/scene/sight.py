@@ -1,4 +1,4 @@
-"""What a camera would see of a scene's primitives, without rendering: for samplers that must frame a scene."""
+"""Work out what a camera would see of a scene's primitives without rendering, for samplers that frame a scene."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,12 +19,14 @@ _COARSE_ROWS = 60
 
 @dataclass(frozen=True)
 class Solid:
+    """A box, cylinder or sphere in the world, to cast rays at."""
+
     kind: str
     to_world: Array
-    """From the primitive that fills the cube from -1 to 1."""
+    """The 4×4 matrix that scales and places the unit primitive, which fills the cube from -1 to 1."""
 
     def entry(self, origin: ArrayLike, rays: Array) -> Array:
-        """How far along each ray it begins, in lengths of that ray; infinite where the ray misses."""
+        """Return the distance at which each ray enters the solid, in lengths of that ray, or infinity for a miss."""
         to_unit, count = np.linalg.inv(self.to_world), ROUND_AXES[self.kind]
         start, step = apply(to_unit, origin)[:, None], to_unit[:3, :3] @ rays.T
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -38,7 +40,7 @@ class Solid:
 
 
 def solids(bodies: Iterable[Body], prefix: str = "") -> list[Solid]:
-    """The bodies' visible shapes, or those of them whose names start with `prefix`."""
+    """List the bodies' visible shapes whose names start with `prefix`."""
     return [
         Solid(shape.kind, body.pose.matrix() @ shape.pose.matrix() @ np.diag([*np.divide(shape.size, 2), 1.0]))
         for body in bodies
@@ -48,13 +50,16 @@ def solids(bodies: Iterable[Body], prefix: str = "") -> list[Solid]:
 
 
 def corners(parts: Iterable[Solid]) -> Array:
-    """Of their bounding boxes, in the world."""
+    """Return the corners of the solids' bounding boxes, in the world frame."""
     frames = np.array([solid.to_world for solid in parts])
     return (_CORNERS @ frames[:, :3, :3].mT + frames[:, None, :3, 3]).reshape(-1, 3)
 
 
 def image_box(camera: Camera, points: ArrayLike) -> Array:
-    """The least and the greatest pixel coordinates of the points. Unbounded if only some are ahead."""
+    """Return the least and the greatest pixel coordinates of world points.
+
+    The box is unbounded if only some of the points are ahead of the camera, and NaN if none is.
+    """
     pixels = camera.project(points)
     if np.isnan(pixels).any() and not np.isnan(pixels).all():
         return np.array([[-np.inf] * 2, [np.inf] * 2])
@@ -62,10 +67,12 @@ def image_box(camera: Camera, points: ArrayLike) -> Array:
 
 
 def overlap(first: Array, second: Array) -> bool:
+    """Return whether two axis-aligned boxes overlap. Each is given as its lowest and its highest corner."""
     return bool((first[0] < second[1]).all() and (second[0] < first[1]).all())
 
 
 def nearest(parts: Sequence[Solid], origin: ArrayLike, rays: Array) -> Array:
+    """Return the distance along each ray to the first solid, in lengths of that ray, or infinity for a miss."""
     distance = np.full(len(rays), np.inf)
     if not parts or not len(rays):
         return distance
@@ -79,14 +86,14 @@ def nearest(parts: Sequence[Solid], origin: ArrayLike, rays: Array) -> Array:
 
 
 def unhidden(camera: Camera, points: ArrayLike, others: Sequence[Solid]) -> Array:
-    """For each point, whether it is in the frame with none of `others` before it."""
+    """Return, for each world point, whether it is in the image with none of `others` in front of it."""
     pixels = camera.project(points)
     framed = ((pixels >= 0) & (pixels < (camera.width, camera.height))).all(axis=-1)
     return framed & (nearest(others, camera.eye, np.subtract(points, camera.eye)) > 1 - 1e-6)
 
 
 def _sampled(camera: Camera, parts: Sequence[Solid], others: Sequence[Solid], stride: float) -> tuple[Array, Array]:
-    """The pixels of a grid that fall on the parts, and which of them `others` leave in sight."""
+    """Return the pixels of a grid that fall on the parts, and a mask of those that `others` do not hide."""
     low, high = np.nan_to_num(image_box(camera, corners(parts))).clip(0, (camera.width, camera.height))
     axes = ((np.arange(a // stride, b / stride) + 0.5) * stride for a, b in zip(low, high, strict=True))
     pixels = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
@@ -100,13 +107,13 @@ def _sampled(camera: Camera, parts: Sequence[Solid], others: Sequence[Solid], st
 
 
 def coverage(camera: Camera, parts: Sequence[Solid], others: Sequence[Solid] = ()) -> tuple[float, float]:
-    """Roughly how many pixels the parts cover, and how many of those `others` leave in sight."""
+    """Estimate how many pixels the parts cover, and how many of those pixels `others` do not hide."""
     stride = camera.height / _COARSE_ROWS
     _, seen = _sampled(camera, parts, others, stride)
     return len(seen) * stride**2, int(seen.sum()) * stride**2
 
 
 def seen_centroid(camera: Camera, parts: Sequence[Solid], others: Sequence[Solid]) -> Array | None:
-    """The centroid of what `others` leave in sight of the parts; None if they hide nothing, or everything."""
+    """Return the centroid of the parts' visible pixels, or None if `others` hide none of them or all of them."""
     pixels, seen = _sampled(camera, parts, others, 1.0)
     return pixels[seen].mean(axis=0) if seen.any() and not seen.all() else None

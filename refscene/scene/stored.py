@@ -11,10 +11,12 @@ from refscene.scene.values import Frozen
 from refscene.storage.files import read_json, write_json
 
 Hashes = dict[str, str]
-"""SHA-256 by relative path."""
+"""The SHA-256 hash of each file, by its relative path."""
 
 
 class Stored(Frozen):
+    """A record that is stored as a JSON file with a format version."""
+
     format_version: Literal[1] = 1
 
     def write(self, path: Path) -> None:
@@ -22,6 +24,7 @@ class Stored(Frozen):
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Read the record. A file that is missing, damaged or of a later format is a `RunError`."""
         try:
             data = read_json(path)
         except (FileNotFoundError, NotADirectoryError) as error:

@@ -1,4 +1,4 @@
-"""θ: the physical parameters that a scene hides, keyed `owner.quantity`."""
+"""The hidden physical parameters θ of a scene, their priors, and the random streams that they are drawn from."""
 
 import hashlib
 from collections.abc import Sequence
@@ -14,56 +14,133 @@ Option = TypeVar("Option")
 
 
 class Parameter(Frozen):
-    """The owner is a body for `mass`, a joint for `joint_*`, and a contact material for the others."""
+    """One hidden physical parameter, which is an entry of `Scene.theta`. The function `draw` makes one.
+
+    The entry's key is `owner.quantity`. The owner is a body for `mass`, a joint for `joint_damping` and
+    `joint_friction`, and a contact material for `contact_friction` and `restitution`.
+
+    Examples:
+        >>> from refscene import kit
+        >>> theta = {"drawer.mass": kit.Parameter(value=1.2, unit="kg", prior=(0.8, 2.5))}
+    """
 
     value: float
+    """The parameter's true value."""
     unit: str
+    """The value's SI unit as an agent is told it, such as "kg" or "N m s/rad", or "1" for a pure number."""
     prior: Range
-    """The interval that it was drawn from."""
+    """The interval that the value was drawn from."""
     inert: str | None = None
-    """Why it acts on nothing in this scene; None if it acts."""
+    """The reason why the parameter has no effect in this scene, or None if it has one."""
 
 
 class Prior(Frozen):
-    """What a parameter can be, for someone who knows the family and has read the scene's text."""
+    """The values that a parameter can have, for someone who knows the family and has read the scene's text.
+
+    `Family.priors` returns these. The baseline that estimates are compared with answers the median.
+
+    Examples:
+        >>> from refscene import kit
+        >>> kit.Prior.uniform(0.8, 2.5)
+        Prior(low=0.8, median=1.65, high=2.5)
+    """
 
     low: float
+    """The smallest possible value, in the parameter's unit."""
     median: float
+    """The median value, in the parameter's unit."""
     high: float
+    """The largest possible value, in the parameter's unit."""
 
     @classmethod
     def uniform(cls, low: float, high: float) -> "Prior":
+        """Make the prior of a parameter that is drawn uniformly.
+
+        Args:
+            low: The lower end of the interval.
+            high: The upper end of the interval.
+        """
         return cls(low=significant(low), median=significant((low + high) / 2), high=significant(high))
 
 
 @dataclass(frozen=True)
 class Streams:
-    """The random streams of one seed. Nothing else in a scene is random."""
+    """The random streams of one seed. A family must take all of its randomness from them.
+
+    Each call of `main` or `named` starts its stream from the beginning, so call it once and keep the generator.
+
+    Examples:
+        >>> from refscene import kit
+        >>> streams = kit.Streams(seed=7)
+        >>> random, room = streams.main(), streams.named("room")
+        >>> kit.uniform(random, (0.8, 2.5))
+        1.86266
+    """
 
     seed: int
+    """The run's seed."""
     secret: Secret | None = None
+    """The private key of a held-out set, if there is one. The streams then follow from the seed and the key."""
 
     def main(self) -> np.random.Generator:
+        """Return a new generator for the seed's main stream, which θ is usually drawn from."""
         return np.random.Generator(np.random.PCG64(self._entropy("")))
 
     def named(self, name: str) -> np.random.Generator:
-        """A stream that no draw from another can disturb."""
+        """Return a new generator for an independent stream, which no draw from another stream can disturb.
+
+        Args:
+            name: What the stream is for, such as "room". The same name gives the same stream.
+        """
         key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:16])
         return np.random.Generator(np.random.PCG64(np.random.SeedSequence(self._entropy(name), spawn_key=(key,))))
 
     def _entropy(self, name: str) -> int:
-        """Under a key, each stream has its own, so that the draws which are public tell nothing of the others."""
+        """Return a stream's entropy. A key gives each stream its own, so public draws reveal nothing of the rest."""
         return int.from_bytes(self.secret.derive(f"stream {self.seed} {name}")) if self.secret else self.seed
 
 
 def uniform(random: np.random.Generator, bounds: Range) -> float:
-    """One draw, rounded so that the value stored in the USD is the value that an engine reads."""
+    """Draw a number uniformly, rounded to six significant digits so that engines read the value that is stored.
+
+    Args:
+        random: A generator from `Streams`.
+        bounds: The lower and the upper end of the interval.
+
+    Examples:
+        >>> from refscene import kit
+        >>> kit.uniform(kit.Streams(7).named("room"), (0.4, 0.6)) < 0.6
+        True
+    """
     return significant(random.uniform(*bounds))
 
 
 def draw(random: np.random.Generator, prior: Range, unit: str) -> Parameter:
+    """Draw one parameter of θ uniformly from its prior, rounded as `uniform` rounds.
+
+    Args:
+        random: A generator from `Streams`.
+        prior: The lower and the upper end of the interval.
+        unit: The value's SI unit, such as "kg" or "N m s/rad", or "1" for a pure number.
+
+    Examples:
+        >>> from refscene import kit
+        >>> kit.draw(kit.Streams(7).main(), (0.8, 2.5), "kg")
+        Parameter(value=1.86266, unit='kg', prior=(0.8, 2.5), inert=None)
+    """
     return Parameter(value=uniform(random, prior), unit=unit, prior=prior)
 
 
 def pick(random: np.random.Generator, options: Sequence[Option]) -> Option:
+    """Choose one of the options, each with the same probability.
+
+    Args:
+        random: A generator from `Streams`.
+        options: The options, of which there must be at least one.
+
+    Examples:
+        >>> from refscene import kit
+        >>> kit.pick(kit.Streams(7).main(), ["oak", "pine", "steel"])
+        'steel'
+    """
     return options[int(random.integers(len(options)))]
