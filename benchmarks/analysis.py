@@ -22,12 +22,13 @@ from refscene.episodes.recordings.reader import binding
 from refscene.episodes.recordings.tables import Tables
 from refscene.storage.hashing import hash_file
 
-OWN = "extension.extension_cfg_dict"
+EXTENSIONS = "extension.extension_cfg_dict"
 SIZES = ((250, 1000), (1000, 1000), (250, 4000))
-"""Episodes, and the steps of each. A step is an action at 25 Hz."""
+"""The sets that are timed, as a number of episodes and the steps of each. A step is an action at 25 Hz."""
 
 
 def write_model(recording, steps, path):
+    """Write a recording's tables, cut or repeated to a number of steps. Return the result's fields that change."""
     tables, at = recording.tables, np.ceil(np.arange(steps) * 9.6 - 1e-6).astype(int)
     rows = np.arange(steps) % len(tables["frames/step"])
     states = {name: recording.at_frames(name)[rows] for name in ("joint_positions", "joint_velocities", "body_poses")}
@@ -36,11 +37,17 @@ def write_model(recording, steps, path):
         new.file["first_commands"] = tables["first_commands"]
         for row, step in enumerate(at):
             new.add("frames", {"step": step, "video_time_s": row / 25})
-            new.add("states", {"step": step, **{name: own[row] for name, own in states.items()}})
-            for robot, own in enumerate(commands):
+            new.add("states", {"step": step, **{name: values[row] for name, values in states.items()}})
+            for robot, values in enumerate(commands):
                 new.add(
                     "actions",
-                    {"step": step, "robot": robot, "dispatched": own[row], "requested": own[row], "measured": own[row]},
+                    {
+                        "step": step,
+                        "robot": robot,
+                        "dispatched": values[row],
+                        "requested": values[row],
+                        "measured": values[row],
+                    },
                 )
     return {"steps": int(at[-1]), "actions": 2 * steps, "duration_s": at[-1] / 240}
 
@@ -48,8 +55,12 @@ def write_model(recording, steps, path):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        keys = (f"{OWN}.benchmark.episode_num=1", f"{OWN}.inject.faults=[slip]", f"{OWN}.record.record_fps=25")
-        keys += (f"{OWN}.record.data_collector_name=null", f"{OWN}.record.postprocess_list=[]")
+        keys = (
+            f"{EXTENSIONS}.benchmark.episode_num=1",
+            f"{EXTENSIONS}.inject.faults=[slip]",
+            f"{EXTENSIONS}.record.record_fps=25",
+        )
+        keys += (f"{EXTENSIONS}.record.data_collector_name=null", f"{EXTENSIONS}.record.postprocess_list=[]")
         config = refscene.load_config(
             "family=bimanual", "engine=mujoco", "extension=inject", *keys, f"output_root={root}"
         )

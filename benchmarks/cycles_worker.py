@@ -55,7 +55,7 @@ def build(saved):
     scene.render.resolution_x, scene.render.resolution_y = camera["width"], camera["height"]
     scene.cycles.max_bounces = scene.cycles.diffuse_bounces = scene.cycles.glossy_bounces = saved["bounces"]
     scene.cycles.use_denoising, scene.cycles.use_adaptive_sampling = True, False
-    # Its fastest way to denoise, and the pixel filter that refscene has: the default filter would blur errors away.
+    # Use Cycles' fastest denoising, and refscene's pixel filter: the default filter would blur errors away.
     scene.cycles.denoising_prefilter, scene.cycles.pixel_filter_type = "FAST", "BOX"
     return scene
 

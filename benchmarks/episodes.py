@@ -33,7 +33,7 @@ def timed(sim, episode):
 
 
 def bare_speed(sim):
-    """Of the engine's steps alone, under the commands of an episode."""
+    """Return how many times faster than real time the engine's steps alone are, under an episode's commands."""
     spent, load = [0.0], sim.world._load
 
     def timing():
@@ -69,7 +69,7 @@ def recording(root):
         common = ("extension=record", f"{RECORD}.postprocess_list={products}")
         with simulator(root, *common) as recorded, simulator(root, *common, f"+{RECORD}.enable=false") as plain:
             frames = plain.get_enabled_extension("data_collect").observers
-            plain._ticks.append(lambda: plain.world.steps % 12 or frames.observe())  # noqa: B023
+            plain._ticks.append(lambda: frames.observe() if plain.world.steps % 12 == 0 else None)  # noqa: B023
             pairs = [[timed(sim, episode)[1] for sim in (recorded, plain)] for episode in range(3)]
         with_it, without = map(min, zip(*pairs, strict=True))
         print(f"Recording three cameras with {products}: {with_it / without - 1:+.0%} on {without:.1f} s an episode.")

@@ -19,8 +19,8 @@ BENCHMARK = "extension.extension_cfg_dict.benchmark"
 
 
 def play(overrides, pairs, seed):
-    own = ("extension=benchmark", f"extension.first_episode={seed}", f"{BENCHMARK}.episode_num=1")
-    common = (*overrides, f"seed={seed}", "engine=mujoco", *own, f"{BENCHMARK}.in_process=true")
+    one_episode = ("extension=benchmark", f"extension.first_episode={seed}", f"{BENCHMARK}.episode_num=1")
+    common = (*overrides, f"seed={seed}", "engine=mujoco", *one_episode, f"{BENCHMARK}.in_process=true")
     configs = (
         refscene.load_config(*common, f"extension.engine={engine}", f"{BENCHMARK}.policy.stereotype={policy}")
         for engine, policy in pairs
@@ -41,12 +41,12 @@ def main():
             for pair, results in zip(pairs, found, strict=True):
                 scenes[pair].append(results)
     failures = []
-    for (engine, policy), own in scenes.items():
-        print(f"{policy} on {engine}: {Summary.of(own).text()}")
+    for (engine, policy), by_scene in scenes.items():
+        print(f"{policy} on {engine}: {Summary.of(by_scene).text()}")
         if policy == "expert":
-            print(f"The longest episode: {max(result.duration_s for (result,) in own):.1f} s.")
+            print(f"The longest episode: {max(result.duration_s for (result,) in by_scene):.1f} s.")
             failures += [
-                f"seed {r.episode} on {engine}: {r.end_reason}, score {r.score}" for (r,) in own if not r.success
+                f"seed {r.episode} on {engine}: {r.end_reason}, score {r.score}" for (r,) in by_scene if not r.success
             ]
     sys.exit("\n".join(failures) or 0)
 

@@ -1,4 +1,4 @@
-"""The error of `refscene identify`, with each engine fitting the probes of each.
+"""The error of `refscene identify`, for every pair of an engine that runs the probes and one that fits them.
 
 python benchmarks/identify.py --seeds 20 family=tabletop
 """
@@ -67,7 +67,7 @@ def main():
             form = ".4f" if quantity == "restitution" else ".2%"
             print(f"  {quantity}: mean {math.fsum(values) / len(values):{form}}, worst {max(values):{form}}")
             missed |= probed_on == fitted_on and max(values) > LIMITS[quantity]
-    sys.exit(missed)
+    sys.exit(1 if missed else 0)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ RUN = [sys.executable, str(Path(__file__).parents[1] / "run.py")]
 
 
 def measure(*command):
-    """Wall seconds, and the peak resident gigabytes of the process."""
+    """Run a command, and return its wall time in seconds and its peak resident memory in gigabytes."""
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

@@ -20,7 +20,7 @@ def config_of(overrides):
 
 
 def alarms(overrides, seed):
-    """None for a seed that gives no scene."""
+    """List the leak scan's alarms on one seed's packages, or return None if the seed gives no scene."""
     config = config_of(overrides).with_seed(seed)
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -41,7 +41,7 @@ def main():
     scenes = [found for found in results if found is not None]
     raised = [alarm for found in scenes for alarm in found]
     print(*raised, f"{len(raised)} false alarms in {3 * len(scenes)} packages of {len(scenes)} scenes.", sep="\n")
-    sys.exit(bool(raised))
+    sys.exit(1 if raised else 0)
 
 
 if __name__ == "__main__":

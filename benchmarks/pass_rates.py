@@ -47,7 +47,8 @@ def main():
                 print(*overrides, message, file=sys.stderr)
             for group, checks in (item for groups in stages.values() for item in groups.items()):
                 ran[group] += 1
-                passed[group] += not any(check.failed for check in checks)
+                if not any(check.failed for check in checks):
+                    passed[group] += 1
                 for check in checks:
                     known = [worst[check.id].get(group), *check.criteria]
                     if numeric := [criterion for criterion in known if criterion and criterion.margin is not None]:
@@ -59,7 +60,7 @@ def main():
     for id, groups in worst.items():
         for group, c in groups.items():
             print(f"| {id} | {group} | {c.margin:.0%} | {c.name} | {show(c.value)} | {show_limits(c.limits)} |")
-    sys.exit(bool(failures))
+    sys.exit(1 if failures else 0)
 
 
 if __name__ == "__main__":

@@ -28,13 +28,14 @@ def psnr(image, reference):
 
 
 def ours(config, run, camera, samples):
-    """With the building of the scene, the masks and the depth."""
+    """Render a view with refscene. Return it and its CPU time, which includes the scene's set-up, masks and depth."""
     settings, start = config.renderer.model_copy(update={"samples": samples}), time.process_time()
     view = settings.open(run.usd, config.cache_folder, config.threads).render(camera, {})
     return view.rgb, time.process_time() - start
 
 
 def theirs(python, config, run, camera, folder):
+    """Render a view with Cycles at each number of samples, and return each picture with its CPU time."""
     from refscene.render.tone import tone_map
 
     saved, scale = read_visuals(run.usd), config.renderer.radiance_per_intensity

@@ -13,12 +13,12 @@ import refscene
 from refscene.cli import analyze
 
 TASKS = ("stack", "center_three", "instructed_pick", "align", "stack")
-OWN = "extension.extension_cfg_dict"
+EXTENSIONS = "extension.extension_cfg_dict"
 PLAYS = (
     ("planner.attempts=3",),
     ("planner.attempts=1",),
     ("planner.attempts=3", "planner.regrasps=true"),
-    ("planner.attempts=2", f"{OWN}.inject.times=2"),
+    ("planner.attempts=2", f"{EXTENSIONS}.inject.times=2"),
 )
 
 
@@ -31,8 +31,8 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         root, tasks = options.to or scratch, options.tasks
-        shared = ("family=bimanual", "engine=mujoco", "extension=inject", f"{OWN}.benchmark.in_process=true")
-        shared += (f"{OWN}.record.data_collector_name=null", f"{OWN}.record.postprocess_list=[]")
+        shared = ("family=bimanual", "engine=mujoco", "extension=inject", f"{EXTENSIONS}.benchmark.in_process=true")
+        shared += (f"{EXTENSIONS}.record.data_collector_name=null", f"{EXTENSIONS}.record.postprocess_list=[]")
         kinds = {
             (task, play): refscene.load_config(*shared, f"family.task={task}", *play, f"output_root={root}")
             for task, play in product(set(tasks), PLAYS)

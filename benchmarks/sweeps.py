@@ -47,14 +47,15 @@ class Taped:
         return simulation
 
     def bare_seconds(self, usd):
-        """In `step` alone: no loading, commands or reading."""
+        """Play the noted calls again, and return the time in `step` alone, without loading, commands or reading."""
         total = 0.0
         for tape in self.tapes:
             simulation = self.engine.load(usd)
             for name, arguments in tape:
                 start = time.perf_counter()
                 getattr(simulation, name)(*arguments)
-                total += (time.perf_counter() - start) * (name == "step")
+                if name == "step":
+                    total += time.perf_counter() - start
             simulation.close()
         return total
 
@@ -66,7 +67,8 @@ def validation(load):
         trial = Trial(open_engine(name), run.usd, run.scene, config.robot, run.ground_truth.plans)
         config.family.check(replace(trial, engine=(taped := Taped(trial.engine))), config.limits)
         pairs = [
-            (timed(lambda t=trial: config.family.check(t, config.limits)), taped.bare_seconds(run.usd)) for _ in "abc"
+            (timed(lambda t=trial: config.family.check(t, config.limits)), taped.bare_seconds(run.usd))
+            for _ in range(3)
         ]
         whole, bare = map(min, zip(*pairs, strict=True))
         print(f"Validation on {name}: {whole:.2f} s, {whole / bare:.1f} times the {bare:.2f} s of its steps.")

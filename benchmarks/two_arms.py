@@ -38,18 +38,18 @@ def main():
     with tempfile.TemporaryDirectory() as root:
         for task in options.tasks:
             for extension, engine in players:
-                own = (
+                player = (
                     f"extension={extension}",
                     f"extension.engine={engine}",
                     f"{BENCHMARK}.episode_num=1",
                     f"{BENCHMARK}.in_process=true",
                 )
                 config = refscene.load_config(
-                    "family=bimanual", f"family.task={task}", *own, f"output_root={root}", *options.overrides
+                    "family=bimanual", f"family.task={task}", *player, f"output_root={root}", *options.overrides
                 )
                 sweep = refscene.run_sweep([for_seed(config, seed) for seed in seeds])
                 scenes = [take.results for take in map(sweep.episodes, range(len(seeds))) if take]
-                failed = [f"{own.episode} ({own.score:g})" for (own,) in scenes if not own.success]
+                failed = [f"{result.episode} ({result.score:g})" for (result,) in scenes if not result.success]
                 print(
                     f"{task}, {'rules' if extension == 'agent' else 'expert'} on {engine}: {Summary.of(scenes).text()}"
                 )

@@ -1,4 +1,4 @@
-"""Importing this registers the task-graph plugins of our own families."""
+"""Importing this module registers the task-graph plugins of the built-in families."""
 
 import refscene.families.bimanual.phases
 import refscene.families.kitchen.phases

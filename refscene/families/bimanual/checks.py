@@ -19,6 +19,7 @@ _TOP = "table/top"
 
 
 def items(scene: Scene) -> list[Body]:
+    """List the objects' bodies. The first is the one that is lifted."""
     return [scene.body(name) for name in scene.facts["objects"]]
 
 
@@ -28,7 +29,7 @@ def check(trial: Trial, limits: BimanualLimits) -> Outcome:
         if (loads := _loads(trial, simulation, settled)).failed:
             return Outcome([loads])
         checks = [loads, *_at_rest(trial, simulation, settled, limits), _slips(trial, simulation, limits)]
-    if any(own.failed for own in checks):
+    if any(result.failed for result in checks):
         return Outcome(checks)
     arm = trial.arm(trial.plans["lift"].robot)
     with trial.load() as simulation:
@@ -43,11 +44,11 @@ def check(trial: Trial, limits: BimanualLimits) -> Outcome:
 
 def _loads(trial: Trial, simulation: Simulation, settled: Rollout) -> Check:
     arms = [trial.arm(placement.name) for placement in trial.scene.robots]
-    loose = {name for name in simulation.body_names if not any(arm.owns(name) for arm in arms)}
+    free_bodies = {name for name in simulation.body_names if not any(arm.owns(name) for arm in arms)}
     return Check.of(
         "B1",
         "the scene loads and steps",
-        none_of("wrong_bodies", loose ^ set(trial.scene.facts["objects"])),
+        none_of("wrong_bodies", free_bodies ^ set(trial.scene.facts["objects"])),
         none_of("wrong_joints", {joint for arm in arms for joint in arm.joints} ^ set(simulation.joint_names)),
         equals("state_is_finite", settled.is_finite, True),
         equals("steps_per_second", round(1 / simulation.dt), trial.scene.physics.steps_per_second),
@@ -77,7 +78,7 @@ def _at_rest(trial: Trial, simulation: Simulation, settled: Rollout, limits: Bim
 
 
 def _slips(trial: Trial, simulation: Simulation, limits: BimanualLimits) -> Check:
-    """Each in turn at the first one's place, along its own length, while the others wait on the floor."""
+    """Return B5. Each object is pushed along its length at the first one's place, while the rest wait on the floor."""
     scene, criteria = trial.scene, []
     top = scene.body("table").shape("top")
     height = top.pose.position[2] + top.size[2] / 2
@@ -89,7 +90,7 @@ def _slips(trial: Trial, simulation: Simulation, limits: BimanualLimits) -> Chec
         place_body(simulation, name, pose)
     for item in items(scene):
         rest = np.array([*items(scene)[0].pose.position[:2], *_resting(item)[2:]])
-        grip = scene.physics.gravity * max(scene.materials[own].friction for own in (item.name, "table"))
+        grip = scene.physics.gravity * max(scene.materials[material].friction for material in (item.name, "table"))
         mass, ahead = scene.value_of(f"{item.name}.mass"), matrix_of(rest)[:3, 0]
         criteria += of_part(item.name, friction_acts(simulation, item.name, rest, ahead, mass, grip, limits.B5))
         place_body(simulation, item.name, parked[item.name])
@@ -97,6 +98,7 @@ def _slips(trial: Trial, simulation: Simulation, limits: BimanualLimits) -> Chec
 
 
 def has_risen(scene: Scene, start: Rollout, end: Rollout, limits: Lifts) -> Criterion:
+    """Measure how far the first object rose, between the last steps of two rollouts."""
     name = items(scene)[0].name
     return above("rise_m", end.pose(name)[-1, 2] - start.pose(name)[-1, 2], limits.height_m)
 

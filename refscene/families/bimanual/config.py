@@ -1,4 +1,4 @@
-"""The family's ranges and dimensions, in metres, and the shape of its limits. The arms face +x."""
+"""The two-arm family's ranges and dimensions, in metres, and the types of its limits. The arms face +x."""
 
 from typing import Annotated, Literal
 
@@ -35,13 +35,14 @@ class Drawn(Frozen):
 class Cubes(Drawn):
     edge: PositiveRange
     spacing: Positive
+    """The least distance between two cubes' centres."""
 
 
 class Pens(Drawn):
     length: Positive
     thickness: Positive
     spacing: Positive
-    """Along x."""
+    """The least distance between two pens' centres, along x."""
 
 
 class Holder(Drawn):
@@ -52,11 +53,13 @@ class Holder(Drawn):
 
 
 class Marks(Frozen):
+    """The mat and the line that are painted on the table as targets."""
+
     center: Vec2
     mat: tuple[Positive, Positive]
     line_length: Positive
     clear: Positive
-    """From a cube's centre to the mat, or to where the mat would be."""
+    """The least distance from a cube's centre to the mat, or to where the mat would be."""
 
 
 class Rests(Frozen):
@@ -71,6 +74,8 @@ class Lifts(Frozen):
 
 
 class BimanualLimits(Limits):
+    """The limits of the two-arm family's checks, by the check's id, and of its view gates."""
+
     settle_s: Duration
     B2: Rests
     B3: HomeLimits

@@ -26,6 +26,7 @@ PARAMETERS = {
 
 
 def expert(looks: dict[str, tuple[str, Size]], camera: str) -> "ExpertConfig":
+    """Return the expert's config for objects with these colours and sizes, by name."""
     skills = dict.fromkeys(RulesConfig.needs[1:], BUILT_IN)
     harness = Harness(planner=RulesConfig(), skills=skills, parameters=PARAMETERS, cameras={camera: 32})
     return ExpertConfig(harness=harness, looks=looks)
@@ -40,22 +41,24 @@ class ExpertConfig(AgentConfig):
         return (*super().observers(), ObjectObserverConfig(name="*", observe_position=True, observe_rotation=True))
 
     def identity(self) -> None:  # type: ignore[override]
-        """Its results are no harness's."""
+        """Return None, because the expert's results must not be credited to any harness."""
 
 
-class _Knowing(Episode):
+class _EpisodeWithTruePoses(Episode):
+    """An agent's episode in which detecting objects gives their true poses."""
+
     looks: dict[str, tuple[str, Size]]
     truth: Observation
 
     def _detect_objects(self, camera: str | None) -> Steps[Outcome]:
-        yield from ()
+        yield from ()  # a tool is a generator, though this one takes no step
         found = []
         for name, (color, size) in self.looks.items():
-            own = self.truth["object"][name]
-            axes = matrix_of(np.concatenate([own["position"], own["rotation"]]))[:3, :3]
+            observed = self.truth["object"][name]
+            axes = matrix_of(np.concatenate([observed["position"], observed["rotation"]]))[:3, :3]
             up = int(np.abs(axes[2]).argmax())
             long, short = (axis for axis in range(3) if axis != up)
-            top = np.add(own["position"], (0, 0, np.abs(axes[2]) @ size / 2))
+            top = np.add(observed["position"], (0, 0, np.abs(axes[2]) @ size / 2))
             yaw_deg = float(np.degrees(np.arctan2(axes[1, long], axes[0, long])))
             found.append({"color": color, **top_of(top, yaw_deg, size[long], size[short])})
         return {"objects": found}
@@ -63,9 +66,11 @@ class _Knowing(Episode):
 
 @register_model("two_arm_expert")
 class Expert(Agent):
+    """The agent, given the objects' true poses at every step."""
+
     config: ExpertConfig
-    episode_type = _Knowing
-    _episode: _Knowing
+    episode_type = _EpisodeWithTruePoses
+    _episode: _EpisodeWithTruePoses
 
     def compute_action(self, observation: BenchmarkObservation) -> BenchmarkAction:
         self._episode.looks, self._episode.truth = self.config.looks, observation.data

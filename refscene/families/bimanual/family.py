@@ -24,10 +24,7 @@ from refscene.scene.camera import Camera
 from refscene.scene.lights import Light
 from refscene.scene.parts import Stance, bounds
 from refscene.scene.pose import Pose
-from refscene.scene.quantities import (
-    CONTACT_FRICTION,
-    MASS,
-)
+from refscene.scene.quantities import CONTACT_FRICTION, MASS
 from refscene.scene.schema import Appearance, Body, ContactMaterial, Physics, Scene
 from refscene.scene.theta import Parameter, Prior, Streams, draw
 from refscene.scene.values import Name, Size, tidy
@@ -36,6 +33,8 @@ _LINE_M = 0.006
 
 
 class Bimanual(Family):
+    """Two arms at a table, with the objects of one of five tasks. The fields are the keys of `family=bimanual`."""
+
     task: TaskName
     cubes: Cubes
     pens: Pens
@@ -69,7 +68,7 @@ class Bimanual(Family):
         return {"cube": self.cubes, "pen": self.pens, "holder": self.holder}
 
     def sample(self, streams: Streams, robot: Robot, cameras: dict[str, Camera]) -> Sample:
-        """The layout has a stream of its own, so what an agent sees of it says nothing of θ."""
+        """Draw the layout and θ from separate streams, so that what an agent sees of the layout says nothing of θ."""
         places, random, tally = streams.named(f"layout {self.task}"), streams.named(f"theta {self.task}"), Tally()
         if self.task == "pen_holder":
             items, tally = layout.draw_pens(places, self.pens, self.holder), Tally(attempts=1)
@@ -88,10 +87,10 @@ class Bimanual(Family):
             materials[name] = ContactMaterial(friction=friction.value)
             bodies.append(layout.body_of(name, item, mass.value, self.holder, self.table))
         arms = tuple(
-            own.place(name, robot.spec.name, self.table.height)
-            for name, own in (("left", self.left), ("right", self.right))
+            stance.place(name, robot.spec.name, self.table.height)
+            for name, stance in (("left", self.left), ("right", self.right))
         )
-        size = {"center_three": self.marks.mat, "align": (_LINE_M, self.marks.line_length)}.get(self.task)
+        mark_size = {"center_three": self.marks.mat, "align": (_LINE_M, self.marks.line_length)}.get(self.task)
         scene = Scene(
             family=self.name,
             theta=theta,
@@ -101,7 +100,7 @@ class Bimanual(Family):
             bodies=(
                 *layout.furniture(self.table),
                 *bodies,
-                *([layout.mark("mark", self.marks.center, size, self.table)] if size else []),
+                *([layout.mark("mark", self.marks.center, mark_size, self.table)] if mark_size else []),
             ),
             robots=arms,
             cameras=cameras,
@@ -134,7 +133,7 @@ class Bimanual(Family):
         return tasks.instruction(self.task, [facts["color"] for facts in scene.facts["objects"].values()], self.marks)
 
     def check_view(self, shot: Shot, scene: Scene, limits: BimanualLimits) -> list[Check]:
-        """Once an arm has moved, it may hide the objects."""
+        """Gate a view. The objects must show only at rest, since an arm that has moved may hide them."""
         items = checks.items(scene) if shot.state == REST else []
         errors = (
             at_most(
@@ -193,6 +192,7 @@ class Bimanual(Family):
 
 
 def _size(item: Body) -> Size:
+    """Return the size of an object's bounding box, in its own frame."""
     return tidy(np.ptp(bounds(item.model_copy(update={"pose": Pose()})), axis=0))
 
 

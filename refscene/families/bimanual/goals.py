@@ -12,14 +12,15 @@ from refscene.scene.pose import apply, matrix_of
 from refscene.scene.values import Array, Number, Positive, Size, Vec2
 
 PEN_SCORES = (0, 10, 25, 40, 90)
+"""The process score, in per cent, for each number of pens in the holder."""
 LEAST_DEPTH_M = 0.04
-"""Of an inserted pen's lower end, below the rim."""
+"""How far below the holder's rim the lower end of an inserted pen must be."""
 _AT_REST_M_S, _UPRIGHT_DEG, _AT_HOME_RAD = 0.01, 10.0, 0.1
 
 
 class ObjectsConfig(GoalConfig):
     sizes: dict[str, Size]
-    """Of each object that it is about, in order."""
+    """The size of each object that the goal is about, by name. The order matters."""
 
 
 class _Objects(Goal):
@@ -28,7 +29,7 @@ class _Objects(Goal):
         self.names = [world.require("object", name) for name in config.sizes]
 
     def on_the_table(self, name: str) -> bool:
-        """At rest there, and let go of."""
+        """Say whether an object is at rest on the table, with no robot touching it."""
         touched = self.world.touching(name)
         free = "table" in touched and touched.isdisjoint(self.world.robots)
         return free and bool(np.linalg.norm(self.world.velocity(name)[:3]) < _AT_REST_M_S)
@@ -36,7 +37,7 @@ class _Objects(Goal):
 
 @register_config("lifted")
 class LiftedConfig(ObjectsConfig):
-    """The first is to be lifted, and the others left."""
+    """The goal of lifting the first object by `height_m`, while no other ever moves by `others_m`."""
 
     height_m: Positive = 0.1
     others_m: Positive = 0.02
@@ -48,28 +49,32 @@ class Lifted(_Objects):
 
     def begin(self) -> None:
         self._starts = [self.world.pose(name)[:3] for name in self.names]
-        self._left = True
+        self._others_undisturbed = True
 
     def holds(self) -> bool:
         return self.progress() >= 1
 
     def progress(self) -> float:
         moved = np.array([self.world.pose(name)[:3] for name in self.names]) - self._starts
-        self._left &= bool((np.linalg.norm(moved[1:], axis=1) < self.config.others_m).all())
-        return float(moved[0, 2]) / self.config.height_m if self._left and self.world.gripping(self.names[0]) else 0.0
+        self._others_undisturbed &= bool((np.linalg.norm(moved[1:], axis=1) < self.config.others_m).all())
+        if self._others_undisturbed and self.world.gripping(self.names[0]):
+            return float(moved[0, 2]) / self.config.height_m
+        return 0.0
 
 
 @register_config("in_area")
 class InAreaConfig(ObjectsConfig):
+    """The goal of having every object at rest on the table within a rectangle."""
+
     center: Vec2
     reach_m: tuple[Positive, Positive]
-    """How far from it, along x and y, an object's centre may be."""
+    """How far an object's centre may be from `center`, along x and along y."""
     heading_deg: Number = 0.0
     square_deg: Positive = 45.0
-    """How far its sides may be turned from the heading."""
+    """How far an object's sides may be turned from `heading_deg`."""
 
     def is_there(self, poses: Array) -> Array:
-        """For one pose, or rows of them. A cube may lie on any face."""
+        """Say whether a pose, or each row of poses, is in the area and square to it. A cube may lie on any face."""
         w, x, y, z = np.moveaxis(poses[..., 3:], -1, 0)
         along = np.radians(self.heading_deg)
         rows = [
@@ -90,14 +95,13 @@ class InArea(_Objects):
 
     def progress(self) -> float:
         there = self.config.is_there(np.array([self.world.pose(name) for name in self.names]))
-        return sum(bool(near) and self.on_the_table(name) for name, near in zip(self.names, there, strict=True)) / len(
-            there
-        )
+        placed = [name for name, near in zip(self.names, there, strict=True) if near and self.on_the_table(name)]
+        return len(placed) / len(self.names)
 
 
 @register_config("stacked")
 class StackedConfig(ObjectsConfig):
-    """From the table up."""
+    """The goal of stacking the objects in order, with the first on the table."""
 
 
 @register_model("stacked")
@@ -117,7 +121,7 @@ class Stacked(_Objects):
 
 @register_config("pens_in_holder")
 class PensConfig(ObjectsConfig):
-    """The last is the holder."""
+    """The goal of putting every pen into the holder, which is the last of the objects."""
 
 
 @register_model("pens_in_holder")
@@ -125,7 +129,7 @@ class PensInHolder(_Objects):
     """A pen counts while it is in the holder, if the holder was off the table and in a hand when the pen went in."""
 
     def begin(self) -> None:
-        self._fairly: dict[str, bool] = {}
+        self._went_in_fairly: dict[str, bool] = {}
         self._count = 0
 
     def _is_inside(self, pen: str) -> bool:
@@ -141,8 +145,8 @@ class PensInHolder(_Objects):
         world, (*pens, holder) = self.world, self.names
         inside = [pen for pen in pens if self._is_inside(pen)]
         in_hand = bool(world.gripping(holder)) and "table" not in world.touching(holder)
-        self._fairly = {pen: self._fairly.get(pen, in_hand) for pen in inside}
-        self._count = sum(fairly and not world.gripping(pen) for pen, fairly in self._fairly.items())
+        self._went_in_fairly = {pen: self._went_in_fairly.get(pen, in_hand) for pen in inside}
+        self._count = sum(fairly and not world.gripping(pen) for pen, fairly in self._went_in_fairly.items())
         if self._count < len(pens) or not self.on_the_table(holder) or tilt_deg(world.pose(holder)) > _UPRIGHT_DEG:
             return False
         joints = world.state.joint_positions

@@ -24,6 +24,8 @@ _MEND = "Widen the ranges under family.cubes or family.pens, or lower their spac
 
 @dataclass(frozen=True)
 class Item:
+    """One drawn object: its kind, colour, size and place on the table."""
+
     kind: Literal["cube", "pen", "holder"]
     color: str
     size: Size
@@ -32,11 +34,12 @@ class Item:
 
 
 def _place(random: np.random.Generator, ranges: Drawn, side: int = 1) -> tuple[tuple[float, float], float]:
-    x, y, yaw_deg = (uniform(random, own) for own in (ranges.x, ranges.y, ranges.yaw_deg))
+    x, y, yaw_deg = (uniform(random, bounds) for bounds in (ranges.x, ranges.y, ranges.yaw_deg))
     return (x, side * y), yaw_deg
 
 
 def draw_cubes(random: np.random.Generator, count: int, ranges: Cubes, marks: Marks | None, tally: Tally) -> list[Item]:
+    """Draw cubes of different colours, apart from each other and clear of the marks."""
     colors = [COLORS[index] for index in random.permutation(len(COLORS))[:count]]
 
     def arrange() -> list[Item]:
@@ -58,7 +61,7 @@ def draw_cubes(random: np.random.Generator, count: int, ranges: Cubes, marks: Ma
 
 
 def draw_pens(random: np.random.Generator, pens: Pens, holder: Holder) -> list[Item]:
-    """The holder is on one arm's side, and the pens lie in a row on the other's."""
+    """Draw the pens in a row on one arm's side, and then the holder on the other's."""
     side, colors = int(random.choice([-1, 1])), random.permutation(len(COLORS))
     slack = pens.x[1] - pens.x[0] - (len(COLORS) - 1) * pens.spacing
     if slack < 0:
@@ -73,7 +76,7 @@ def draw_pens(random: np.random.Generator, pens: Pens, holder: Holder) -> list[I
 
 
 def body_of(name: str, item: Item, mass: float, holder: Holder, table: Table) -> Body:
-    """Its frame is at the middle of the box round it."""
+    """Build an object's body, whose frame is at the centre of its bounding box."""
     if item.kind == "holder":
         outer, inner, up = holder.width / 2, holder.width / 2 - holder.wall, holder.height / 2
         spans = {"floor": (around(0, 2 * outer), around(0, 2 * outer), (-up, holder.floor - up))}
@@ -89,6 +92,7 @@ def body_of(name: str, item: Item, mass: float, holder: Holder, table: Table) ->
 
 
 def furniture(table: Table) -> list[Body]:
+    """Build the floor, the table and the wall behind the arms."""
     underside = table.height - table.thickness
     shapes = [
         box("top", table.x, table.y, (underside, table.height), material="table", appearance="table", bevel_m=0.003)
@@ -106,6 +110,6 @@ def furniture(table: Table) -> list[Body]:
 
 
 def mark(name: str, center: tuple[float, float], size: tuple[float, float], table: Table) -> Body:
-    """Paint: it is seen, and does not collide."""
+    """Build a painted rectangle on the table, which is seen and does not collide."""
     x, y = (around(middle, side) for middle, side in zip(center, size, strict=True))
     return Body(name=name, shapes=(box("paint", x, y, (table.height, table.height + _PAINT_M), appearance="mark"),))

@@ -20,6 +20,7 @@ _MARGIN_M, _SQUEEZE_M, _LOWEST_M = 0.01, 0.008, 0.012
 
 
 def plan_lift(item: Item, table_height: float, robot: Robot, arms: tuple[RobotPlacement, ...]) -> Plan:
+    """Plan the nearer arm's grasp and lift of an object, or raise a `Refusal` if it is out of reach."""
     placement = min(arms, key=lambda arm: math.dist(arm.base.position[:2], item.xy))
     period_deg = 90 if item.size[0] == item.size[1] else 180
     bearing_deg = math.degrees(math.atan2(*np.subtract(item.xy, placement.base.position[:2])[::-1]))

@@ -12,6 +12,8 @@ _RESTING_M = 0.008
 
 
 class _OfTheGoal(Handling):
+    """A plugin that follows the objects which the task's goal names."""
+
     def objects(self, trace: Trace) -> list[str]:
         return list(trace.goal["sizes"])
 
@@ -52,7 +54,7 @@ class Stacking(_OfTheGoal):
 @register_plugin("pen_holder")
 class Inserting(_OfTheGoal):
     def placed(self, trace: Trace, poses: Array, held: Array) -> Array:
-        """The holder is in its place once it has been let go of with every pen in it."""
+        """Mark where each pen is in the holder, and where the holder has been let go of with every pen in it."""
         (*pens, holder), offsets = _sizes(trace), poses[:-1, :, :3] - poses[-1, :, :3]
         within = np.linalg.norm(offsets[..., :2], axis=-1) < holder[0] / 2
         deep = offsets[..., 2] < (holder[2] + pens[0][0]) / 2 - LEAST_DEPTH_M

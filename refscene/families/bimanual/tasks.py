@@ -1,4 +1,4 @@
-"""What each task asks, in words and as a goal."""
+"""The instruction, the goal and the timeout of each task."""
 
 from refscene.episodes.tasks.goals import GoalConfig
 from refscene.families.bimanual.config import Marks, TaskName

@@ -9,12 +9,12 @@ from refscene.scene.pose import Pose
 from refscene.scene.schema import Shape
 
 SIDES = {"left": -1, "right": 1}
-"""The sign of y, as seen from the front."""
+"""The sign of y on each side of a cabinet, as seen from the front."""
 _ALONG_X = (0.707106781, 0.0, 0.707106781, 0.0)
 
 
 def shell(cabinet: Cabinet, material: str | None) -> Iterator[Shape]:
-    """The sides, back, bottom and countertop."""
+    """Yield a cabinet's sides, back, bottom and countertop."""
     c, inner = cabinet, around(0, cabinet.inner_width)
     panel = partial(box, material=material, appearance="cabinet", bevel_m=c.bevel)
     for side, sign in SIDES.items():
@@ -33,7 +33,7 @@ def shell(cabinet: Cabinet, material: str | None) -> Iterator[Shape]:
 
 
 def drawer_bay(cabinet: Cabinet, material: str | None) -> Iterator[Shape]:
-    """The rails above and below the drawer's opening, and the shelf under it."""
+    """Yield the rails above and below the drawer's opening, and the shelf under it."""
     c, inner, (bottom, top) = cabinet, around(0, cabinet.inner_width), cabinet.opening_z
     panel = partial(box, material=material, appearance="cabinet", bevel_m=c.bevel)
     yield panel("divider", (c.panel - c.depth, -c.panel), inner, (bottom - c.panel, bottom))
@@ -42,7 +42,7 @@ def drawer_bay(cabinet: Cabinet, material: str | None) -> Iterator[Shape]:
 
 
 def doors(cabinet: Cabinet, z: Span, knob_z: float, material: str | None) -> Iterator[Shape]:
-    """Two doors. Each collides as a slab, and looks like a frame round a sunken panel, with a knob."""
+    """Yield two doors. Each collides as a slab, and looks like a frame round a sunken panel, with a knob."""
     c, frame, x = cabinet, cabinet.door_frame, (-cabinet.panel, 0.0)
     wood = partial(box, appearance="cabinet", bevel_m=c.bevel)
     for side, sign in SIDES.items():
@@ -74,7 +74,10 @@ def drawer_front(cabinet: Cabinet, drawer: Drawer, z: float, material: str | Non
 
 
 def drawer_box(cabinet: Cabinet, drawer: Drawer) -> Iterator[Shape]:
-    """In the drawer's frame, whose origin is the middle of its front face. The walls stand on the bottom."""
+    """Yield the bottom of the drawer's box and the walls that stand on it.
+
+    The shapes are in the drawer's frame, whose origin is the middle of its front face.
+    """
     d, half = drawer, cabinet.inner_width / 2 - drawer.side_clearance
     board = partial(box, material="drawer", appearance="drawer_box", bevel_m=cabinet.bevel / 2)
     x, underside = (-d.front - d.depth, -d.front), d.floor_clearance - cabinet.opening / 2
@@ -86,6 +89,7 @@ def drawer_box(cabinet: Cabinet, drawer: Drawer) -> Iterator[Shape]:
 
 
 def bar_handle(handle: Handle, z: float, material: str | None) -> Iterator[Shape]:
+    """Yield a handle's bar and its two posts, centred at the height `z`."""
     h = handle
     steel = partial(box, material=material, appearance="metal", bevel_m=h.thickness / 7)
     x = around(h.standoff, h.thickness)

@@ -40,12 +40,16 @@ class HandlePriors(Frozen):
 
 
 class Priors(Frozen):
+    """The range from which each parameter of θ is drawn uniformly, by owner and quantity."""
+
     drawer: DrawerPriors
     drawer_slide: SlidePriors
     handle: HandlePriors
 
 
 class Fixed(Frozen):
+    """The contact properties that are the same for every seed."""
+
     cabinet: ContactMaterial
     floor: ContactMaterial
     drawer_restitution: Fraction
@@ -53,11 +57,14 @@ class Fixed(Frozen):
 
 
 class Cabinet(Frozen):
+    """The dimensions of a cabinet with one drawer above two doors."""
+
     width: Positive
     depth: Positive
     height: Positive
-    """Of the carcass, without its countertop."""
+    """The height of the carcass, without its countertop."""
     panel: Positive
+    """The thickness of the carcass's panels and of the doors."""
     countertop: NonNegative
     overhang: NonNegative
     top_rail: Positive
@@ -66,7 +73,7 @@ class Cabinet(Frozen):
     mid_rail: Positive
     plinth: Positive
     gap: Positive
-    """Round the doors and the drawer's front."""
+    """The gap round the doors and the drawer's front."""
     door_frame: Positive
     knob: Positive
     bevel: NonNegative
@@ -77,10 +84,12 @@ class Cabinet(Frozen):
 
     @property
     def opening_z(self) -> tuple[float, float]:
+        """The heights of the lower and the upper edge of the drawer's opening."""
         return (self.height - self.top_rail - self.opening, self.height - self.top_rail)
 
     @property
     def doors_z(self) -> tuple[float, float]:
+        """The heights of the lower and the upper edge of the doors."""
         return (self.plinth, self.opening_z[0] - self.mid_rail - self.gap)
 
     @model_validator(mode="after")
@@ -93,8 +102,10 @@ class Cabinet(Frozen):
 
 
 class Drawer(Frozen):
+    """The dimensions of the drawer: a front, and an open box behind it."""
+
     front: Positive
-    """Its thickness."""
+    """The thickness of the drawer's front."""
     depth: Positive
     height: Positive
     wall: Positive
@@ -104,13 +115,15 @@ class Drawer(Frozen):
 
 
 class Handle(Frozen):
+    """The dimensions of a bar handle on two posts."""
+
     length: Positive
     thickness: Positive
     standoff: Positive
-    """From the drawer's front to the bar's centre."""
+    """The distance from the drawer's front to the bar's centre."""
     post: Positive
     post_inset: Positive
-    """From the bar's end to a post's centre."""
+    """The distance from the bar's end to a post's centre."""
 
     @model_validator(mode="after")
     def _posts_fit(self) -> Self:
@@ -120,13 +133,15 @@ class Handle(Frozen):
 
 
 class Floor(Frozen):
+    """The dimensions of the square floor and its tiles."""
+
     size: Annotated[float, Field(strict=True, ge=2, le=100)]
     thickness: Positive
     tile_pitch: Annotated[float, Field(strict=True, ge=0.1)]
     tile_offset: Vec2
     """A point where two grout lines cross."""
     grout: NonNegative
-    """The width of the lines; 0 for none."""
+    """The width of the grout lines, or 0 for none."""
 
     @model_validator(mode="after")
     def _tiles_show(self) -> Self:
@@ -136,7 +151,7 @@ class Floor(Frozen):
 
 
 class Furniture(Frozen):
-    """It faces +x before its yaw, and `position` is the middle of its underside."""
+    """A piece of background furniture. It faces +x before its yaw, and `position` is the middle of its underside."""
 
     kind: Literal["base_units", "wall_units", "dishwasher", "fridge"]
     position: Vec3
@@ -146,13 +161,13 @@ class Furniture(Frozen):
     height: Annotated[float, Field(strict=True, ge=0.5)]
     units: Annotated[int, Field(strict=True, ge=1, le=20)] = 1
     finish: Name = "cabinet"
-    """The appearance of its panels."""
+    """The name of the appearance that the piece's panels have."""
 
     def meets(self, low: tuple[float, float], high: tuple[float, float]) -> bool:
-        """Whether its footprint overlaps a rectangle that lies along the axes."""
-        own = Pose.at(self.position, self.yaw_deg).matrix()[:2, :2]
-        axes = np.vstack([np.eye(2), own.T])
-        reach = np.abs(axes @ own) @ (self.depth, self.width) + np.abs(axes) @ np.subtract(high, low)
+        """Say whether the piece's footprint overlaps the axis-aligned rectangle with these corners."""
+        rotation = Pose.at(self.position, self.yaw_deg).matrix()[:2, :2]
+        axes = np.vstack([np.eye(2), rotation.T])
+        reach = np.abs(axes @ rotation) @ (self.depth, self.width) + np.abs(axes) @ np.subtract(high, low)
         return bool((2 * np.abs(axes @ (self.position[:2] - np.add(low, high) / 2)) < reach).all())
 
 
@@ -169,23 +184,27 @@ Background = dict[Name, Furniture | None]
 
 
 class PullTiming(Frozen):
+    """The timing of each phase of the pull."""
+
     pregrasp: Timing
     approach: Timing
     close: Timing
     pull: Timing
-    """Of all its waypoints together."""
+    """The timing of all the pulling waypoints together."""
     release: Timing
     retreat: Timing
     return_home: Timing
 
 
 class Pull(Frozen):
+    """The settings of the scripted pull, and the limits on its plan."""
+
     distance: Positive
     waypoints: Annotated[int, Field(strict=True, ge=1, le=100)]
     standoff: Positive
     """How far in front of the grasp the hand starts and ends."""
     grasp_depth: Number
-    """From the bar's centre to the TCP, outwards."""
+    """The distance from the bar's centre to the tool centre point, outwards from the drawer."""
     timing: PullTiming
     ik: IkSettings
     ik_starts: Annotated[Count, Field(ge=1, le=200)]

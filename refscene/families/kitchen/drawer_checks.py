@@ -15,8 +15,9 @@ SLIDE = "drawer_slide"
 
 
 def check_structure(trial: Trial, simulation: Simulation, settled: Rollout) -> list[Check]:
+    """Return K1 and K2, which check that the scene loads with the expected joints."""
     arm, names = trial.arm("robot"), simulation.joint_names
-    own_joints = [name for name in names if not arm.owns(name)]
+    drawer_joints = [name for name in names if not arm.owns(name)]
     return [
         Check.of(
             "K1",
@@ -31,7 +32,7 @@ def check_structure(trial: Trial, simulation: Simulation, settled: Rollout) -> l
             none_of("wrong_robot_joints", set(filter(arm.owns, names)) ^ set(arm.joints)),
             equals(
                 "drawer_joints",
-                ", ".join(f"{simulation.read_joint(name).kind} {name}" for name in own_joints),
+                ", ".join(f"{simulation.read_joint(name).kind} {name}" for name in drawer_joints),
                 f"prismatic {SLIDE}",
             ),
         ),
@@ -39,6 +40,7 @@ def check_structure(trial: Trial, simulation: Simulation, settled: Rollout) -> l
 
 
 def check_drawer(trial: Trial, simulation: Simulation, settled: Rollout, limits: KitchenLimits) -> list[Check]:
+    """Return K3 to K10 and K18, which check the scene at rest and the drawer under known forces."""
     scene, arm = trial.scene, trial.arm("robot")
     slide, base = scene.joint(SLIDE), scene.body("drawer_base").pose
     position_error, turn_error = arm.base_error(settled)

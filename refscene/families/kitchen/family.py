@@ -1,4 +1,4 @@
-"""The kitchen family: five θ in one fixed layout."""
+"""The kitchen family: five parameters of θ in one fixed layout."""
 
 from typing import Any, Self
 
@@ -38,12 +38,7 @@ from refscene.scene.camera import Camera
 from refscene.scene.lights import Light
 from refscene.scene.parts import Stance, anchor, box, solid_mass, volume
 from refscene.scene.pose import Pose
-from refscene.scene.quantities import (
-    CONTACT_FRICTION,
-    JOINT_DAMPING,
-    JOINT_FRICTION,
-    MASS,
-)
+from refscene.scene.quantities import CONTACT_FRICTION, JOINT_DAMPING, JOINT_FRICTION, MASS
 from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, Scene
 from refscene.scene.sight import overlap
 from refscene.scene.theta import Parameter, Streams, draw
@@ -51,10 +46,12 @@ from refscene.scene.values import Name, significant
 
 _ROOM_FOR_THE_ARM_M = 0.3
 _OPEN_ENOUGH = 0.9
-"""Of the planned pull."""
+"""The fraction of the planned pull by which an episode must open the drawer."""
 
 
 class Kitchen(Family):
+    """An island with one drawer, and an arm that pulls it open. The fields are the keys of `family=kitchen`."""
+
     theta: Priors
     fixed: Fixed
     physics: Physics
@@ -88,8 +85,8 @@ class Kitchen(Family):
             >= 2 * self.robot.finger_opening,
             "pull.distance is beyond drawer.travel": self.pull.distance > drawer.travel,
         }
-        (x, y), room = self.robot.position, _ROOM_FOR_THE_ARM_M
-        low, high = (-island.depth, min(-island.width / 2, y - room)), (x + room, max(island.width / 2, y + room))
+        (x, y), margin = self.robot.position, _ROOM_FOR_THE_ARM_M
+        low, high = (-island.depth, min(-island.width / 2, y - margin)), (x + margin, max(island.width / 2, y + margin))
         for name, piece in self.background.items():
             misfits[f"background.{name} stands where the island or the robot does"] = bool(
                 piece and piece.meets(low, high)
@@ -106,6 +103,7 @@ class Kitchen(Family):
         return self.sample_with(self.draw_theta(streams.main(), robot), robot, cameras)
 
     def sample_with(self, theta: dict[str, Parameter], robot: Robot, cameras: dict[str, Camera]) -> Sample:
+        """Lay out the scene for a θ that is already drawn, and plan the pull."""
         scene = self.lay_out(theta, robot, cameras)
         drawer, island, handle = scene.body("drawer"), self.island, self.handle
         density = scene.value_of("drawer.mass") / sum(map(volume, drawer.shapes))
@@ -124,7 +122,8 @@ class Kitchen(Family):
         )
 
     def draw_theta(self, random: np.random.Generator, robot: Robot) -> dict[str, Parameter]:
-        priors, fingers = self.theta, robot.spec.contact.friction
+        """Draw θ, and mark the parameters that cannot affect any motion as inert."""
+        priors, finger_friction = self.theta, robot.spec.contact.friction
         theta = {  # in the order of the draws
             "drawer.mass": draw(random, priors.drawer.mass, MASS.unit),
             "drawer_slide.joint_damping": draw(random, priors.drawer_slide.joint_damping, JOINT_DAMPING.unit),
@@ -133,11 +132,12 @@ class Kitchen(Family):
             "handle.contact_friction": draw(random, priors.handle.contact_friction, CONTACT_FRICTION.unit),
         }
         inert = {"drawer.contact_friction": "The drawer clears the island, and the robot touches only its handle."}
-        if theta["handle.contact_friction"].value < fingers:
+        if theta["handle.contact_friction"].value < finger_friction:
             inert["handle.contact_friction"] = "The fingers' friction is larger, and the larger of the two acts."
         return {key: parameter.model_copy(update={"inert": inert.get(key)}) for key, parameter in theta.items()}
 
     def lay_out(self, theta: dict[str, Parameter], robot: Robot, cameras: dict[str, Camera]) -> Scene:
+        """Build the scene's bodies, joints and materials for a θ."""
         value, cabinet, fixed = (
             {key: parameter.value for key, parameter in theta.items()},
             self.island,

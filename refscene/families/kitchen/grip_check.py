@@ -13,6 +13,7 @@ _RAMP_STEPS = 30
 
 
 def check_grip(trial: Trial, simulation: Simulation, limits: GripSlips) -> Check:
+    """Close the fingers on the open drawer's handle, and push the drawer shut below and above the slip force."""
     scene, arm, plan = trial.scene, trial.arm("robot"), trial.plans["pull"]
     pulled = next(w for w in reversed(plan.waypoints) if w.name.startswith("pull_"))
     half_bar, slide = scene.body("drawer").shape("handle_bar").size[2] / 2, scene.joint(SLIDE)
@@ -32,7 +33,10 @@ def check_grip(trial: Trial, simulation: Simulation, limits: GripSlips) -> Check
     slip_force_n = squeeze_n * max(scene.materials["handle"].friction, arm.robot.spec.contact.friction)
 
     def slip_m(start: float, end: float) -> float:
-        """The force grows gradually between those fractions, since a jolt would set the arm swinging."""
+        """Ramp the force between two fractions of the slip force, and return how far the hand has slipped.
+
+        The force grows gradually, since a jolt would set the arm swinging.
+        """
         for fraction in np.linspace(start, end, _RAMP_STEPS):
             push_joint(simulation, SLIDE, -slide.friction - fraction * slip_force_n, limits.ramp_s / _RAMP_STEPS)
         return hand_in_drawer(push_joint(simulation, SLIDE, -slide.friction - end * slip_force_n, limits.hold_s)) - held

@@ -1,4 +1,4 @@
-"""The shape of the kitchen's limits. Their values are in conf/validation/limits/kitchen.yaml."""
+"""The types of the kitchen's limits. Their values are in conf/validation/limits/kitchen.yaml."""
 
 from refscene.checks.arm import HomeLimits
 from refscene.checks.joints import DynamicsLimits, InertiaLimits, MassLimits, StopLimits
@@ -61,7 +61,7 @@ class Repeats(Frozen):
 
 class GripSlips(Frozen):
     hold_factor: Fraction
-    """Of the force at which the bar should slip."""
+    """The force that the grip must hold, as a fraction of the force at which the bar should slip."""
     slip_factor: Positive
     ramp_s: Duration
     hold_s: Duration
@@ -78,10 +78,12 @@ class Visibility(Frozen):
     drawer_front_px: Count
     handle_px: Count
     handle_exempt: tuple[str, ...]
-    """Views, as `state/camera`, in which the hand may hide the handle."""
+    """The views, as `state/camera`, in which the hand may hide the handle."""
 
 
 class KitchenLimits(Limits):
+    """The limits of the kitchen's checks, by the check's id, and of its view gates."""
+
     settle_s: Duration
     K3: BaseStays
     K4: StaysClosed

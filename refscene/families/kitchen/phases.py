@@ -11,6 +11,8 @@ _MOVING_M_S, _FAULT_S, _REOPENED_M = 0.005, 0.2, 0.005
 
 @register_plugin("pull")
 class Pulling(Plugin):
+    """The plugin that labels each sample as approach, grasp, pull, withdraw or regrasp, and finds the faults."""
+
     corrections = ("regrasp",)
 
     def states(self, trace: Trace) -> States:

@@ -21,25 +21,27 @@ _GRASPS = (
     np.array([[0, 0, -1], [1, 0, 0], [0, -1, 0]]),
     np.array([[0, 0, -1], [-1, 0, 0], [0, 1, 0]]),
 )
-"""The hand's axes in the world: it points along -x and its fingers close vertically, either way up."""
+"""The hand's axes in the world frame, for two grasps. It points along -x and closes vertically, either way up."""
 _FREE_MOVES = ("pregrasp", "return_home")
 
 
 @dataclass(frozen=True)
 class Stop:
+    """A place that the hand must reach, before the arm's joint angles are solved for it."""
+
     name: str
     tcp: Array
     finger_opening_m: float
     timing: Timing
     slide_m: float
-    """Where the drawer is when the hand gets here."""
+    """How far the drawer is open when the hand reaches the stop."""
 
 
 _last_plan: dict[tuple[str, Robot, Pull], Plan] = {}
 
 
 def plan_pull(scene: Scene, robot: Robot, pull: Pull) -> Plan:
-    """Seeds that differ only in θ have one plan, so the last is kept."""
+    """Plan the pull, or raise a `Refusal`. The last plan is cached, since seeds that differ only in θ share it."""
     key = (scene.without_physics().model_dump_json(), robot, pull)
     plan = _last_plan.get(key) or _search(scene, robot, pull)
     _last_plan.clear()
@@ -47,13 +49,14 @@ def plan_pull(scene: Scene, robot: Robot, pull: Pull) -> Plan:
 
 
 def _search(scene: Scene, robot: Robot, pull: Pull) -> Plan:
-    """Solve from home, then from other starts, until a wrist branch passes every gate. Take the clearer one."""
+    """Solve IK from home, then from other starts, until a grasp passes every gate. Prefer more clearance."""
     stops, refusals = list(_stops(scene, pull)), []
     home = robot.home(scene.robots[0])[: len(robot.arm)]
-    _home_is_clear(scene, robot, pull)
+    _require_clear_home(scene, robot, pull)
     random = np.random.Generator(np.random.PCG64(0))  # the same for every seed: the plan is not part of the draw
     for attempt in range(pull.ik_starts):
-        start = np.clip(home + bool(attempt) * random.normal(0, 0.7, len(home)), robot.lower, robot.upper)
+        offset = random.normal(0, 0.7, len(home))  # drawn for the first attempt too: later starts depend on that
+        start = np.clip(home + offset if attempt else home, robot.lower, robot.upper)
         plans = []
         for grasp in _GRASPS:
             try:
@@ -85,13 +88,14 @@ def _stops(scene: Scene, pull: Pull) -> Iterator[Stop]:
     yield Stop("close", out(0), 0.0, times.close, 0)
     for number in range(1, pull.waypoints + 1):
         slide, last = pull.distance * number / pull.waypoints, number == pull.waypoints
-        timing = Timing(move_s=times.pull.move_s / pull.waypoints, dwell_s=times.pull.dwell_s * last)
+        timing = Timing(move_s=times.pull.move_s / pull.waypoints, dwell_s=times.pull.dwell_s if last else 0.0)
         yield Stop(f"pull_{number}", out(slide), 0.0, timing, slide)
     yield Stop("release", out(pull.distance), opening, times.release, pull.distance)
     yield Stop("retreat", out(pull.distance + pull.standoff), opening, times.retreat, pull.distance)
 
 
 def _plan(scene: Scene, robot: Robot, pull: Pull, stops: list[Stop], grasp: Array, start: Array) -> Plan:
+    """Solve IK for every stop with one grasp, and raise a `Refusal` at the first gate that the plan fails."""
     placement = scene.robots[0]
     base, arm, waypoints, residual = placement.base.matrix(), start, [], 0.0
     for stop in stops:
@@ -137,7 +141,7 @@ def _plan(scene: Scene, robot: Robot, pull: Pull, stops: list[Stop], grasp: Arra
     slides = [*(stop.slide_m for stop in stops), pull.distance]
     gaps = []
     for (waypoint, move), slide in zip(moves, slides, strict=True):
-        # While it is pulled the drawer moves with the hand, so only the waypoints have a known drawer.
+        # While it is pulled the drawer moves with the hand, so its place is known only at the waypoints.
         path = (waypoint.arm,) * 2 if waypoint.name.startswith("pull_") else move
         nearest = clearance(robot, placement, path, _obstacles(scene, slide), gripper=waypoint.name in _FREE_MOVES)
         gaps.append((*nearest, waypoint.name))
@@ -162,8 +166,8 @@ def _obstacles(scene: Scene, slide_m: float) -> list[Obstacle]:
     return obstacles([opened, scene.body("island"), scene.body("floor")])
 
 
-def _home_is_clear(scene: Scene, robot: Robot, pull: Pull) -> None:
-    """The checks run the drawer from stop to stop while the arm waits at home."""
+def _require_clear_home(scene: Scene, robot: Robot, pull: Pull) -> None:
+    """Refuse a home pose in the drawer's way, since the checks run the drawer end to end while the arm waits."""
     placement = scene.robots[0]
     for slide in np.linspace(*scene.joint("drawer_slide").limits, 9):
         gap, obstacle = clearance(robot, placement, (placement.home,) * 2, _obstacles(scene, slide), gripper=True)

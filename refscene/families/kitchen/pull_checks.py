@@ -14,7 +14,8 @@ _BAR, _FLOOR = "drawer/handle_bar", "floor/slab"
 
 
 def _pull(trial: Trial, settle_s: float) -> tuple[Rollout, Rollout]:
-    # From a fresh load: restoring a state would leave PhysX's contact cache as it was.
+    """Let the scene settle and follow the plan, and return both rollouts."""
+    # The scene is loaded afresh, because restoring a state would leave PhysX's contact cache as it was.
     with trial.load() as simulation:
         return wait(simulation, settle_s), trial.arm("robot").follow(simulation, trial.plans["pull"])
 
@@ -26,12 +27,14 @@ def _opens(trial: Trial, slide_m: float, limits: KitchenLimits, past_the_stop_m:
 
 
 def pull_verdict(trial: Trial, end: Rollout, limits: KitchenLimits) -> Check:
+    """Check that the drawer is open at the last step of a rollout."""
     return Check.of(
         "task", "the drawer is open", _opens(trial, end.position(SLIDE)[-1], limits, limits.K15.past_limits_m)
     )
 
 
 def check_pull(trial: Trial, limits: KitchenLimits) -> Outcome:
+    """Run the pull twice, and return the checks K11 to K17 with the first rollout."""
     (settled, pull), (_, again) = _pull(trial, limits.settle_s), _pull(trial, limits.settle_s)
     arm, plan, drawer = trial.arm("robot"), trial.plans["pull"], trial.scene.body("drawer")
     tcp, slide, (lower, upper) = arm.tcp(pull), pull.position(SLIDE), trial.scene.joint(SLIDE).limits

@@ -1,4 +1,4 @@
-"""What surrounds the island: the tiled floor, and furniture that has no physics."""
+"""The island's surroundings: the tiled floor, and furniture that has no physics."""
 
 import math
 from collections.abc import Iterator
@@ -12,11 +12,11 @@ from refscene.scene.pose import Pose, transform
 from refscene.scene.schema import Body, Shape
 
 _GROUT_TOP_M = {"x": 0.0002, "y": 0.0003}
-"""Lines that cross must not share a plane, or they shadow each other."""
+"""The height of the grout lines across each axis. Lines that cross in one plane would shadow each other."""
 
 
 def floor(config: Floor) -> tuple[Body, Body]:
-    """The slab, which collides, and its grout lines, which do not."""
+    """Build the floor's slab, which collides, and its grout lines, which do not."""
     across, pitch = around(0, config.size), config.tile_pitch
     slab = box("slab", across, across, (-config.thickness, 0), material="floor", appearance="tile")
     lines: list[Shape] = []
@@ -32,7 +32,7 @@ def floor(config: Floor) -> tuple[Body, Body]:
 
 
 def furniture(name: str, piece: Furniture, style: Cabinet, drawer: Drawer, handle: Handle) -> Body:
-    """A piece in the island's style."""
+    """Build a piece of background furniture in the island's style."""
     width = piece.width / piece.units
     unit = style.model_copy(update={"width": width, "depth": piece.depth, "height": piece.height, "countertop": 0})
     build = {"base_units": _base_unit, "wall_units": _wall_unit, "dishwasher": _dishwasher, "fridge": _fridge}[

@@ -1,6 +1,6 @@
-"""What an agent is told of a kitchen.
+"""The text that tells an agent about a kitchen.
 
-Withheld: the drawer's travel and box, the rails and opening, the handle's size, the robot's exact pose and
+The text withholds the drawer's travel and box, the rails and opening, the handle's size, the robot's exact pose and
 joint angles, and which furniture stands where.
 """
 

@@ -1,4 +1,4 @@
-"""What the kitchen's views must show."""
+"""The gates on what the kitchen's views must show."""
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def check_view(shot: Shot, scene: Scene, limits: KitchenLimits) -> list[Check]:
 
 
 def landmark_points(scene: Scene) -> dict[str, Array]:
-    """Points on the island's outline, where a wrong camera would miss it."""
+    """Return points on the island's outline, in the world frame, at which a wrong camera would miss the island."""
     island = scene.body("island")
 
     def point(shape: Shape, *signs: int) -> Array:

@@ -1,4 +1,4 @@
-"""What varies from kitchen to kitchen. Lengths are in metres."""
+"""The ranges of what varies from kitchen to kitchen. Lengths are in metres."""
 
 from typing import Annotated
 
@@ -11,7 +11,7 @@ Finishes = Annotated[tuple[Appearance, ...], Field(min_length=1)]
 
 
 class Sizes(Frozen):
-    """Each replaces the kitchen's key of the same name."""
+    """The ranges of the dimensions. A drawn value replaces the kitchen's key of the same name."""
 
     island: dict[str, Range]
     drawer: dict[str, Range]
@@ -21,12 +21,16 @@ class Sizes(Frozen):
 
 
 class Stances(Frozen):
+    """The ranges of the position and the yaw of the robot's base."""
+
     x: Range
     y: Range
     yaw_deg: Range
 
 
 class Palette(Frozen):
+    """The finishes from which each surface's appearance is drawn."""
+
     cabinet: Finishes
     countertop: Finishes
     floor: Finishes
@@ -41,10 +45,12 @@ class Palette(Frozen):
 
 
 class Surroundings(Frozen):
+    """The ranges of the walls, and of the furniture along the back wall."""
+
     aisle: PositiveRange
-    """From the island to the units behind it."""
+    """The distance from the island to the units behind it."""
     side_wall: PositiveRange
-    """From the island's centre."""
+    """The distance from the island's centre to each side wall."""
     wall_height: Positive
     unit_width: PositiveRange
     unit_depth: Positive
@@ -54,6 +60,8 @@ class Surroundings(Frozen):
 
 
 class Lighting(Frozen):
+    """The ranges of the lights' intensities, direction and colours. The fields are drawn in this order."""
+
     dome: NonNegativeRange
     key: NonNegativeRange
     fill: NonNegativeRange
@@ -64,15 +72,20 @@ class Lighting(Frozen):
 
 
 class Framing(Frozen):
+    """The ranges from which the cameras are placed."""
+
     swing_deg: NonNegative
     """How far a camera may move round the scene from its bearing in the rig."""
     elevation_deg: Range
     margin: PositiveRange
     """The frame's size over the size of the island and the robot in it."""
     handle_seen: Fraction
+    """The least fraction of the handle that the arm must leave in each camera's sight."""
 
 
 class Variation(Frozen):
+    """The `family.vary` config key: all that is drawn for a seed besides θ."""
+
     attempts: Annotated[int, Field(strict=True, ge=1, le=1000)]
     sizes: Sizes
     robot: Stances

@@ -21,6 +21,8 @@ _OPEN_END_M = 3.5
 
 
 def draw_finishes(random: Random, palette: Palette) -> dict[str, Appearance]:
+    """Draw an appearance for each kind of surface, with its brightness and its texture's variant."""
+
     def finish(options: tuple[Appearance, ...]) -> Appearance:
         look, shade = pick(random, options), uniform(random, (1 - palette.tint, 1 + palette.tint))
         variant = int(random.integers(palette.texture_variants))
@@ -35,7 +37,7 @@ def draw_finishes(random: Random, palette: Palette) -> dict[str, Appearance]:
 
 
 def draw_room(random: Random, ranges: Surroundings, island: Cabinet) -> dict[str, dict[str, Any]]:
-    """The kitchen's `walls` and `background`: three walls, and a run of units and appliances along the back one."""
+    """Draw a kitchen's `walls` and `background`: three walls, with units and appliances along the back one."""
     back = -island.depth - uniform(random, ranges.aisle) - ranges.unit_depth
     left, right = -uniform(random, ranges.side_wall), uniform(random, ranges.side_wall)
     unit_width, cupboards_z = uniform(random, ranges.unit_width), uniform(random, ranges.wall_units_z)
@@ -72,7 +74,7 @@ def _panel(x: Any, y: Any, z: Any, appearance: str) -> dict[str, Any]:
 
 
 def draw_lights(random: Random, ranges: Lighting, fixed: dict[str, Light]) -> dict[str, Light]:
-    """The kitchen's own rect lights stay where they are."""
+    """Draw a dome light and a key light, and the intensity and colour of the rect lights in `fixed`, which stay put."""
     dome, key, fill, azimuth, elevation, angle = (
         uniform(random, bounds) for name, bounds in ranges if name != "colors"
     )

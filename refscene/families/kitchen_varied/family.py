@@ -20,10 +20,12 @@ from refscene.scene.theta import Parameter, Streams, uniform
 
 _PARTS = ("island", "drawer", "handle")
 _FRAMINGS = 10
-"""Tried on one layout before it is given up: planning costs far more than framing."""
+"""How many camera placements are tried on one layout before it is given up. Planning costs far more than framing."""
 
 
 class VariedKitchen(Kitchen):
+    """A kitchen whose dimensions, finishes, room, lights and cameras are drawn from the ranges in `vary`."""
+
     vary: Variation
 
     seeds_look_alike = False
@@ -37,7 +39,7 @@ class VariedKitchen(Kitchen):
         return self
 
     def sample(self, streams: Streams, robot: Robot, cameras: dict[str, Camera]) -> Sample:
-        """θ is drawn once, and no gate looks at it, so rejection does not bend its distribution."""
+        """Draw θ once, and layouts until one passes. No gate looks at θ, so rejection does not bias it."""
         theta, tally = self.draw_theta(streams.main(), robot), Tally()
         attempt = partial(
             self._attempt, streams, streams.named("layout"), streams.named("cameras"), theta, robot, cameras

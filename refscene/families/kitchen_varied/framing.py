@@ -1,4 +1,4 @@
-"""Cameras that follow the layout, and the gate on what they see."""
+"""Place the cameras to suit a layout, and check what they can see."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from refscene.scene.values import Array, tidy
 def follow(
     random: np.random.Generator, rig: dict[str, Camera], scene: Scene, robot: Robot, framing: Framing
 ) -> dict[str, Camera]:
-    """Each camera keeps its lens and roughly its bearing, and stands back until the island and the robot fit."""
+    """Move each camera back until the island and the robot fit its frame, keeping its lens and roughly its bearing."""
     placement = scene.robots[0]
     joints = apply(placement.base.matrix(), robot.chain_poses(placement.home)[:, :3, 3])
     foot = placement.base.position + 2 * robot.spec.arm_radius_m * np.array([(1, 0, 0), (0, 1, 0), (0, -1, 0)])
@@ -46,7 +46,7 @@ def _aimed(random: np.random.Generator, camera: Camera, subject: Array, framing:
 
 
 def require_sight(scene: Scene, robot: Robot, plan: Plan, framing: Framing) -> None:
-    """At rest and with the drawer pulled, every camera sees the island's front corners and the handle."""
+    """Raise a `Refusal` unless every camera sees the island's front corners and the handle, closed and pulled."""
     placement, drawer = scene.robots[0], scene.body("drawer")
     pulled = next(w for w in reversed(plan.waypoints) if w.name.startswith("pull_"))
     bar = drawer.shape("handle_bar")

@@ -33,6 +33,7 @@ _SLIDE, _PEDESTAL = "drawer_slide", "pedestal/block"
 
 
 def items(scene: Scene) -> list[Body]:
+    """List the cubes' bodies. The first is the one that is pushed."""
     return [scene.body(name) for name in scene.facts["objects"]]
 
 
@@ -47,7 +48,7 @@ def check(trial: Trial, push: Push, limits: TabletopLimits) -> Outcome:
             *_at_rest(trial, simulation, spawned, settled, limits),
             *_under_forces(trial, simulation, limits),
         ]
-    # From a fresh load: restoring a state would leave PhysX's contact cache as it was.
+    # The scene is loaded afresh, because restoring a state would leave PhysX's contact cache as it was.
     with trial.load() as simulation:
         again = wait(simulation, limits.settle_s)
         pushed = trial.arm("robot").follow(simulation, trial.plans["push"])
@@ -74,7 +75,7 @@ def _loads(trial: Trial, simulation: Simulation, settled: Rollout) -> Check:
 
 
 def _resting(scene: Scene, item: Body) -> Array:
-    """Its pose when it lies on the table."""
+    """Return a cube's pose when it lies on the table, as a position and a quaternion."""
     top = scene.body("table").shape("top")
     height = top.pose.position[2] + (top.size[2] + item.shapes[0].size[2]) / 2
     return np.array([*item.pose.position[:2], height, *item.pose.orientation])
@@ -115,14 +116,16 @@ def _at_rest(
 
 
 def _table_reads_back(trial: Trial, limit: float) -> list[Criterion]:
-    """From the file: PhysX does not give out a static collider's material. V8 shows that it acts."""
-    top, meant = read_physics(trial.usd).colliders.get("table/top"), trial.theta("table.contact_friction")
+    """Read the table's friction from the USD, since PhysX does not give out a static collider's. V8 shows it acts."""
+    top, expected = read_physics(trial.usd).colliders.get("table/top"), trial.theta("table.contact_friction")
     held = (top.material.static_friction, top.material.dynamic_friction) if top else (np.nan,)
-    return [at_most("table.friction_relative_error", np.max([relative_error(value, meant) for value in held]), limit)]
+    return [
+        at_most("table.friction_relative_error", np.max([relative_error(value, expected) for value in held]), limit)
+    ]
 
 
 def _under_forces(trial: Trial, simulation: Simulation, limits: TabletopLimits) -> list[Check]:
-    """Each object is tried alone, while the others wait on the floor."""
+    """Return V8 and V10 to V12. Each cube is pushed and dropped alone, while the others wait on the floor."""
     scene, slips, drops = trial.scene, [], []
     gravity, table, floor = scene.physics.gravity, scene.materials["table"], scene.materials["floor"]
     reach = scene.body("table").shape("top").size[1] + 1.0
@@ -131,23 +134,23 @@ def _under_forces(trial: Trial, simulation: Simulation, limits: TabletopLimits) 
         parked[item.name] = np.array([-0.5 * index, reach, item.shapes[0].size[2] / 2, *item.pose.orientation])
         place_body(simulation, item.name, parked[item.name])
     for item in items(scene):
-        name, rest, own, mass = (
-            item.name,
-            _resting(scene, item),
-            scene.materials[item.name],
-            scene.value_of(f"{item.name}.mass"),
-        )
+        name, rest = item.name, _resting(scene, item)
+        material, mass = scene.materials[name], scene.value_of(f"{name}.mass")
         bearing = np.arctan2(-rest[1], -rest[0])
-        inwards, grip = np.array([np.cos(bearing), np.sin(bearing), 0]), gravity * max(own.friction, table.friction)
+        inwards, grip = (
+            np.array([np.cos(bearing), np.sin(bearing), 0]),
+            gravity * max(material.friction, table.friction),
+        )
         slips += of_part(name, friction_acts(simulation, name, rest, inwards, mass, grip, limits.V8))
-        if floor.friction <= own.friction < table.friction:  # its own friction shows only against something smoother
-            grip, away = gravity * own.friction, np.array([0.0, 1.0, 0.0])
+        # The table's friction masks the cube's, which shows only against something smoother.
+        if floor.friction <= material.friction < table.friction:
+            grip, away = gravity * material.friction, np.array([0.0, 1.0, 0.0])
             slips += of_part(
                 f"{name}_on_floor", friction_acts(simulation, name, parked[name], away, mass, grip, limits.V8)
             )
         found = rebound(simulation, name, rest, limits.V10.height_m, gravity)
         limit = limits.V10.error.get(trial.engine.name, min(limits.V10.error.values(), default=0.0))
-        error = abs(found - max(own.restitution, table.restitution))
+        error = abs(found - max(material.restitution, table.restitution))
         drops += of_part(name, [noted("restitution", found), below("error", error, limit)])
         place_body(simulation, name, parked[name])
     slide = scene.joint(_SLIDE)
@@ -162,6 +165,7 @@ def _under_forces(trial: Trial, simulation: Simulation, limits: TabletopLimits) 
 
 
 def along_the_push(scene: Scene, start: Rollout, end: Rollout, push: Push, limits: Pushes) -> Criterion:
+    """Measure how far the first cube moved along the push, between the last steps of two rollouts."""
     name = items(scene)[0].name
     moved = (end.pose(name)[-1, :3] - start.pose(name)[-1, :3]) @ heading(push)
     return between("along_m", moved, *tidy(np.multiply(limits.along_fraction, push.length - push.standoff)))

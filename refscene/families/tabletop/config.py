@@ -42,13 +42,18 @@ class SlidePriors(Frozen):
 
 
 class Priors(Frozen):
+    """The ranges from which the table's and the drawer's θ are drawn uniformly, by owner and quantity."""
+
     table: TablePriors
     drawer: DrawerPriors
     drawer_slide: SlidePriors
 
 
 class Material(Frozen):
+    """A material that a cube can be made of, with the ranges of its physical values. Density is in kg/m³."""
+
     words: str
+    """The material's name in the text that an agent reads."""
     density: PositiveRange
     friction: NonNegativeRange
     restitution: Annotated[tuple[Fraction, Fraction], AfterValidator(ordered)]
@@ -57,6 +62,8 @@ class Material(Frozen):
 
 
 class CubeRanges(Frozen):
+    """The ranges from which a cube is drawn. `classes` names its possible materials."""
+
     classes: Annotated[tuple[Name, ...], Field(min_length=1)]
     edge: PositiveRange
     x: Range
@@ -68,6 +75,8 @@ class CubeRanges(Frozen):
 
 
 class Gates(Frozen):
+    """The limits that a drawn cube must meet, or else another is drawn."""
+
     attempts: Attempts
     mass: PositiveRange
     topple_margin: NonNegative
@@ -76,6 +85,8 @@ class Gates(Frozen):
 
 
 class Fixed(Frozen):
+    """The contact properties that are the same for every seed."""
+
     floor: ContactMaterial
     drawer: ContactMaterial
     table_restitution: Fraction
@@ -84,7 +95,7 @@ class Fixed(Frozen):
 class Table(Frozen):
     top: Size
     height: Positive
-    """Of its upper face."""
+    """The height of the table's upper face."""
     leg: Positive
     leg_inset: NonNegative
 
@@ -98,7 +109,7 @@ class Table(Frozen):
 class Drawer(Frozen):
     size: Size
     center: Vec3
-    """When it is closed."""
+    """The position of the closed drawer's centre, in the world frame."""
     travel: Positive
     handle: Size
 
@@ -107,11 +118,13 @@ class PushTiming(Frozen):
     approach: Timing
     pre_push: Timing
     push: Timing
-    """Of all its waypoints together."""
+    """The timing of all the pushing waypoints together."""
     hold_s: Duration
 
 
 class Push(Frozen):
+    """The settings of the scripted push, and the limits on its plan."""
+
     direction_deg: Number
     standoff: Positive
     length: Positive
@@ -130,13 +143,15 @@ class Push(Frozen):
 
 class Wall(Frozen):
     distance: Positive
-    """From the origin to its inner face."""
+    """The distance from the origin to the wall's inner face."""
     length: Positive
     thickness: Positive
     height: Positive
 
 
 class Prop(Frozen):
+    """A piece of decoration, with the ranges of its size along x, y and z."""
+
     kind: Literal["cabinet", "bin", "plant", "boxes"]
     size: tuple[PositiveRange, PositiveRange, PositiveRange]
     colors: Colors
@@ -152,6 +167,8 @@ class LightRanges(Frozen):
 
 
 class Room(Frozen):
+    """The ranges of the walls, floor, props and lights, and the gaps that a prop must keep."""
+
     wall: Wall
     wall_colors: Colors
     floors: Annotated[tuple[Appearance, ...], Field(min_length=1)]

@@ -12,11 +12,13 @@ from refscene.scene.theta import Prior, uniform
 from refscene.scene.values import Array, significant
 
 _TIPPING_FRICTION = 1.0
-"""Half a cube's width over half its height."""
+"""The friction coefficient at which a pushed cube tips instead of sliding: half its width over half its height."""
 
 
 @dataclass(frozen=True)
 class Cube:
+    """One drawn cube: its material, size, place on the table and physical values."""
+
     material: str
     edge: float
     mass: float
@@ -30,22 +32,23 @@ class Cube:
         return significant(self.mass / self.edge**3)
 
     def half_extent(self, direction_deg: float = 0.0) -> float:
-        """From its centre to its furthest corner, along a direction."""
+        """Return how far the cube reaches from its centre along a horizontal direction."""
         turn = math.radians(self.yaw_deg - direction_deg)
         return self.edge / 2 * (abs(math.cos(turn)) + abs(math.sin(turn)))
 
     def to_table_edge(self, xy: Array, table: Table) -> float:
-        """The room that it would have left on the table with its centre at `xy`."""
+        """Return the gap between the cube and the table's nearest edge, were its centre at `xy`."""
         return float(np.min(np.divide(table.top[:2], 2) - np.abs(xy)) - self.half_extent())
 
 
 def restitution_range(material: Material, ranges: CubeRanges) -> tuple[float, float]:
+    """Return a material's range of restitution, capped at `max_restitution`."""
     low, high = (min(end, ranges.max_restitution) for end in material.restitution)
     return low, high
 
 
 def draw_cube(random: np.random.Generator, ranges: CubeRanges, materials: dict[str, Material]) -> Cube:
-    """Eight draws, whose order is part of what a seed means."""
+    """Draw a cube. Changing the order of these eight draws would change the scene of every seed."""
     name = ranges.classes[random.integers(len(ranges.classes))]
     material = materials[name]
     edge, density = uniform(random, ranges.edge), uniform(random, material.density)
@@ -57,6 +60,7 @@ def draw_cube(random: np.random.Generator, ranges: CubeRanges, materials: dict[s
 def gate_cube(
     cube: Cube, material: Material, table: Table, table_friction: float, others: Sequence[Cube], gates: Gates
 ) -> None:
+    """Raise a `Refusal` that names the first gate which a cube fails."""
     frictions = (cube.friction, max(cube.friction, table_friction))
     passed = {
         "mass": gates.mass[0] <= cube.mass <= gates.mass[1],
@@ -71,7 +75,7 @@ def gate_cube(
 
 
 def cube_priors(material: Material, edge: float, ranges: CubeRanges, gates: Gates) -> dict[str, Prior]:
-    """By quantity, for a cube of known material and size that has passed the gates on its mass and friction."""
+    """Return the priors, by quantity, of a cube of known material and size that has passed its gates."""
     lightest, heaviest = np.clip(np.multiply(material.density, edge**3), *gates.mass)
     frictions = np.linspace(*material.friction, 2001)
     passing = frictions[np.abs(frictions / _TIPPING_FRICTION - 1) >= gates.topple_margin]

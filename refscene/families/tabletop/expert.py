@@ -22,12 +22,16 @@ _TOLERANCE_M = 0.02
 _DESCENT = Timing(move_s=1.0, dwell_s=0.4)
 _SPEED_M_S, _ARRIVED_M, _SLOWING_S = 0.04, 0.003, 0.6
 _AIM_PAST_M = 0.01
-"""Aiming at the goal itself would swing the hand about as the cube got near it."""
+"""How far past the goal the expert aims. Aiming at the goal itself would swing the hand about as the cube nears it."""
 _STEEPEST = 0.3
-"""Within the fingers' friction, so that they carry the cube sideways and do not slide along it."""
+"""The most that the hand moves sideways for each unit forwards.
+
+The slope is within the fingers' friction, so that they carry the cube sideways and do not slide along it.
+"""
 
 
 def push_task(scene: Scene, name: str, label: str, plan: Plan, push: Push) -> Task:
+    """Build the task of pushing one cube, which is `name` in the scene and `label` to a policy."""
     cube, distance = scene.body(name), significant(push.length - push.standoff)
     offset, approach = tidy(distance * heading(push)), plan.waypoint("approach")
     goal = PoseGoalConfig(
@@ -57,13 +61,15 @@ def push_task(scene: Scene, name: str, label: str, plan: Plan, push: Push) -> Ta
 
 @register_config("push_expert")
 class PushConfig(PolicyConfig):
+    """The settings of the pushing expert."""
+
     robot_name: str
     object_name: str
     offset: Vec3
-    """From the cube's start to its goal."""
+    """The vector from the cube's start to its goal, in the world frame."""
     approach: Waypoint
     behind: Vec3
-    """From the cube's start to where the push begins."""
+    """The vector from the cube's start to where the push begins, in the world frame."""
 
     def observers(self) -> tuple[ObserverConfig, ...]:
         return (
@@ -74,6 +80,8 @@ class PushConfig(PolicyConfig):
 
 @register_model("push_expert")
 class PushExpert(Policy):
+    """A policy that lowers the hand behind the cube, and steers the cube to its goal by its observed position."""
+
     config: PushConfig
 
     def warmup(self, benchmark_observation: BenchmarkObservation) -> None:
@@ -103,7 +111,7 @@ class PushExpert(Policy):
         shifted = np.array([*place[:2], above[2]])
         yield from map(move_to, eased(above, shifted, Timing(move_s=0.3, dwell_s=0.2), period_s))
         yield from map(move_to, eased(shifted, place, _DESCENT, period_s))
-        while (left := (goal - self._cube) @ ahead) > _ARRIVED_M:
-            slope = np.clip((goal - self._cube) @ side / (left + _AIM_PAST_M), -_STEEPEST, _STEEPEST)
-            place = place + period_s * min(_SPEED_M_S, left / _SLOWING_S) * (ahead + slope * side)
+        while (remaining_m := (goal - self._cube) @ ahead) > _ARRIVED_M:
+            slope = np.clip((goal - self._cube) @ side / (remaining_m + _AIM_PAST_M), -_STEEPEST, _STEEPEST)
+            place = place + period_s * min(_SPEED_M_S, remaining_m / _SLOWING_S) * (ahead + slope * side)
             yield move_to(place)

@@ -1,4 +1,4 @@
-"""The tabletop family: four θ for the fixtures, and three for each cube."""
+"""The tabletop family: four parameters of θ for the table and the drawer, and three for each cube."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -27,19 +27,15 @@ from refscene.robot.plan import Plan
 from refscene.scene import sight
 from refscene.scene.camera import Camera
 from refscene.scene.parts import Stance, anchor
-from refscene.scene.quantities import (
-    CONTACT_FRICTION,
-    JOINT_DAMPING,
-    JOINT_FRICTION,
-    MASS,
-    RESTITUTION,
-)
+from refscene.scene.quantities import CONTACT_FRICTION, JOINT_DAMPING, JOINT_FRICTION, MASS, RESTITUTION
 from refscene.scene.schema import Appearance, ContactMaterial, Joint, Physics, RobotPlacement, Scene
 from refscene.scene.theta import Parameter, Prior, Streams, draw
 from refscene.scene.values import Name, Size, significant
 
 
 class Tabletop(Family):
+    """A table with cubes and a drawer, and an arm that pushes one cube. The fields are the keys of its config."""
+
     objects: Annotated[int, Field(strict=True, ge=1, le=12)]
     theta: Priors
     cube: CubeRanges
@@ -99,6 +95,7 @@ class Tabletop(Family):
     def _draw_cubes(
         self, random: np.random.Generator, table_friction: float, robot: Robot, placement: RobotPlacement, tally: Tally
     ) -> tuple[list[Cube], Plan]:
+        """Draw each cube until it passes its gates, and plan the push of the first."""
         cubes: list[Cube] = []
         plans: list[Plan] = []
 
@@ -119,7 +116,7 @@ class Tabletop(Family):
         return cubes, plans[0]
 
     def _cube_theta(self, name: str, cube: Cube) -> dict[str, Parameter]:
-        """The priors are those of its material and size, which an agent is told."""
+        """Return a cube's three parameters. Their priors follow from its material and size, which an agent is told."""
         material = self.materials[cube.material]
         lightest, heaviest = (significant(density * cube.edge**3) for density in material.density)
         bounce = restitution_range(material, self.cube)
@@ -132,7 +129,7 @@ class Tabletop(Family):
         }
 
     def _inert(self, cubes: dict[str, Cube], table_friction: float, robot: Robot) -> dict[str, str]:
-        """Where two materials meet, the larger value acts."""
+        """Say why each inert parameter cannot affect any motion. Where two materials meet, the larger value acts."""
         inert, fixed = {}, self.fixed
         if all(table_friction < cube.friction for cube in cubes.values()):
             inert["table.contact_friction"] = "Every object's friction is larger, and nothing else touches the table."
@@ -152,6 +149,7 @@ class Tabletop(Family):
         placement: RobotPlacement,
         cameras: dict[str, Camera],
     ) -> tuple[Scene, Tally]:
+        """Build the scene and furnish its room. Return the scene, and the tally of the attempts to place the props."""
         value = {key: parameter.value for key, parameter in theta.items()}
         table, drawer = furniture.table(self.table), furniture.drawer(self.drawer, value["drawer.mass"])
         fixtures = (table, furniture.pedestal(self.pedestal, self.robot.position), drawer)
@@ -219,8 +217,8 @@ class Tabletop(Family):
         return views.check_state(shots, limits)
 
     def describe(self, scene: Scene, robot_description: str) -> list[Statement]:
-        words = {name: self.materials[material].words for name, material in scene.facts["objects"].items()}
-        return text.describe(scene, robot_description, words, self.push)
+        material_names = {name: self.materials[material].words for name, material in scene.facts["objects"].items()}
+        return text.describe(scene, robot_description, material_names, self.push)
 
     def labels(self, scene: Scene) -> dict[str, str]:
         return {name: f"object_{number}" for number, name in enumerate(scene.facts["objects"], start=1)}
@@ -235,11 +233,13 @@ class Tabletop(Family):
         }
 
     def priors(self, objects: dict[str, Facts]) -> dict[str, Prior]:
-        by_words = {material.words: material for material in self.materials.values()}
+        by_public_name = {material.words: material for material in self.materials.values()}
         priors: dict[str, Prior] = {}
         for label, facts in objects.items():
-            if facts["material"] not in by_words:
-                raise ConfigError(unknown("material", str(facts["material"]), by_words))
-            found = cube_priors(by_words[str(facts["material"])], float(facts["edge_cm"]) / 100, self.cube, self.gates)
+            if facts["material"] not in by_public_name:
+                raise ConfigError(unknown("material", str(facts["material"]), by_public_name))
+            found = cube_priors(
+                by_public_name[str(facts["material"])], float(facts["edge_cm"]) / 100, self.cube, self.gates
+            )
             priors |= {f"{label}.{quantity}": prior for quantity, prior in found.items()}
         return priors

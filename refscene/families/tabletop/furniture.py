@@ -37,7 +37,7 @@ def pedestal(size: Size, position: Vec2) -> Body:
 
 
 def drawer(config: Drawer, mass: float) -> Body:
-    """A solid box. Its handle is seen, and does not collide."""
+    """Build the drawer as a solid box. Its handle is seen, and does not collide."""
     place = Pose.at(((config.size[0] + config.handle[0]) / 2, 0, 0))
     shapes = (
         Shape(name="box", size=config.size, material="drawer", appearance="drawer", bevel_m=_BEVEL_M),
@@ -47,6 +47,7 @@ def drawer(config: Drawer, mass: float) -> Body:
 
 
 def item(name: str, cube: Cube, underside: float) -> Body:
+    """Build a cube's body, with its lower face at the height `underside`."""
     shapes = (Shape(name="cube", size=(cube.edge,) * 3, material=name, appearance=name, bevel_m=_BEVEL_M / 2),)
     pose = Pose.at((*cube.xy, underside + cube.edge / 2), cube.yaw_deg)
     return Body(name=name, pose=pose, shapes=shapes, mass=solid_mass(shapes, cube.mass))

@@ -1,4 +1,4 @@
-"""The shape of the tabletop's limits. Their values are in conf/validation/limits/tabletop.yaml."""
+"""The types of the tabletop's limits. Their values are in conf/validation/limits/tabletop.yaml."""
 
 from refscene.checks.arm import HomeLimits
 from refscene.checks.bodies import SlipLimits
@@ -39,7 +39,7 @@ class Pushes(Frozen):
 class Bounces(Frozen):
     height_m: Positive
     error: dict[Name, Positive]
-    """By engine. One that is not listed gets the tightest."""
+    """The largest error in the measured restitution, by engine. An engine that is not listed gets the tightest."""
 
 
 class Landmarks(Frozen):
@@ -52,10 +52,12 @@ class Visibility(Frozen):
     robot_px: Count
     framed_px: Count
     room_px: Count
-    """What must be seen of a wall or a prop that has `framed_px` in the frame."""
+    """How many pixels must be seen of a wall or a prop that has at least `framed_px` in the frame."""
 
 
 class TabletopLimits(Limits):
+    """The limits of the tabletop's checks, by the check's id, and of its view gates."""
+
     settle_s: Duration
     V2: Rests
     V3: HoldsHome

@@ -12,6 +12,7 @@ ROUND = ("bin", "plant")
 
 
 def shapes(kind: str, size: tuple[float, ...], look: str) -> tuple[Shape, ...]:
+    """Build the shapes of one kind of prop, with the appearance named by `look`."""
     build = {"cabinet": _cabinet, "bin": _bin, "plant": _plant, "boxes": _boxes}[kind]
     return tuple(build(size[0], size[1], size[2], look))
 
@@ -37,7 +38,7 @@ def _bin(width: float, _: float, height: float, look: str) -> Iterator[Shape]:
 
 
 def _plant(width: float, _: float, height: float, look: str) -> Iterator[Shape]:
-    """A pot, and a clipped crown of small balls spread over a sphere by the golden angle."""
+    """Yield a pot, and a clipped crown of small balls that are spread over a sphere by the golden angle."""
     crown = min(width, 0.6 * height) / 2
     yield _drum("pot", 0.7 * width, 0, 0.32 * height, look)
     yield _drum("soil", 0.62 * width, 0.3 * height, 0.325 * height, "handle")

@@ -16,17 +16,18 @@ _DOWN = np.array([0.0, 0.0, -1.0])
 
 
 def heading(push: Push) -> Array:
+    """Return the unit vector of the push's direction, in the world frame."""
     angle = np.radians(push.direction_deg)
     return np.array([np.cos(angle), np.sin(angle), 0.0]).round(12)
 
 
 def pushing_axes(ahead: Array) -> Array:
-    """The hand's, in the world: it points down."""
+    """Return the hand's axes in the world frame, as columns, for a push along `ahead`. The hand points down."""
     return np.column_stack([ahead, np.cross(_DOWN, ahead), _DOWN])
 
 
 def path_gap(pushed: Cube, other: Cube, push: Push) -> float:
-    """From another cube's centre to the line that the hand and the pushed cube follow."""
+    """Return the distance from another cube's centre to the segment that the hand and the pushed cube follow."""
     ahead, offset = heading(push)[:2], np.subtract(other.xy, pushed.xy)
     along = np.clip(
         offset @ ahead, -pushed.half_extent(push.direction_deg) - push.standoff, push.length - push.standoff
@@ -35,7 +36,7 @@ def path_gap(pushed: Cube, other: Cube, push: Push) -> float:
 
 
 def plan_push(cube: Cube, force_n: float, table: Table, robot: Robot, placement: RobotPlacement, push: Push) -> Plan:
-    """`force_n` is the friction that the cube will resist with."""
+    """Plan the push of a cube that resists with `force_n` of friction, or raise a `Refusal`."""
     ahead, center, times = heading(push), np.array([*cube.xy, table.height + cube.edge / 2]), push.timing
     if cube.to_table_edge((center + (push.length - push.standoff) * ahead)[:2], table) < 0:
         raise Refusal("push_off_table")
@@ -43,7 +44,7 @@ def plan_push(cube: Cube, force_n: float, table: Table, robot: Robot, placement:
     stops = [("approach", start - push.approach_height * _DOWN, times.approach), ("pre_push", start, times.pre_push)]
     for number in range(1, push.waypoints + 1):
         last = number == push.waypoints
-        timing = Timing(move_s=times.push.move_s / push.waypoints, dwell_s=times.push.dwell_s * last)
+        timing = Timing(move_s=times.push.move_s / push.waypoints, dwell_s=times.push.dwell_s if last else 0.0)
         stops.append((f"push_{number}", start + push.length * number / push.waypoints * ahead, timing))
 
     to_base, axes = np.linalg.inv(placement.base.matrix()), pushing_axes(ahead)
@@ -53,14 +54,16 @@ def plan_push(cube: Cube, force_n: float, table: Table, robot: Robot, placement:
         if not result.reached:
             raise Refusal("push_ik")
         timing = unhurried(robot, result.arm - arm, timing)
-        arm, residual, lean = result.arm, max(residual, result.position_error_m), None
+        arm, residual, load_offset = result.arm, max(residual, result.position_error_m), None
         if (tcp - start) @ ahead > push.standoff:
             # The drives are springs: under a heavy cube at far reach they would yield by a centimetre.
             torques = jacobian(robot, robot.chain_poses(arm))[:3].T @ to_base[:3, :3] @ (force_n * ahead)
-            lean = tidy(torques / robot.spec.arm_drive.stiffness, 6)
+            load_offset = tidy(torques / robot.spec.arm_drive.stiffness, 6)
         opening = placement.finger_opening_m
         waypoints.append(
-            Waypoint(name=name, tcp=tidy(tcp), arm=tidy(arm, 6), finger_opening_m=opening, timing=timing, lean=lean)
+            Waypoint(
+                name=name, tcp=tidy(tcp), arm=tidy(arm, 6), finger_opening_m=opening, timing=timing, lean=load_offset
+            )
         )
     waypoints.append(
         waypoints[-1].model_copy(update={"name": "hold", "timing": Timing(move_s=times.hold_s, dwell_s=0)})

@@ -34,6 +34,7 @@ def walls(room: Room) -> list[Body]:
 
 
 def draw_looks(random: np.random.Generator, room: Room) -> dict[str, Appearance]:
+    """Draw the appearances of the floor, the walls and the props."""
     colors = {"wall_x": room.wall_colors, "wall_y": room.wall_colors}
     colors |= {name: prop.colors for name, prop in room.props.items() if prop}
     floor = pick(random, room.floors)
@@ -54,12 +55,14 @@ def draw_lights(random: np.random.Generator, ranges: LightRanges) -> dict[str, L
 
 @dataclass
 class Furnisher:
+    """The placer of a room's props, which keeps them in view and clear of the table, the robot and each other."""
+
     room: Room
     top: Array
     """The corners of the table's top."""
     robot_xy: Vec2
     fixtures: Sequence[sight.Solid]
-    """What may hide a prop: the table, the drawer, the pedestal and the arm."""
+    """The solids that may hide a prop: the table, the drawer, the pedestal and the arm."""
     cameras: Sequence[Camera]
     tally: Tally = field(default_factory=Tally)
     _placed: list[tuple[Array, list[sight.Solid]]] = field(default_factory=list)
@@ -83,6 +86,7 @@ class Furnisher:
         return restarting(arrange)
 
     def _place(self, random: np.random.Generator, name: str, prop: Prop) -> Body:
+        """Draw one prop's size and place, and raise a `Refusal` if it fails a gate."""
         room, is_round = self.room, prop.kind in props.ROUND
         size = [uniform(random, bounds) for bounds in prop.size]
         radius, angle = uniform(random, room.radius), uniform(random, (0.0, 2 * np.pi))
@@ -124,11 +128,13 @@ class Furnisher:
         return bool(nearest.min() < furthest.max()) and sight.overlap(*boxes)
 
     def _require_sight(self, new: list[sight.Solid]) -> None:
-        """Some camera has it in the frame, and neither it nor an earlier prop is all but hidden from one that does."""
+        """Refuse a new prop that is in no camera's frame, or that leaves itself or another prop all but hidden."""
         everything, in_frame = [new, *(parts for _, parts in self._placed)], not self.cameras
         for camera in self.cameras:
             boxes = [sight.image_box(camera, sight.corners(parts)) for parts in everything]
-            for parts in (parts for parts, own in zip(everything, boxes, strict=True) if sight.overlap(own, boxes[0])):
+            for parts in (
+                parts for parts, extent in zip(everything, boxes, strict=True) if sight.overlap(extent, boxes[0])
+            ):
                 others = [*self.fixtures, *(solid for other in everything if other is not parts for solid in other)]
                 framed, seen = sight.coverage(camera, parts, others)
                 in_frame |= parts is new and framed > 0
@@ -139,5 +145,5 @@ class Furnisher:
 
 
 def _gap(first: Array, second: Array) -> float:
-    """Between two rectangles, each given by its least and greatest corner."""
+    """Return the distance between two axis-aligned rectangles, each given by its least and its greatest corner."""
     return float(np.linalg.norm(np.maximum(first[0] - second[1], second[0] - first[1]).clip(0)))

@@ -1,4 +1,4 @@
-"""What an agent is told of a tabletop: all of its geometry, and nothing of its physics or its room."""
+"""The text that tells an agent about a tabletop: all of its geometry, and nothing of its physics or its room."""
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from refscene.scene.schema import Scene
 
 
 def _sizes(prefix: str, metres: tuple[float, ...]) -> dict[str, Measure]:
+    """Name lengths `<prefix>x`, `<prefix>y` and `<prefix>z`, in centimetres, for a statement's template."""
     return {f"{prefix}{axis}": cm(value, 1) for axis, value in zip("xyz", metres, strict=False)}
 
 

@@ -1,4 +1,4 @@
-"""What the tabletop's views must show. In the demo state the arm may hide the cube and the room."""
+"""The gates on what the tabletop's views must show. In the scripted task the arm may hide the cube and the room."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,9 +17,10 @@ from refscene.scene.schema import Scene
 def check_view(shot: Shot, scene: Scene, limits: TabletopLimits) -> list[Check]:
     least = limits.visibility
     must_show = {"table": ("table/top", least.table_px), "robot": ("robot/*", least.robot_px)}
-    for body in scene.bodies if shot.state == REST else ():
-        if body.name.startswith(PREFIX) and _framed_px(shot, scene, body.name) >= least.framed_px:
-            must_show[body.name] = (f"{body.name}/*", least.room_px)
+    if shot.state == REST:
+        for body in scene.bodies:
+            if body.name.startswith(PREFIX) and _framed_px(shot, scene, body.name) >= least.framed_px:
+                must_show[body.name] = (f"{body.name}/*", least.room_px)
     return [
         gates.noise(shot, ["table/top"], limits.noise),
         gates.landmarks(*_landmarks(shot, scene, limits.landmarks)),
@@ -35,7 +36,10 @@ def check_state(shots: Sequence[Shot], limits: TabletopLimits) -> list[Check]:
 
 
 def _framed_px(shot: Shot, scene: Scene, name: str) -> float:
-    """Props are placed so as to be seen. A wall is not, so what the rest of the room covers of it does not count."""
+    """Count the pixels of a prop or a wall that are in the frame.
+
+    Props are placed so as to be seen. A wall is not, so what the rest of the scene covers of a wall does not count.
+    """
     body = scene.body(name)
     others = [other for other in scene.bodies if other is not body] if name.startswith(f"{PREFIX}wall") else []
     return sight.coverage(shot.camera, sight.solids([body]), sight.solids(others))[1]
@@ -45,11 +49,11 @@ def _landmarks(shot: Shot, scene: Scene, limits: Landmarks) -> Iterator[Criterio
     camera, centroid = shot.camera, shot.centroid("table/top")
     low, high = sight.image_box(camera, sight.corners(sight.solids([scene.body("table")], "top")))
     yield at_most("table_outside_px", np.max([low - centroid, centroid - high]).clip(0), limits.table_px)
-    for item in items(scene) if shot.state == REST else ():
+    if shot.state != REST:
+        return
+    for item in items(scene):
         center, others = camera.project(item.pose.position), [other for other in items(scene) if other is not item]
-        if (
-            len(others)
-            and (seen := sight.seen_centroid(camera, sight.solids([item]), sight.solids(others))) is not None
-        ):
+        seen = sight.seen_centroid(camera, sight.solids([item]), sight.solids(others)) if others else None
+        if seen is not None:  # other cubes may hide part of this one
             center = seen
         yield at_most(f"{item.name}_error_px", np.linalg.norm(shot.centroid(f"{item.name}/*") - center), limits.cube_px)
