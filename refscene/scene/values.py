@@ -72,5 +72,5 @@ def significant(value: float, digits: int = 6) -> float:
 
 
 def tidy(values: Any, decimals: int = 9) -> Any:
-    """Flatten to a tuple of floats, without negative zero and without the last digits, which differ between machines."""
+    """Flatten to a tuple of floats, dropping negative zero and the last digits, which differ between machines."""
     return tuple(round(float(value), decimals) + 0.0 for value in np.ravel(values))
