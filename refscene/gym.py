@@ -17,14 +17,57 @@ from refscene.pipeline.stage import Progress
 from refscene.scene.values import Array
 
 _EPISODES = 10**9
-_FAR = 1e3
-"""In metres, radians, and those a second."""
+_OBSERVATION_BOUND = 1e3
+"""The bound of every observed number, in metres, radians, metres a second or radians a second."""
 _RENDER_WIDTH = 640
 Observed = dict[str, Any]
+"""An environment's observation: arrays by name."""
 
 
 class SceneEnv(gymnasium.Env[Observed, Array]):
-    """One scene. Its observations have the names of a robomimic export's, and its actions are those too."""
+    """A Gymnasium environment in which a policy attempts a family's task on one scene.
+
+    The scene is sampled and validated when the environment is made. Actions and the names of observations are those of
+    a robomimic export.
+
+    An action has, for each robot, the arm's joint targets and then the gripper's, with each range mapped to [-1, 1].
+    The reward is 1 at success and 0 before. An observation is a dict with these entries:
+
+    - `state`: the measured values of the action's entries, in radians or metres, with the gripper from 0 to 1.
+    - `<robot>_joint_positions` and `<robot>_joint_velocities`: the arm's joints and then the fingers'.
+    - `<robot>_ee_pose`: the tool centre point in the world frame, as x, y, z, qw, qx, qy, qz.
+    - `<robot>_gripper_state`: the gripper's opening, from 0 (closed) to 1 (open).
+    - `<camera>_image`: sRGB bytes shaped (height, width, 3), for each of `cameras`.
+    - `<object>_position` and `<object>_rotation`: each moving object's pose in the world, with `observe_objects`.
+
+    Args:
+        family: The name of the scene's family.
+        overrides: Hydra overrides, such as `["seed=7"]`. The engine is MuJoCo unless they choose another.
+        config_dir: A folder of your own configs, such as one that defines your family.
+        cameras: The names of the cameras whose images are observed.
+        width: The width of those images in pixels, from 32 to 4096. The height keeps each camera's aspect ratio.
+        observe_objects: Whether observations include the true pose of each moving object.
+        action_frequency: The rate of actions, in Hz of simulation time. By default it is the task's.
+        timeout_s: The simulated seconds after which an episode is truncated. By default it is the task's.
+        render_mode: "rgb_array" to have `render` return images, or None.
+
+    Attributes:
+        instruction (str): The task in words, for a policy that takes language.
+
+    Raises:
+        ConfigError: An argument is out of range or names something unknown, or the family has no robot or no task.
+        GateError: The scene failed validation.
+
+    Examples:
+        ```python
+        from refscene.gym import SceneEnv
+
+        env = SceneEnv("door", overrides=["seed=7"], config_dir="my_conf", cameras=["wrist_cam"])
+        observation, info = env.reset(seed=0)
+        observation, reward, terminated, truncated, info = env.step(env.action_space.sample())
+        env.close()
+        ```
+    """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}
 
@@ -54,13 +97,13 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         self._sensors = {name: sim.sensors.get(name).resized(width, None) for name in cameras}
         self._objects = [name for name, body in world.objects.items() if body.mass and observe_objects]
         self._running = False
-        sim.begin(0)
+        sim.begin(0)  # so that there is an observation to take the shapes from
         self.action_space = spaces.Box(-1.0, 1.0, (len(world.robots) * len(world.layout.names),), np.float32)
         self.observation_space = spaces.Dict(
             {
                 name: spaces.Box(0, 255, value.shape, np.uint8)
                 if value.dtype == np.uint8
-                else spaces.Box(-_FAR, _FAR, value.shape, np.float32)
+                else spaces.Box(-_OBSERVATION_BOUND, _OBSERVATION_BOUND, value.shape, np.float32)
                 for name, value in self._observe().items()
             }
         )
@@ -68,7 +111,15 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observed, dict[str, Any]]:
-        """`options={"episode": k}` starts as a benchmark's episode k does. Otherwise k is drawn."""
+        """Start an episode in a fresh simulation of the same scene.
+
+        Args:
+            seed: The seed of the generator that draws episode numbers. It does not change the scene.
+            options: `{"episode": k}` starts as a benchmark's episode k does. Otherwise k is drawn at random.
+
+        Returns:
+            The first observation, and an info dict with `episode_number` and `is_success`.
+        """
         super().reset(seed=seed)
         self._sim.begin(int((options or {}).get("episode", self.np_random.integers(_EPISODES))))
         self._beat.restart()
@@ -76,6 +127,20 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         return self._observe(), {"episode_number": self._sim.episode, "is_success": False}
 
     def step(self, action: Array) -> tuple[Observed, float, bool, bool, dict[str, Any]]:
+        """Command the robots, and simulate until the next action is due or the task succeeds.
+
+        Args:
+            action: For each robot, the arm's joint targets and then the gripper's, each in [-1, 1].
+
+        Returns:
+            The observation, the reward, whether the task succeeded, whether time ran out, and an info dict. The dict
+                has `episode_number` and `is_success`, and at the episode's last step `score`, from 0 to 100.
+
+        Raises:
+            gymnasium.error.ResetNeeded: No episode is running.
+            ActionError: The action has the wrong shape, or holds NaN or an infinity.
+            InfrastructureError: The simulation diverged.
+        """
         sim, world, layout = self._sim, self._sim.world, self._sim.world.layout
         if not self._running:
             raise gymnasium.error.ResetNeeded("The episode has ended, or never began. Call reset.")
@@ -90,16 +155,13 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
             self._running = False
             raise InfrastructureError("The simulation diverged. Call reset.")
         success = sim.judge.success
-        late = not success and world.time_s >= self._timeout_s
-        self._running = not (success or late)
+        timed_out = not success and world.time_s >= self._timeout_s
+        self._running = not (success or timed_out)
         info: dict[str, Any] = {"episode_number": sim.episode, "is_success": success}
-        return (
-            self._observe(),
-            float(success),
-            success,
-            late,
-            info if self._running else info | {"score": sim.judge.score},
-        )
+        observation = self._observe()
+        if not self._running:
+            info["score"] = sim.judge.score
+        return observation, float(success), success, timed_out, info
 
     def _observe(self) -> Observed:
         world, numbers = self._sim.world, dict[str, Array]()
@@ -114,16 +176,18 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         numbers["state"] = np.concatenate([world.layout.vector(numbers[f"{r}_joint_positions"]) for r in world.robots])
         for name in self._objects:
             numbers |= {f"{name}_position": world.pose(name)[:3], f"{name}_rotation": world.pose(name)[3:]}
-        images = {f"{name}_image": self._sim.sensors.view(own).rgb.copy() for name, own in self._sensors.items()}
+        images = {f"{name}_image": self._sim.sensors.view(sensor).rgb.copy() for name, sensor in self._sensors.items()}
         return {name: value.astype(np.float32) for name, value in numbers.items()} | images
 
     def render(self) -> Any:
+        """Return the scene's first rendered camera's image, 640 pixels wide, or None without `rgb_array` mode."""
         sensors = self._sim.sensors
         if self.render_mode != "rgb_array":
             return None
         return sensors.view(sensors.get(sensors.usual[0]).resized(_RENDER_WIDTH, None)).rgb.copy()
 
     def close(self) -> None:
+        """End the episode and release the simulation."""
         self._running = False
         self._sim.close()
 

@@ -1,4 +1,7 @@
-"""Episodes on a scene. These names keep working; docs/episodes.md and docs/policies.md are the guides."""
+"""Run policies on a scene, judge their episodes, and record them.
+
+The names in this package are a stable interface. The guides to episodes and to policies show how to use them.
+"""
 
 from refscene.episodes import stereotype
 from refscene.episodes.config import ExtensionBaseConfig

@@ -1,4 +1,4 @@
-"""The `extension` config group."""
+"""The `extension` config group, which says which extensions run and how their episodes start."""
 
 import re
 import sys
@@ -28,16 +28,18 @@ from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_data
 
 ROOT_KEY = re.compile(r"(\w+)://(.*)", re.DOTALL)
+"""The pattern of a path such as `outputs://recordings`, whose key names a folder in `extension.roots`."""
 
 
 def _absolute(path: str) -> str:
+    """Make a path absolute. A path that still starts with `key://` names an unknown root, and is refused."""
     if found := ROOT_KEY.fullmatch(path):
         raise ValueError(f"there is no root '{found[1]}'; add it with +extension.roots.{found[1]}=FOLDER")
     return str(user_path(path))
 
 
 def _or_task(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
-    """A union would give a message for each of its members."""
+    """Validate an `OrTask` value with one error message, where a union would give one for each of its members."""
     try:
         return validate(value)
     except ValidationError as error:
@@ -47,54 +49,87 @@ def _or_task(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
 Value = TypeVar("Value")
 
 OrTask = Annotated[Value | Literal["task"], WrapValidator(_or_task)]
-"""A value, or the family's."""
+"""The type of a config field that takes a value, or the word `task` for the value of the family's task."""
 
 UserPath = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True), AfterValidator(_absolute)]
+"""The type of a config field that holds a path, which is made absolute."""
 
 
 class ExtensionBaseConfig(Stereotyped):
+    """The base class of an extension's config, which is one entry of `extension.extension_cfg_dict`.
+
+    Add your own fields in a subclass, and register it under the same stereotype as its `Extension`.
+
+    Examples:
+        ```python
+        from refscene.episodes import ExtensionBaseConfig, stereotype
+
+
+        @stereotype.register_config("height_log")
+        class HeightLogConfig(ExtensionBaseConfig):
+            object_name: str = "object_1"
+        ```
+    """
+
     kind = "extension"
     enable: bool = True
+    """Whether the extension runs. False leaves it out without removing its entry."""
     leads: ClassVar[bool] = False
-    """Whether it decides which episodes there are. Only one that does can be enabled."""
+    """Whether the extension decides which episodes are played. Only one such extension can be enabled."""
     extra: ClassVar[str | None] = None
-    """The extra that installs what it needs."""
+    """The pip extra of refscene that installs the extension's dependencies, if it has any."""
 
     def needs(self) -> dict[str, str]:
-        """The stereotype of each extension that must be enabled before it, by name."""
+        """Return the stereotype of each extension that must be enabled before this one, by that extension's name."""
         return {}
 
     def folders(self) -> list[Path]:
-        """Where it keeps a folder for each take."""
+        """List the folders that the extension writes to. Each take gets a new subfolder in every one of them."""
         return []
 
 
 AnyExtension = Annotated[SerializeAsAny[ExtensionBaseConfig], by_stereotype("extension")]
+"""The type of a config field that holds any registered extension's config."""
 
 
-def _changes(variation: dict[str, Any]) -> dict[str, Any]:
+def _given_fields(variation: dict[str, Any]) -> dict[str, Any]:
+    """Validate the fields of a `Variation` that are not null, and return only those."""
     given = {key: value for key, value in variation.items() if value is not None}
     return Variation.model_validate(given).model_dump(exclude_unset=True)
 
 
 class ExtensionConfig(Frozen):
+    """The `extension` section of a run's config."""
+
     extension_cfg_dict: dict[str, AnyExtension | None] = {}
+    """The extensions' configs by name, in the order in which they are enabled."""
     imports: tuple[str, ...] = ()
+    """The `.py` files or modules that register the user's own policies, goals or extensions."""
     roots: dict[Name, UserPath] = {}
+    """The folder that each `key://` at the start of a path stands for."""
     run: UserPath | None = None
+    """A stored run to play on, in place of the scene of `family` and `seed`."""
     engine: Literal["mujoco", "physx", "isaac"] | None = None
+    """The engine of the episodes. Null takes the first of `engine`, or for a replay the recording's."""
     first_episode: Annotated[Count, Field(lt=10**9)] = 0
-    variation: Annotated[dict[str, Any], AfterValidator(_changes)] = {}
-    """What differs from the family's."""
+    """The number of the first episode."""
+    variation: Annotated[dict[str, Any], AfterValidator(_given_fields)] = {}
+    """The fields of `Variation` that replace those of the family's task."""
     idle_s: Duration = 2.0
+    """The length of an episode that no extension leads, in simulated seconds."""
     resume: bool = False
+    """Whether a sweep keeps the episodes that the same command has already finished."""
     split: Split | None = None
+    """The purpose of the episodes, which their recordings keep."""
     wrist_camera: Camera | None = None
+    """The camera on each robot's hand, in the hand's frame."""
     cameras: dict[Name, Camera] = {}
+    """The fixed cameras that are added to the scene's, by name."""
 
     @model_validator(mode="before")
     @classmethod
     def _prepared(cls, data: Any) -> Any:
+        """Import the user's modules and expand `key://` paths, before the extensions' configs are parsed."""
         if not isinstance(data, Mapping):
             return data
         data = dict(data)
@@ -105,14 +140,15 @@ class ExtensionConfig(Frozen):
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
+        """Check that each extension comes after those that it needs and is installed, and that at most one leads."""
         enabled = list(self.enabled)
         for name, config in self.enabled.items():
             for needed, kind in config.needs().items():
                 found = self.enabled.get(needed)
                 if not found or found.stereotype != kind:
                     fitting = [other for other, c in self.extension_cfg_dict.items() if c and c.stereotype == kind]
-                    mend = f"Name and enable one of: {', '.join(fitting)}" if fitting else "Declare one above it"
-                    raise ValueError(f"'{name}' needs an enabled {kind} named '{needed}'. {mend}")
+                    hint = f"Name and enable one of: {', '.join(fitting)}" if fitting else "Declare one above it"
+                    raise ValueError(f"'{name}' needs an enabled {kind} named '{needed}'. {hint}")
                 if enabled.index(needed) > enabled.index(name):
                     raise ValueError(
                         f"'{name}' is declared before '{needed}', which it needs. Extensions are enabled in order: "
@@ -126,24 +162,35 @@ class ExtensionConfig(Frozen):
 
     @property
     def enabled(self) -> dict[str, ExtensionBaseConfig]:
+        """The configs of the enabled extensions, by name."""
         return {name: config for name, config in self.extension_cfg_dict.items() if config and config.enable}
 
     @property
     def sha256(self) -> str:
-        """Of what is played. A policy that has an identity counts by that, which leaves out such things as timeouts."""
+        """The hash of this config, without `resume`.
+
+        A policy that has an identity is hashed by that identity, which leaves out such things as timeouts.
+        """
         data: dict[str, Any] = self.model_dump(mode="json") | {"resume": None}
         for name, config in self.enabled.items():
-            if (policy := getattr(config, "policy", None)) and (identity := policy.identity()):
+            policy = getattr(config, "policy", None)
+            if policy and (identity := policy.identity()):
                 data["extension_cfg_dict"][name]["policy"] = identity
         return hash_data(data)
 
     @property
     def leader(self) -> ExtensionBaseConfig | None:
+        """The config of the enabled extension that decides which episodes are played, if there is one."""
         return next((config for config in self.enabled.values() if config.leads), None)
 
 
 def import_users(name: str, key: str) -> str:
-    """Import a module, or a Python file. Gives the name by which another process finds it."""
+    """Import a user's module or `.py` file, and return the name by which another process can import it.
+
+    Args:
+        name: A module's name, or the path of a `.py` file.
+        key: The config key that gave the name, for error messages.
+    """
     module = name
     if name.endswith(".py"):
         path = user_path(name)
@@ -163,6 +210,7 @@ def import_users(name: str, key: str) -> str:
 
 
 def _with_roots(data: Any, roots: Mapping[str, Any]) -> Any:
+    """Replace each known `key://` in nested config data with the folder of that root."""
     if isinstance(data, Mapping):
         return {key: _with_roots(value, roots) for key, value in data.items()}
     if isinstance(data, list):

@@ -1,1 +1,1 @@
-"""Pages for people."""
+"""The HTML pages and text tables that present runs, sweeps, scores and analyses."""

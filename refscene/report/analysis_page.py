@@ -10,7 +10,7 @@ from refscene.taskgraph.analysis import Analysis, EpisodeAnalysis
 
 
 def analysis_page(analysis: Analysis, folder: Path) -> str:
-    """`folder` is where the page will lie. Videos are linked from there."""
+    """Render an analysis as HTML. Links to videos are relative to `folder`, where the page will be saved."""
     graphs = {(graph.task, graph.plugin): number for number, graph in enumerate(analysis.graphs)}
 
     def entry(episode: EpisodeAnalysis) -> dict[str, Any]:
@@ -23,12 +23,15 @@ def analysis_page(analysis: Analysis, folder: Path) -> str:
             "ended": f"{result.end_reason}, score {result.score:g}" if result else "damaged",
             "video": episode.video and quote(os.path.relpath(path / episode.video, folder.resolve())),
             "graph": graphs.get((episode.task, episode.plugin)),
-            "segments": [[*own.state, *own.time_s, own.video_s] for own in episode.segments],
+            "segments": [[*segment.state, *segment.time_s, segment.video_s] for segment in episode.segments],
             "faults": [dict(fault) for fault in episode.faults],
             "cycles": [[cycle.first, cycle.last] for cycle in episode.cycles],
         }
 
-    data = {"episodes": list(map(entry, analysis.episodes)), "graphs": [own.model_dump() for own in analysis.graphs]}
+    data = {
+        "episodes": list(map(entry, analysis.episodes)),
+        "graphs": [graph.model_dump() for graph in analysis.graphs],
+    }
     return (
         templates()
         .get_template("analysis.html")

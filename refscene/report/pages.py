@@ -1,4 +1,4 @@
-"""What the pages share."""
+"""The templates and image embedding that all the HTML pages share."""
 
 import base64
 import io
@@ -13,6 +13,7 @@ from refscene.checks.record import show, show_limits
 
 @cache
 def templates() -> jinja2.Environment:
+    """Return the Jinja environment that loads this package's templates."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("refscene.report"),
         autoescape=True,
@@ -25,7 +26,7 @@ def templates() -> jinja2.Environment:
 
 
 def data_uri(path: Path, most_px: int) -> str:
-    """A small copy of an image, for a page that must be whole wherever it is sent."""
+    """Encode a thumbnail of an image as a data URI, so that a page is complete wherever it is sent."""
     with Image.open(path) as image:
         image.thumbnail((most_px, most_px), Image.Resampling.LANCZOS)
         image.convert("RGB").save(encoded := io.BytesIO(), "jpeg", quality=88)

@@ -15,17 +15,21 @@ _POINTS = 240
 
 @dataclass(frozen=True)
 class Plot:
+    """A line plot over time, in the SVG's coordinates."""
+
     title: str
     lines: dict[str, str]
-    """By engine: the points of a polyline."""
+    """The `points` attribute of each engine's polyline."""
     x_ticks: dict[str, float]
+    """The x coordinate of each tick, by its label."""
     y_ticks: dict[str, float]
+    """The y coordinate of each tick, by its label."""
     phases: list[tuple[str, float, float]]
-    """Each with its left edge and its width."""
+    """The name, left edge and width of each phase of the rollout."""
 
 
 def plot_tracks(rollouts: Mapping[str, Mapping[str, Array]]) -> list[Plot]:
-    """A plot for each component of each track. Every engine's rollout has `time`, `phase` and the same tracks."""
+    """Plot each component of each track. Every engine's rollout must have `time`, `phase` and the same tracks."""
     first: Mapping[str, Array] = next(iter(rollouts.values()), {})
     plots = []
     for track in (name for name in first if name not in ("time", "phase")):
@@ -66,6 +70,7 @@ def _plot(title: str, time: Array, phases: Array, series: Mapping[str, Array]) -
 
 
 def ticks(low: float, high: float, most: int = 7) -> Array:
+    """Return round values between `low` and `high`, at a spacing that divides the range into at most `most` parts."""
     power = 10 ** math.floor(math.log10((high - low) / most))
     step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= most)
     return step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)

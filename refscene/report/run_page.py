@@ -1,4 +1,4 @@
-"""`report.html`: one run, for its owner. It shows θ."""
+"""A run's `report.html`. It shows θ, so it is for the run's owner alone."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,15 +12,18 @@ from refscene.scene.theta import Parameter
 
 @dataclass(frozen=True)
 class RunPage:
+    """The contents of a run's report."""
+
     record: dict[str, Any]
     parameters: dict[str, Parameter]
     derived: dict[str, float]
     views: list[Path]
-    """From the run's folder; each image's own folder is its state."""
+    """The rendered images, relative to the run's folder. Each image's parent folder names the scene's state in it."""
     checks: dict[str, dict[str, list[Check]]]
+    """The checks, by stage and then by group."""
     plots: list[plot.Plot]
     observations: dict[str, str]
-    """The text of each."""
+    """The text of each observation package, by its name."""
 
     def html(self) -> str:
         tables = {stage: _side_by_side(groups) for stage, groups in self.checks.items()}
@@ -29,7 +32,7 @@ class RunPage:
 
 
 def _side_by_side(groups: dict[str, list[Check]]) -> list[dict[str, list[Check]]]:
-    """Groups that ran the same checks share a table, with a column each."""
+    """Arrange groups of checks in tables. Groups that ran the same checks share a table, with a column each."""
     tables: dict[tuple[str, ...], dict[str, list[Check]]] = {}
     for name, checks in groups.items():
         tables.setdefault(tuple(check.id for check in checks), {})[name] = checks

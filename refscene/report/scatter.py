@@ -9,11 +9,13 @@ from refscene.report.plot import ticks
 
 SIZE = 200
 Point = tuple[str, float, float]
-"""Its name, x and y."""
+"""A point's label, x and y."""
 
 
 @dataclass(frozen=True)
 class Scatter:
+    """A scatter plot in the SVG's coordinates. Both axes have the same ticks."""
+
     title: str
     axes: tuple[str, str]
     series: dict[str, list[Point]]
@@ -21,7 +23,7 @@ class Scatter:
 
 
 def scatter(title: str, axes: tuple[str, str], series: Mapping[str, Sequence[Point]], *, log: bool) -> Scatter:
-    """A point far above or below the range of x is drawn at the edge."""
+    """Lay out a scatter plot. A point whose y is far outside the range of x is drawn at the edge."""
 
     def scaled(value: float) -> float:
         return float(np.log10(value)) if log else value
@@ -39,7 +41,7 @@ def scatter(title: str, axes: tuple[str, str], series: Mapping[str, Sequence[Poi
         factors = (1,) if high - low > 1.8 else (1, 2, 5)
         marks = np.outer(10.0 ** np.arange(np.floor(low), high), factors).ravel()
     return Scatter(
-        title + " (log scale)" * log,
+        f"{title} (log scale)" if log else title,
         axes,
         {
             name: [(f"{label} {x:g}, {y:g}".strip(), place(x), SIZE - place(y)) for label, x, y in points]

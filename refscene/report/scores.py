@@ -1,8 +1,9 @@
-"""Scores as text and as a page, for whoever owns the scenes. They show θ."""
+"""Scores as text and as an HTML page. Both show θ, so they are for the scenes' owner alone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from refscene.errors import plural
 from refscene.report.pages import templates
 from refscene.report.scatter import SIZE, Scatter, scatter
 from refscene.report.tables import Table
@@ -18,12 +19,15 @@ _MISSING = (
 
 @dataclass(frozen=True)
 class ScorePage:
+    """The report of one set of answers' scores, and optionally of their comparison with a second set."""
+
     scores: Scores
     comparison: Comparison | None
     names: tuple[str, str | None]
-    """Of the answers, and of those that they are compared with."""
+    """The name of the answers, and the name of those that they are compared with."""
 
     def parts(self, listed: int) -> Iterator[str | Table]:
+        """Yield the report's paragraphs and tables. At most `listed` of the scenes that were not scored are listed."""
         if self.comparison:
             yield from _comparison(self.comparison, self.names)
         yield from _scores(self.scores, self.names[0], listed)
@@ -31,6 +35,7 @@ class ScorePage:
             yield from _scores(self.comparison.second, str(self.names[1]), listed)
 
     def text(self) -> str:
+        """Render the report for a terminal, with a question mark for each character that is not printable."""
         text = "\n\n".join(part if isinstance(part, str) else part.text() for part in self.parts(_LISTED))
         return "".join(letter if letter == "\n" or letter.isprintable() else "?" for letter in text)
 
@@ -43,43 +48,44 @@ class ScorePage:
         return templates().get_template("scores.html").render(name=self.names[0], parts=parts, plots=plots, size=SIZE)
 
 
-def _shown(value: object) -> str:
+def _cell(value: object) -> str:
+    """Format a value for a table: a float to four decimals, and None as an empty cell."""
     return f"{value:.4f}" if isinstance(value, float) else str(value or "")
 
 
 def _scores(scores: Scores, name: str, listed: int) -> Iterator[str | Table]:
-    total, simulated = len(scores.scenes), f", simulated on {scores.engine}" * bool(scores.engine)
+    total = len(scores.scenes)
+    simulated = f", simulated on {scores.engine}" if scores.engine else ""
     counts = ", ".join(f"{count} {status}" for status, count in scores.counts.items())
     kind = "held-out" if scores.held_out else "development"
-    yield f"{name}: {total} {kind} scene{'s' * (total > 1)} under {scores.condition}{simulated}. Answers: {counts}."
+    yield f"{name}: {plural(total, f'{kind} scene')} under {scores.condition}{simulated}. Answers: {counts}."
     if scores.strays:
-        more = f" and {len(scores.strays) - _LISTED} more" * (len(scores.strays) > _LISTED)
+        more = f" and {len(scores.strays) - _LISTED} more" if len(scores.strays) > _LISTED else ""
         yield f"Not read, since no scene has such an id: {', '.join(scores.strays[:_LISTED])}{more}."
     if total == 1:
         yield from _scene(next(iter(scores.scenes.values())))
         return
-    lines, partly = scores.summary, any(line.answered < line.scenes for line in scores.summary.values())
-    rows = [
-        (
-            measure,
-            line.unit,
-            f"{line.answered}/{line.scenes}",
-            *map(_shown, (line.error, line.baseline, line.difference)),
-        )
-        + (_shown(line.answered_error and line.answered_error.mean),) * partly
-        for measure, line in lines.items()
-    ]
-    headings = ("measure", "scale", "answered", "error", "baseline", "error − baseline", *["if answered"] * partly)
+    some_unanswered = any(line.answered < line.scenes for line in scores.summary.values())
+    headings: tuple[str, ...] = ("measure", "scale", "answered", "error", "baseline", "error − baseline")
+    if some_unanswered:
+        headings += ("if answered",)
+    rows = []
+    for measure, line in scores.summary.items():
+        errors = map(_cell, (line.error, line.baseline, line.difference))
+        row: tuple[str, ...] = (measure, line.unit, f"{line.answered}/{line.scenes}", *errors)
+        if some_unanswered:
+            row += (_cell(line.answered_error and line.answered_error.mean),)
+        rows.append(row)
     yield Table("Mean errors, with 95% intervals", headings, rows)
-    if partly:
+    if some_unanswered:
         yield _MISSING
-    if failed := [
+    failed = [
         (id, s.status, " ".join((s.message or "").split())) for id, s in scores.scenes.items() if s.status != "scored"
-    ]:
+    ]
+    if failed:
         failed.sort(key=lambda row: row[1] == "missing")
-        yield Table(
-            "Not scored" + f", the first {listed}" * (len(failed) > listed), ("id", "status", "why"), failed[:listed]
-        )
+        title = f"Not scored, the first {listed}" if len(failed) > listed else "Not scored"
+        yield Table(title, ("id", "status", "why"), failed[:listed])
 
 
 def _scene(scene: SceneScore) -> Iterator[str | Table]:
@@ -90,13 +96,13 @@ def _scene(scene: SceneScore) -> Iterator[str | Table]:
             key,
             f"{score.truth:g}",
             "none" if score.estimate is None else f"{score.estimate:g}",
-            *map(_shown, (score.error, score.baseline_error)),
-            score.scale + ", acts on nothing in this scene" * score.inert,
+            *map(_cell, (score.error, score.baseline_error)),
+            f"{score.scale}, acts on nothing in this scene" if score.inert else score.scale,
         )
         for key, score in scene.theta.items()
     ]
     if behaviour := scene.behaviour:
-        rows.append(("behaviour", "", "", _shown(behaviour.error), _shown(behaviour.baseline_error), "0 to 1"))
+        rows.append(("behaviour", "", "", _cell(behaviour.error), _cell(behaviour.baseline_error), "0 to 1"))
     if rows:
         yield Table("Errors", ("measure", "truth", "estimate", "error", "baseline", "scale"), rows)
     if any(score.estimate is None for score in scene.theta.values()):
@@ -111,15 +117,15 @@ def _rebuilt(rebuilt: RebuiltScore) -> Iterator[str | Table]:
     rows = [
         (
             label,
-            *(map(_shown, dict(errors).values()) if errors else ("missing", "", "")),
-            _shown(rebuilt.masks.get(label)),
+            *(map(_cell, dict(errors).values()) if errors else ("missing", "", "")),
+            _cell(rebuilt.masks.get(label)),
         )
         for label, errors in rebuilt.bodies.items()
     ]
     yield Table("Bodies", ("label", "centre (m)", "size (m)", "surface (m)", "mask (1 − IoU)"), rows)
     if rebuilt.joints:
         rows = [
-            (label, *(map(_shown, dict(errors).values()) if errors else ("missing, or of another kind", "", "")))
+            (label, *(map(_cell, dict(errors).values()) if errors else ("missing, or of another kind", "", "")))
             for label, errors in rebuilt.joints.items()
         ]
         yield Table("Joints", ("label", "axis (degrees)", "travel (relative)", "offset (m)"), rows)
@@ -128,7 +134,7 @@ def _rebuilt(rebuilt: RebuiltScore) -> Iterator[str | Table]:
 
 
 def _comparison(comparison: Comparison, names: tuple[str, str | None]) -> Iterator[str | Table]:
-    left_out = f" {comparison.unpaired} that only one of them has are left out." * bool(comparison.unpaired)
+    left_out = f" {comparison.unpaired} that only one of them has are left out." if comparison.unpaired else ""
     yield (
         f"First: {names[0]}, under {comparison.first.condition}. Second: {names[1]}, under "
         f"{comparison.second.condition}. Paired on {comparison.paired} scenes, on the parameters that both withhold."
@@ -139,7 +145,7 @@ def _comparison(comparison: Comparison, names: tuple[str, str | None]) -> Iterat
             name,
             pair.unit,
             str(pair.scenes),
-            *map(_shown, (pair.first.mean, pair.second.mean, pair.difference)),
+            *map(_cell, (pair.first.mean, pair.second.mean, pair.difference)),
             f"{pair.first_better}:{pair.second_better}",
         )
         for name, pair in comparison.measures.items()

@@ -1,4 +1,4 @@
-"""A sweep's CSV and page, for its owner. They show θ."""
+"""A sweep's CSV file and HTML page. Both show θ, so they are for the sweep's owner alone."""
 
 import csv
 import io
@@ -18,6 +18,8 @@ _THUMBNAIL_PX = 400
 
 
 class Picture(NamedTuple):
+    """An image in the sweep's gallery, and the file that it links to."""
+
     caption: str
     image: Path
     link: Path
@@ -25,6 +27,8 @@ class Picture(NamedTuple):
 
 @dataclass
 class CheckRate:
+    """How often one check passed over a sweep's runs, and its criterion with the smallest margin in any run."""
+
     id: str
     title: str
     group: str
@@ -34,14 +38,20 @@ class CheckRate:
     tightest_run: str = ""
 
     def add(self, check: Check, run: str) -> None:
-        self.ran += check.status != "not_applicable"
-        self.passed += check.status == "passed"
-        if (found := check.tightest) and (not self.tightest or (found.margin or 0) < (self.tightest.margin or 0)):
+        """Count one run's outcome of the check."""
+        if check.status != "not_applicable":
+            self.ran += 1
+        if check.status == "passed":
+            self.passed += 1
+        found = check.tightest
+        if found and (not self.tightest or (found.margin or 0) < (self.tightest.margin or 0)):
             self.tightest, self.tightest_run = found, run
 
 
 @dataclass(frozen=True)
 class SweepPage:
+    """The contents of a sweep's report."""
+
     name: str
     counts: dict[str, int]
     failures: list[str]
@@ -52,6 +62,7 @@ class SweepPage:
     gallery: list[Picture]
 
     def csv(self) -> str:
+        """Render one row for each run, with the columns of θ, times and margins last."""
         columns = sorted(dict.fromkeys(key for row in self.rows for key in row), key=_column_group)
         writer = csv.DictWriter(text := io.StringIO(), columns)
         writer.writeheader()
@@ -59,7 +70,7 @@ class SweepPage:
         return text.getvalue()
 
     def html(self, folder: Path) -> str:
-        """Links are from `folder`, where the page will be."""
+        """Render the page. Its links are relative to `folder`, where the page will be saved."""
         pictures = [
             (p.caption, data_uri(p.image, _THUMBNAIL_PX), quote(Path(os.path.relpath(p.link, folder)).as_posix()))
             for p in self.gallery
@@ -75,5 +86,5 @@ def _column_group(name: str) -> int:
 
 
 def _as_text(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula, such as the override `+a=1`."""
+    """Put a quote before text that a spreadsheet would run as a formula, such as the override `+a=1`."""
     return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

@@ -9,6 +9,8 @@ _WIDEST_PADDING = 48
 
 @dataclass(frozen=True)
 class Table:
+    """A titled table whose cells are text."""
+
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -25,5 +27,5 @@ class Table:
 
 
 def literal(text: str) -> str:
-    """Markdown that shows this very text, in a table's cell too."""
+    """Escape text so that Markdown shows it literally and on one line, even in a table's cell."""
     return re.sub(r"[\\`*_\[\]<>|&~$@#]", r"\\\g<0>", " ".join(text.splitlines()))

@@ -1,1 +1,1 @@
-"""A run's scene in the browser, with live physics. It only reads the run."""
+"""The viewer, which shows a run's scene in the browser with live physics. It never writes to the run."""

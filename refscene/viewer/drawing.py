@@ -20,8 +20,19 @@ _PLATE_M = 0.004
 
 
 class Drawing:
+    """The scene's meshes in the browser, and the markers of its joints' travel limits.
+
+    The meshes are grouped into parts. A part is a moving body, or all the fixed surfaces whose names share their first
+    segment.
+
+    Args:
+        api: The scene API of a viser server.
+        visuals: The surfaces that were read from the saved USD.
+        scene: The scene, for its joints.
+        on_click: A function that is called with the name of a part that is clicked.
+    """
+
     def __init__(self, api: Any, visuals: SavedVisuals, scene: Scene, on_click: Callable[[str], None]) -> None:
-        """A part is a moving body, or all of something fixed that shares the first piece of a name."""
         self._parts: dict[str, list[SavedSurface]] = defaultdict(list)
         for surface in visuals.surfaces:
             self._parts[surface.body or surface.name.partition("/")[0]].append(surface)
@@ -45,9 +56,11 @@ class Drawing:
 
     @property
     def names(self) -> list[str]:
+        """The names of the parts."""
         return list(self._parts)
 
     def move(self, poses: Mapping[str, Array]) -> None:
+        """Move parts to their poses in the world, and skip each whose pose has not changed or is not finite."""
         for name in poses.keys() & self._frames.keys():
             if np.isfinite(poses[name]).all() and (
                 name not in self._shown or np.abs(poses[name] - self._shown[name]).max() > 1e-5
@@ -56,13 +69,14 @@ class Drawing:
                 self._shown[name] = poses[name]
 
     def extent(self, name: str) -> tuple[Array, float]:
-        """A part's middle in the world, and its size."""
+        """Return the centre of a part's bounding box in the world frame, and the length of its diagonal."""
         pose = self._shown.get(name, np.array([0, 0, 0, 1.0, 0, 0, 0]))
         points = pose[:3] + rotation(pose[3:]).apply(np.vstack([s.triangles.points for s in self._parts[name]]))
         return (points.min(axis=0) + points.max(axis=0)) / 2, float(np.linalg.norm(np.ptp(points, axis=0)))
 
 
 def _mesh(surfaces: list[SavedSurface], look: SavedLook) -> Any:
+    """Merge surfaces that share a look into one mesh."""
     parts = [surface.triangles for surface in surfaces]
     starts = np.cumsum([0, *(len(part.points) for part in parts)])
     image = look.texture and Image.fromarray(np.round(255 * look.texture.colors()[::-1] ** (1 / 2.2)).astype(np.uint8))
@@ -84,7 +98,7 @@ def _mesh(surfaces: list[SavedSurface], look: SavedLook) -> Any:
 
 
 def _marker(scene: Scene, joint: Joint, position: float) -> dict[str, Array]:
-    """The box round what a joint moves, at one of its positions. For a slide, only the leading face of that box."""
+    """Return the box round a joint's child at one position of the joint. For a slide, return only its leading face."""
     body = scene.body(joint.child)
     frame, box = body.pose.matrix() @ joint.frame.matrix(), bounds(body)
     axis = frame[:3, "XYZ".index(joint.axis)]

@@ -1,4 +1,4 @@
-"""A live simulation and all that can be done to it. It knows nothing of the browser, and is for one thread."""
+"""The viewer's live simulation, and everything that can be done to it. It does not depend on the browser."""
 
 from collections.abc import Iterator
 
@@ -25,23 +25,29 @@ _IK = IkSettings(iterations=300, damping=0.05, position_tolerance_m=1e-3, orient
 _HOME = Timing(move_s=1.5, dwell_s=0.4)
 _SETTLE_S = 0.25
 RECORDING = "recording"
+"""The key of a recorded episode in `Live.recordings`, beside the engines' stored rollouts."""
 
 
 class Live:
+    """A run's scene on a physics engine, to be stepped, commanded and reset from one thread.
+
+    A script, which is a family's plan or a stored track, may drive the simulation. Any command or reset ends it.
+    """
+
     def __init__(self, run: Run, config: RunConfig, recording: Recording | None = None) -> None:
         self.config, self.scene = config, run.scene
         engine = open_engine(config.engines[0], config.isaac.python)
         self._trial = Trial(engine, run.usd, self.scene, config.robot, run.ground_truth.plans)
         self.plans, self.arms = self._trial.plans, {p.name: self._trial.arm(p.name) for p in self.scene.robots}
         labelled = LabelledScene(self.scene, {})
-        self.joints, self._loose = labelled.joints, labelled.free_bodies
+        self.joints, self._free_bodies = labelled.joints, labelled.free_bodies
         rollouts = sorted((run.folder / DEMO).glob("rollout_*.npz"))
         self.recordings = {path.stem.removeprefix("rollout_"): Track.of_rollout(path) for path in rollouts}
         if recording:
             public = LabelledScene(self.scene, config.family.labels(self.scene.without_physics()))
             self.recordings[RECORDING] = Track.of_recording(recording, public)
         self.simulation = engine.load(run.usd)
-        self._rest = self.poses()
+        self._first_poses = self.poses()
         self._script: Iterator[None] | None = None
         self.playing, self.time_s, self.phase, self.status = True, 0.0, "", "Ready."
         self.verdict: Check | None = None
@@ -50,29 +56,34 @@ class Live:
         self.simulation.close()
 
     def poses(self) -> dict[str, Array]:
+        """Return each moving body's pose in the world frame, as x, y, z, qw, qx, qy, qz, by name."""
         return dict(zip(self.simulation.body_names, self.simulation.body_poses(), strict=True))
 
     def step(self) -> None:
-        """One step of the simulation, or of the rollout that is being played."""
+        """Take one step of the simulation, or of the script that is being played."""
         if self._script is None:
             self.simulation.step()
-        elif next(self._script, True):
+        elif next(self._script, True):  # a script yields None at each step, so this is true once it has ended
             self._script, self.phase = None, ""
         self.time_s += self.simulation.dt
 
     @property
     def scripted(self) -> bool:
+        """Whether a script is being played."""
         return self._script is not None
 
     def _take_over(self, status: str) -> None:
+        """Stop any script, forget its verdict, and show a new status."""
         self._script, self.phase, self.status, self.verdict = None, "", status, None
 
     def reset_simulation(self) -> None:
+        """Load the scene afresh, at time zero."""
         self.simulation.close()
         self.simulation, self.time_s = self._trial.engine.load(self._trial.usd), 0.0
         self._take_over("The simulation is as it was loaded.")
 
     def reset_robots(self) -> None:
+        """Put every robot at its home position at once."""
         for arm in self.arms.values():
             home = arm.robot.home(arm.placement)
             self._target(arm, home)
@@ -81,6 +92,7 @@ class Live:
         self._take_over("The robot is at home.")
 
     def reset_joint(self, name: str) -> None:
+        """Put one of the scene's joints at zero at once."""
         place_joint(self.simulation, name, 0.0)
         self._take_over(f"{name} is at zero.")
 
@@ -88,9 +100,11 @@ class Live:
         return [self.simulation.joint_names.index(name) for name in arm.joints]
 
     def positions(self, arm: Arm) -> Array:
+        """Return the measured positions of a robot's driven joints."""
         return self.simulation.joint_positions()[self._columns(arm)]
 
     def targets(self, arm: Arm) -> Array:
+        """Return the drive targets of a robot's joints."""
         return self.simulation.targets()[self._columns(arm)]
 
     def _target(self, arm: Arm, positions: ArrayLike) -> None:
@@ -106,16 +120,17 @@ class Live:
         self._take_over("Commanded.")
 
     def tcp(self, arm: Arm) -> Array:
-        """In the world, by the engine's pose of the hand."""
+        """Return the 4 × 4 pose of the tool centre point in the world frame, from the engine's pose of the hand."""
         hand = self.poses()[arm.name(arm.robot.spec.hand)]
         return transform(hand[:3], rotation(hand[3:]).as_matrix()) @ transform(arm.robot.spec.tcp_offset_m)
 
     def chain_gap_m(self, arm: Arm) -> float:
-        """Between that, and where the URDF's kinematics put the TCP."""
-        own = arm.placement.base.matrix() @ arm.robot.tcp_pose(self.positions(arm)[: len(arm.robot.arm)])
-        return float(np.linalg.norm(own[:3, 3] - self.tcp(arm)[:3, 3]))
+        """Return the distance between the tool centre point as the engine has it and as the URDF's kinematics do."""
+        by_urdf = arm.placement.base.matrix() @ arm.robot.tcp_pose(self.positions(arm)[: len(arm.robot.arm)])
+        return float(np.linalg.norm(by_urdf[:3, 3] - self.tcp(arm)[:3, 3]))
 
     def reach(self, arm: Arm, position: ArrayLike, roll_pitch_yaw_deg: ArrayLike) -> None:
+        """Command the tool centre point to a pose in the world frame. If IK misses it, only the status changes."""
         goal = transform(position, Rotation.from_euler("xyz", roll_pitch_yaw_deg, degrees=True).as_matrix())
         count = len(arm.robot.arm)
         found = solve_ik(arm.robot, np.linalg.inv(arm.placement.base.matrix()) @ goal, self.positions(arm)[:count], _IK)
@@ -127,14 +142,18 @@ class Live:
             self.status = f"IK misses by {misses}: nothing commanded."
 
     def start_task(self, name: str) -> None:
+        """Start playing one of the family's plans."""
         self._take_over(f"Running the scripted {name}.")
         self._script, self.playing = self._task(self.plans[name]), True
 
     def _task(self, plan: Plan) -> Iterator[None]:
-        """The arm goes home from wherever it is, and all else is put back, since the plan starts from there."""
+        """Play a plan step by step, and then judge it.
+
+        First the arm goes home from wherever it is and everything else is put back, because the plan starts from there.
+        """
         arm, count = self.arms[plan.robot], len(self.config.robot.arm)
-        placement, now = arm.placement, self.targets(arm)
-        timing = unhurried(arm.robot, now[:count] - placement.home, _HOME)
+        placement, current = arm.placement, self.targets(arm)
+        timing = unhurried(arm.robot, current[:count] - placement.home, _HOME)
         home = Waypoint(
             name="home",
             tcp=(0.0, 0.0, 0.0),
@@ -142,7 +161,9 @@ class Live:
             finger_opening_m=placement.finger_opening_m,
             timing=timing,
         )
-        inside = np.clip(now, *np.transpose([joint.limits for joint in arm.robot.driven]))  # PhysX rounds its targets
+        inside = np.clip(
+            current, *np.transpose([joint.limits for joint in arm.robot.driven])
+        )  # PhysX rounds its targets
         here = placement.model_copy(
             update={"home": tuple(inside[:count]), "finger_opening_m": inside[count:].min(initial=1)}
         )
@@ -151,8 +172,8 @@ class Live:
         )
         for joint in self.joints:
             place_joint(self.simulation, joint, 0.0)
-        for body in self._loose:
-            self.simulation.set_body_state(body, self._rest[body], np.zeros(6))
+        for body in self._free_bodies:
+            self.simulation.set_body_state(body, self._first_poses[body], np.zeros(6))
         start = self._settled()
         yield from self._follow(arm, *plan.targets(arm.robot, placement, self.simulation.dt))
         self.verdict = verdict = self.config.family.task_verdict(
@@ -175,11 +196,12 @@ class Live:
             yield
 
     def start_replay(self, name: str) -> None:
+        """Start playing one of the tracks in `recordings`."""
         self._take_over(f"Playing {self.recordings[name].title}.")
         self._script, self.playing, self.time_s = self._replay(self.recordings[name]), True, 0.0
 
     def _replay(self, track: Track) -> Iterator[None]:
-        """Each state is put in place and stepped once, since PhysX moves links only then."""
+        """Play a track. Each state is put in place and stepped once, because PhysX moves links only during a step."""
         order = [track.joint_names.index(name) for name in self.simulation.joint_names]
         for positions, poses, self.phase in zip(track.positions[:, order], track.poses, track.phases, strict=True):
             self.simulation.set_targets(positions)

@@ -16,11 +16,14 @@ from refscene.viewer.live import Live
 from refscene.viewer.orbit import ZOOM, Sight
 
 Action = Callable[[], object]
-_WAYS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, 1), "Down": (0, -1)}
+_DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, 1), "Down": (0, -1)}
 _SHOWN_AS = {"revolute": (np.degrees(1), "°"), "prismatic": (1000.0, "mm")}
+"""The scale and the unit in which each kind of joint's position is shown."""
 
 
 class Panel:
+    """The viewer's side panel in a viser server, with the drawing of the scene that it controls."""
+
     def __init__(self, server: Any, live: Live, visuals: SavedVisuals) -> None:
         self._server, self._gui, self.live = server, server.gui, live
         self._events: queue.SimpleQueue[Action] = queue.SimpleQueue()
@@ -28,7 +31,7 @@ class Panel:
         """What each control does, by its label."""
         self.inputs: dict[str, Any] = {}
         self._sliders: list[tuple[Any, Arm, int, float]] = []
-        server.scene.configure_environment_map("apartment", environment_intensity=0.25)  # at 1, paint is all white
+        server.scene.configure_environment_map("apartment", environment_intensity=0.25)  # at 1, paint looks white
         self._gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
         self._gui.main_panel.dock_right()
         self.drawing = Drawing(server.scene, visuals, live.scene, self._select)
@@ -59,14 +62,16 @@ class Panel:
         self._gui.add_button_group(label, list(actions)).on_click(self._pressed(actions))
 
     def _pressed(self, actions: Mapping[str, Action]) -> Any:
-        async def pressed(event: Any) -> None:  # viser calls these in order, and plain functions from a pool
+        async def pressed(event: Any) -> None:  # async, since viser calls plain functions in any order
             self._events.put(actions[event.target.value])
 
         return pressed
 
     def _input(self, handle: Any, action: Callable[[Any], object] | None = None) -> Any:
+        """Register an input under its label, and queue `action` with its value whenever a user changes it."""
+
         async def changed(event: Any) -> None:
-            if action and event.client:  # else it is only being kept up to date
+            if action and event.client:  # an event with no client is the panel's own update
                 self._events.put(partial(action, handle.value))
 
         self.inputs[handle.label] = handle
@@ -134,7 +139,7 @@ class Panel:
             self._look(lambda sight: sight.pan(right, up))
 
         for label, move in (("Orbit", orbit), ("Pan", pan)):
-            self._buttons(label, {name: partial(move, *way) for name, way in _WAYS.items()})
+            self._buttons(label, {name: partial(move, *direction) for name, direction in _DIRECTIONS.items()})
         self._buttons(
             "Zoom",
             {"In": lambda: self._look(lambda s: s.zoom(ZOOM)), "Out": lambda: self._look(lambda s: s.zoom(1 / ZOOM))},
@@ -154,7 +159,7 @@ class Panel:
             client.camera.fov = np.radians(camera.fovy_deg + 8)
 
     def _look(self, move: Callable[[Sight], Sight]) -> None:
-        """Each browser moves from where its mouse has left it."""
+        """Apply a move to each browser's camera, from wherever its user's mouse has left it."""
         self.sight = move(self.sight)
         for client in self._server.get_clients().values():
             with client.atomic():
@@ -163,30 +168,28 @@ class Panel:
                 )
 
     def handle_events(self) -> None:
+        """Carry out the actions that browsers have queued. Call this from the thread that simulates."""
         while not self._events.empty():
             self._events.get()()
 
     def refresh(self) -> None:
-        """All but the drawing, which is moved more often."""
+        """Update the status, the tables and the sliders. The drawing is moved separately, and more often."""
         live, simulation = self.live, self.live.simulation
         state = "playing" if live.playing else "paused"
-        clock = f"{live.time_s:.2f} s, {state}, on {live.config.engines[0]}" + f". Phase: {live.phase}" * bool(
-            live.phase
-        )
+        clock = f"{live.time_s:.2f} s, {state}, on {live.config.engines[0]}"
+        if live.phase:
+            clock += f". Phase: {live.phase}"
         self._status.content = _table("status", [[clock], [live.status]])
         rows: list[Sequence[str]] = []
         for name, joint in live.joints.items():
-            index, (low, high), unit = (
-                simulation.joint_names.index(name),
-                joint.limits,
-                "m" if joint.kind == "prismatic" else "rad",
-            )
+            index, (low, high) = simulation.joint_names.index(name), joint.limits
+            unit = "m" if joint.kind == "prismatic" else "rad"
             position, speed = simulation.joint_positions()[index], simulation.joint_velocities()[index]
             rows += [(name, f"{position:z.4f} {unit}", f"{speed:z.3f} {unit}/s", f"{low:g} to {high:.3g}")]
         self._joints.content = _table("joints", rows)
         for name, arm in live.arms.items():
             self._feedback[name].content = self._arm_feedback(arm)
-        if self._events.empty():  # or a slider that is being dragged would jump back
+        if self._events.empty():  # otherwise a slider that is being dragged would jump back
             for slider, arm, index, scale in self._sliders:
                 slider.value = float(np.clip(round(scale * live.targets(arm)[index], 1), slider.min, slider.max))
 

@@ -1,4 +1,4 @@
-"""Work every control with no browser, and measure what it did."""
+"""Operate every control of the viewer with no browser, and measure what it did."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,7 @@ _NUDGE_DEG, _NUDGE_M = 8.0, 0.03
 
 
 def self_test(panel: Panel) -> Iterator[Check]:
+    """Operate each of a panel's controls, and yield a check of its effect."""
     live, do = panel.live, panel.actions
     do["Time Pause"]()
     paused = live.playing
@@ -45,7 +46,7 @@ def self_test(panel: Panel) -> Iterator[Check]:
 
 
 def _run(panel: Panel) -> None:
-    """Through the script, or else for long enough to settle."""
+    """Step to the end of the script, or with no script for long enough to settle. Then update the display."""
     live, scripted = panel.live, panel.live.scripted
     until = live.time_s + _SETTLE_S
     while live.scripted if scripted else live.time_s < until:

@@ -12,6 +12,8 @@ from refscene.scene.values import Array
 
 @dataclass(frozen=True)
 class Track:
+    """A stored motion that the viewer can play: joint positions, free bodies' poses and a phase for each step."""
+
     title: str
     joint_names: list[str]
     positions: Array
@@ -21,6 +23,7 @@ class Track:
 
     @classmethod
     def of_rollout(cls, path: Path) -> "Track":
+        """Read a rollout that a run stored as `rollout_<engine>.npz`."""
         title = f"the rollout that {path.stem.removeprefix('rollout_')} stored"
         with np.load(path) as stored:
             joints, bodies, phases = (stored[name].tolist() for name in ("joint_names", "free_bodies", "phase"))
@@ -28,7 +31,7 @@ class Track:
 
     @classmethod
     def of_recording(cls, recording: Recording, labelled: LabelledScene) -> "Track":
-        """Each recorded state is held until the next."""
+        """Make the track of a recorded episode, in which each recorded state is held until the next."""
         manifest, tables, result = recording.manifest, recording.tables, recording.manifest.result
         rows = np.searchsorted(tables["states/step"], np.arange(result.steps + 1), side="right") - 1
         free = [manifest.body_names.index(name) for name in labelled.free_bodies]

@@ -1,4 +1,4 @@
-"""`benchmark`: run a policy, episode by episode, in lockstep with simulation time."""
+"""The `benchmark` extension, which runs a policy episode by episode, in lockstep with simulation time."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -19,60 +19,74 @@ from refscene.errors import ActionError, ConfigError
 from refscene.scene.values import NonNegative, Positive
 
 _COAST_S = 1.5
-"""After `done`, for the arm to reach its last targets. The goals then still get their time to hold."""
+"""The time that the arm gets to reach its last targets after `done`. The goals' time to hold is added to it."""
 _Limit = Annotated[Positive, Field(le=86_400)]
 
 
 @register_config("benchmark")
 class BenchmarkConfig(CollectingConfig):
+    """The policy that a benchmark runs, its episodes and its time limits."""
+
     episode_num: Annotated[int, Field(strict=True, ge=1, le=1_000_000)] = 1
+    """The number of episodes to play."""
     action_frequency: OrTask[Positive] = "task"
+    """The rate of the policy's actions, in Hz of simulation time."""
     timeout_per_episode: OrTask[Positive | None] = "task"
-    """In simulation time."""
+    """An episode's time limit in simulated seconds, or null for none."""
     goals: tuple[AnyGoal, ...] = ()
-    """With none, those of the family's task."""
+    """The goals to judge. If there are none, those of the family's task are judged."""
     instruction: str | None = None
+    """The task in words. Null takes the descriptions of `goals`, or without those the family's instruction."""
     hold_s: Annotated[NonNegative, Field(le=600)] | None = None
+    """How long all the goals must hold together, in simulated seconds. Null takes the family's value."""
     policy: AnyPolicy
     required_observer_names: tuple[str, ...] = ()
+    """The names of the collector's observers that the policy is shown. If there are none, it is shown all."""
     terminate_sim_when_finished: bool = True
+    """Whether the simulation ends after the last episode. If it does not, a server may take over."""
     workers: Annotated[int, Field(strict=True, ge=1, le=256)] = 1
+    """The number of processes that share the episodes."""
     action_timeout_s: _Limit = 60.0
+    """The real seconds that the policy may take for one action."""
     start_timeout_s: _Limit = 600.0
-    """For making the policy, and for its reset and warm-up. These two are in real time."""
+    """The real seconds that the policy may take to be made, and again for each reset and warm-up."""
     in_process: bool = False
+    """Whether the policy runs in the simulation's process, as a debugger needs. No real-time limit applies then."""
 
     leads = True
 
 
 @register_model("benchmark")
 class Benchmark(Extension):
+    """The extension that asks a policy for actions at a fixed rate, and ends each episode on success or failure."""
+
     config: BenchmarkConfig
     commands = True
     _link: PolicyLink | None = None
 
     def enable(self, sim: Simulator) -> None:
         super().enable(sim)
-        config, own = self.config, sim.task
+        config, task = self.config, sim.task
         described = " ".join(goal.description for goal in config.goals if goal.description)
         changes = {
-            "name": "" if config.goals else own.name,
-            "goals": config.goals or own.goals,
-            "instruction": config.instruction or (described if config.goals else own.instruction),
-            "hold_s": own.hold_s if config.hold_s is None else config.hold_s,
+            "name": "" if config.goals else task.name,
+            "goals": config.goals or task.goals,
+            "instruction": config.instruction or (described if config.goals else task.instruction),
+            "hold_s": task.hold_s if config.hold_s is None else config.hold_s,
         }
-        sim.task = own.model_copy(update=changes)
+        sim.task = task.model_copy(update=changes)
         if not sim.task.goals:
             raise ConfigError("The family has no task, so the benchmark needs goals of its own.")
-        policy = own.expert if isinstance(config.policy, ExpertConfig) else config.policy
+        policy = task.expert if isinstance(config.policy, ExpertConfig) else config.policy
         if not policy:
             raise ConfigError("The family has no expert. Give the benchmark another policy.")
         shared = config.collected(sim).only(config.required_observer_names, "required_observer_names")
         added = Observers.of(policy.observers(), sim).members
-        cameras = {(member.group, member.name) for member in added if member.group == "sensor"}  # of its own size
+        # The policy's observer of a camera replaces the collector's, because it may ask for another image size.
+        cameras = {(member.group, member.name) for member in added if member.group == "sensor"}
         self._observers = Observers([*(m for m in shared.members if (m.group, m.name) not in cameras), *added])
-        self._rate_hz = own.action_hz if config.action_frequency == "task" else config.action_frequency
-        self._timeout_s = own.timeout_s if config.timeout_per_episode == "task" else config.timeout_per_episode
+        self._rate_hz = task.action_hz if config.action_frequency == "task" else config.action_frequency
+        self._timeout_s = task.timeout_s if config.timeout_per_episode == "task" else config.timeout_per_episode
         self._beat = Beat("action_frequency", self._rate_hz, self.world.steps_per_second)
         self._identity = policy.identity()
         self._link, self._has_loaded = PolicyLink(policy, config.in_process, lambda: sim.interrupted), False
@@ -97,6 +111,7 @@ class Benchmark(Extension):
             self._ask("begin", self._observe(), self.config.start_timeout_s)
 
     def _load(self) -> bool:
+        """Start the policy unless it is running, and return whether it runs. A first failure is a `ConfigError`."""
         assert self._link
         try:
             if not self._link.loaded:
@@ -139,11 +154,12 @@ class Benchmark(Extension):
             self._done, self._last_step = reply["gives_up"] or ("policy_done", ""), min(last, self._last_step or last)
 
     def _ask(self, call: str, observation: dict[str, Any] | None, timeout_s: float) -> dict[str, Any] | None:
+        """Call the policy and return its reply. If the policy fails, end the episode and return None."""
         assert self._link
         try:
             reply = self._link.ask(call, observation, timeout_s)
         except PolicyFailure as failure:
-            if failure.args[0] == "config":  # no rate would mean anything
+            if failure.args[0] == "config":  # a success rate means nothing for a misconfigured policy
                 raise ConfigError(failure.args[1]) from failure
             self.sim.end(*failure.args)
             return None

@@ -1,4 +1,4 @@
-"""What an observer is, and a set of them."""
+"""The base class of observers, and a set of observers that are read together."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
@@ -14,10 +14,11 @@ from refscene.errors import ConfigError, unknown
 
 
 class Observer(ABC):
-    """Each `observe_x` of its config is answered by its method `x`."""
+    """A reader of one robot, camera, object or task. Each `observe_x` of its config is answered by its method `x`."""
 
     kind: ClassVar[str] = "observer"
     group: ClassVar[str]
+    """The first key of the observer's data in an observation, such as "robot"."""
 
     def __init__(self, config: Any, sim: Simulator) -> None:
         self.config, self.name, self.sim, self.world = config, config.name, sim, sim.world
@@ -25,22 +26,27 @@ class Observer(ABC):
 
     @classmethod
     @abstractmethod
-    def subjects(cls, sim: Simulator, config: Any) -> Iterable[str]: ...
+    def subjects(cls, sim: Simulator, config: Any) -> Iterable[str]:
+        """Return the names that the config's `name` is matched against."""
 
     def constants(self) -> dict[str, Any]:
-        """Plain data that never changes."""
+        """Return the plain data that never changes, such as joint limits."""
         return {}
 
     def observe(self) -> dict[str, Any]:
+        """Read the current value of each field that the config turns on."""
         return {name: read() for name, read in self._readers.items()}
 
 
 class Observers:
+    """A set of observers whose data is gathered into one observation."""
+
     def __init__(self, members: Sequence[Observer]) -> None:
         self.members = members
 
     @classmethod
     def of(cls, configs: Iterable[ObserverConfig], sim: Simulator) -> "Observers":
+        """Make one observer for each name that each config's pattern matches."""
         members: dict[tuple[str, str], Observer] = {}
         for config in configs:
             model = model_of(config)
@@ -57,9 +63,10 @@ class Observers:
         return cls(list(members.values()))
 
     def only(self, names: Sequence[str], key: str) -> "Observers":
-        """All of them, if no name is given. `key` is the config's."""
+        """Keep the observers of some names, or all if none is given. `key` is the config key, for error messages."""
+        known = [member.name for member in self.members]
         for name in names:
-            if name not in (known := [member.name for member in self.members]):
+            if name not in known:
                 raise ConfigError(f"{key}: {unknown('observer', name, known)}")
         return Observers([member for member in self.members if member.name in names or not names])
 
@@ -68,10 +75,11 @@ class Observers:
         return [member.constants() for member in self.members]
 
     def constants(self) -> Observation:
+        """Gather the observers' data that never changes."""
         return self._gather(self._constants)
 
     def observe(self, constants: bool = False, cameras: Collection[str] | None = None) -> Observation:
-        """With `cameras`, the other sensors are left empty."""
+        """Read all the observers, with their constants if asked. If `cameras` is given, no other camera is read."""
         parts = [
             member.observe() if cameras is None or member.group != "sensor" or member.name in cameras else {}
             for member in self.members

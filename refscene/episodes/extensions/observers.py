@@ -1,4 +1,4 @@
-"""The built-in observers. None of them has a way to θ."""
+"""The built-in observers. None of them reports θ."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -14,6 +14,8 @@ from refscene.scene.values import Array
 
 @register_model("robot_observer")
 class RobotObserver(Observer):
+    """The observer of a robot's joints, gripper and poses. Poses are in the world frame."""
+
     group = "robot"
 
     @classmethod
@@ -44,6 +46,8 @@ class RobotObserver(Observer):
 
 @register_model("sensor_observer")
 class SensorObserver(Observer):
+    """The observer of a camera's images and matrices."""
+
     group = "sensor"
 
     def __init__(self, config: SensorObserverConfig, sim: Simulator) -> None:
@@ -75,6 +79,8 @@ class SensorObserver(Observer):
 
 @register_model("object_observer")
 class ObjectObserver(Observer):
+    """The observer of an object's true pose in the world frame, and of the joints that hold it."""
+
     group = "object"
 
     @classmethod
@@ -88,7 +94,7 @@ class ObjectObserver(Observer):
         return self.world.pose(self.name)[3:]
 
     def scale(self) -> Array:
-        """Bodies are built at their true size."""
+        """Return ones, because bodies are built at their true size."""
         return np.ones(3)
 
     def joint_positions(self) -> Array:
@@ -97,11 +103,13 @@ class ObjectObserver(Observer):
 
 @register_model("task_observer")
 class TaskObserver(Observer):
+    """The observer of the task's instruction, its goals and the judge's current verdict."""
+
     group = "task"
 
     @classmethod
     def subjects(cls, sim: Simulator, config: Any) -> Iterable[str]:
-        """An episode has one task, under whatever name the observer gives it."""
+        """Return one name, because an episode has one task: the config's name, or `task` if that is a pattern."""
         return [config.name if config.name.isidentifier() else "task"]
 
     def constants(self) -> dict[str, Any]:

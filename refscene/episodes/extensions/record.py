@@ -1,4 +1,4 @@
-"""`record`: keep each episode's observations, states and commands."""
+"""The `record` extension, which saves each episode's observations, states and commands."""
 
 from contextlib import suppress
 from functools import partial
@@ -34,21 +34,32 @@ if TYPE_CHECKING:
     from refscene.episodes.recordings.writer import Files
 
 TASK_SUMMARY = "task_summary.json"
-_NEEDS = {"video": "rgb", "preview_video": "rgb", "png_depth": "depth"}
+_IMAGE_NEEDED_BY = {"video": "rgb", "preview_video": "rgb", "png_depth": "depth"}
 _ROWS_AT_ONCE = 64
 
 
 @register_config("record")
 class RecorderConfig(CollectingConfig):
+    """What a recorder saves, and where."""
+
     backend_root_path: UserPath
+    """The folder in which each take gets a subfolder of recordings."""
     record_backend: Literal["lfs"] = "lfs"
+    """The kind of storage, which can only be the local file system."""
     record_fps: OrTask[Annotated[int, Field(strict=True, ge=1)]] = "task"
+    """The number of frames in a simulated second. Every command is saved, whatever this is."""
     postprocess_list: tuple[Literal["hdf5", "video", "png_depth", "preview_video"], ...] = ()
+    """The optional outputs: lossless images in `record.h5`, videos, depth as PNG, and a preview of all cameras."""
     use_recorder_step: bool = True
+    """Whether frames are numbered from 1. Otherwise they are numbered by their physics step."""
     record_observer_names: tuple[str, ...] = ()
+    """The names of the collector's observers to record. If there are none, all are recorded."""
     record_task_summary: bool = False
+    """Whether to write `task_summary.json`, with the instruction and the result."""
     record_theta: bool = False
+    """Whether to write `hidden.json`, with θ and the seed."""
     queue_size: Annotated[int, Field(strict=True, ge=1, le=10_000)] = 16
+    """How many writes may be pending before the simulation waits."""
 
     extra = "episodes"
 
@@ -58,6 +69,8 @@ class RecorderConfig(CollectingConfig):
 
 @register_model("record")
 class Recorder(Extension):
+    """The extension that writes each episode to a folder, from a background thread."""
+
     config: RecorderConfig
     _files: "Files | None" = None
 
@@ -69,9 +82,11 @@ class Recorder(Extension):
         self._beat = Beat("record_fps", self._fps, self.world.steps_per_second)
         sensors = (member for member in self._observers.members if member.group == "sensor")
         kinds = {sensor.name: [kind for kind in IMAGES if kind in sensor.config.fields] for sensor in sensors}
-        self._images = {name: own for name, own in kinds.items() if own}
+        self._images = {name: observed for name, observed in kinds.items() if observed}
         for product in config.postprocess_list:
-            if (kind := _NEEDS.get(product)) and not any(kind in own for own in self._images.values()):
+            if (kind := _IMAGE_NEEDED_BY.get(product)) and not any(
+                kind in observed for observed in self._images.values()
+            ):
                 raise ConfigError(f"postprocess_list has {product}, and no recorded sensor has observe_{kind}: true.")
 
     def begin(self) -> None:
@@ -87,7 +102,11 @@ class Recorder(Extension):
         tables.file["first_commands"] = np.reshape(list(map(world.command_of, world.robots)), (-1, len(joints)))
         for key, value in _action(0, 0, Request("", joints, np.zeros(7)), joints, joints).items():
             tables.declare(f"actions/{key}", value)
-        self._backlog, self._rows, self._stated = Backlog(config.queue_size), list[tuple[str, dict[str, Any]]](), -1
+        self._backlog, self._rows, self._last_state_step = (
+            Backlog(config.queue_size),
+            list[tuple[str, dict[str, Any]]](),
+            -1,
+        )
         self._beat.restart()
 
     def tick(self) -> None:
@@ -114,9 +133,10 @@ class Recorder(Extension):
         self._note("actions", _action(world.steps, list(world.robots).index(request.robot), request, command, measured))
 
     def _note_state(self) -> None:
-        if self._stated != self.world.steps:
-            self._stated = self.world.steps
-            self._note("states", {"step": self._stated, **vars(self.world.state)})
+        """Keep the world's state as a row of `states/`, at most once a step."""
+        if self._last_state_step != self.world.steps:
+            self._last_state_step = self.world.steps
+            self._note("states", {"step": self._last_state_step, **vars(self.world.state)})
 
     def _note(self, group: str, row: dict[str, Any]) -> None:
         self._rows.append((group, row))
@@ -124,6 +144,7 @@ class Recorder(Extension):
             self._hand_over()
 
     def _hand_over(self) -> None:
+        """Pass the rows that have been kept to the writing thread."""
         assert self._files
         rows, self._rows, tables = self._rows, [], self._files.tables
 
@@ -146,6 +167,7 @@ class Recorder(Extension):
             self._folder.rename(self._folder.with_suffix(""))
 
     def _describe(self, result: EpisodeResult) -> None:
+        """Write the episode's manifest, and its task summary and θ if they are asked for."""
         sim, world, folder = self.sim, self.world, self._folder
         result = result.model_copy(update={"detail": ""})  # an error's text may quote a path, and so a seed
         task = sim.task.model_dump(mode="json", include={"name", "instruction", "goals", "hold_s"})
@@ -199,6 +221,7 @@ class Recorder(Extension):
 
 
 def _action(step: int, robot: int, request: Request, dispatched: Array, measured: Array) -> dict[str, Any]:
+    """Make one row of the `actions/` tables."""
     return {
         "step": step,
         "robot": robot,

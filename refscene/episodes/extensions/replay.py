@@ -1,4 +1,4 @@
-"""`replay`: show a recording's states again, or give its actions to an engine and see whether the same happens."""
+"""The `replay` extension, which shows a recording's states again, or simulates its actions and compares the outcome."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -28,7 +28,7 @@ _POSE_FIELDS = ("x", "y", "z", "qw", "qx", "qy", "qz")
 
 
 class ReplayCameraConfig(Frozen):
-    """One of the episode's cameras, or with an `eye` and a `target` a new one."""
+    """A camera that films a replay: one of the episode's by its name, or a new one with an `eye` and a `target`."""
 
     name: Name
     eye: Vec3 | None = None
@@ -40,13 +40,22 @@ class ReplayCameraConfig(Frozen):
 
 @register_config("replay")
 class ReplayConfig(ExtensionBaseConfig):
+    """The recording to replay, and how to replay and film it."""
+
     hdf5_path: UserPath
+    """The recorded episode's folder, or its `record.h5`."""
     scene_cfg_path: UserPath | None = None
+    """The run that holds the recording's scene. Null looks for it under `output_root`."""
     mode: Literal["state", "action"] = "state"
+    """Whether bodies are put where they were (`state`), or the recorded actions are simulated again (`action`)."""
     spawnable_names: tuple[str, ...] = ()
+    """The robots and objects that move in a replay by state. If there are none, all move."""
     replay_camera_cfgs: tuple[ReplayCameraConfig, ...] = ()
+    """The cameras to film with. If there are none, a replay by state or a path-traced one uses the episode's."""
     path_trace: bool = False
+    """Whether the videos are path-traced, in place of the preview renderer's."""
     tolerance: NonNegative | None = None
+    """The largest difference from the recording that passes. Null is 0 on the same engine, and 0.01 on another."""
 
     leads = True
     extra = "episodes"
@@ -54,6 +63,8 @@ class ReplayConfig(ExtensionBaseConfig):
 
 @register_model("replay")
 class Replay(Extension):
+    """The extension that leads one recorded episode again, films it, and writes `replay.json`."""
+
     config: ReplayConfig
     commands = True
 
@@ -68,7 +79,7 @@ class Replay(Extension):
         self._manifest, self._tables, self._by_state = recording.manifest, recording.tables, config.mode == "state"
         if (world.joint_names, world.body_names) != (self._manifest.joint_names, self._manifest.body_names):
             raise ConfigError(f"{recording.folder} has other joints or bodies than its scene.")
-        if self._by_state and any(own.stereotype == "record" for own in sim.config.enabled.values()):
+        if self._by_state and any(other.stereotype == "record" for other in sim.config.enabled.values()):
             raise ConfigError("A replay by state simulates nothing, so it cannot be recorded. Use mode=action.")
         if config.spawnable_names and not self._by_state:
             raise ConfigError("spawnable_names goes with mode=state: in a replay by action, everything is simulated.")
@@ -82,22 +93,22 @@ class Replay(Extension):
         usual = 0.0 if self._same_engine else _OTHER_ENGINE_TOLERANCE
         self._tolerance = usual if config.tolerance is None else config.tolerance
         cameras = config.replay_camera_cfgs
-        self._own_cameras = Sensors(world, self._manifest.wrist_camera, self._manifest.cameras)
+        self._recorded_cameras = Sensors(world, self._manifest.wrist_camera, self._manifest.cameras)
         if not cameras and (self._by_state or config.path_trace):
-            cameras = tuple(ReplayCameraConfig(name=name) for name in self._own_cameras.usual)
+            cameras = tuple(ReplayCameraConfig(name=name) for name in self._recorded_cameras.usual)
         self._sensors = {camera.name: self._sensor(camera) for camera in cameras}
         if len(self._sensors) < len(cameras):
             raise ConfigError("Two of replay_camera_cfgs have one name.")
         self._tracer = sim.prepared.open_path_tracer() if config.path_trace else None
 
-    def _sensor(self, own: ReplayCameraConfig) -> Sensor:
-        if not (own.eye or own.target):
-            return self._own_cameras.get(own.name).resized(own.width, own.height)
+    def _sensor(self, config: ReplayCameraConfig) -> Sensor:
+        if not (config.eye or config.target):
+            return self._recorded_cameras.get(config.name).resized(config.width, config.height)
         try:
-            camera = Camera(**own.model_dump(include={"eye", "target", "fovy_deg"}), width=640, height=480)
+            camera = Camera(**config.model_dump(include={"eye", "target", "fovy_deg"}), width=640, height=480)
         except ValidationError as error:
-            raise ConfigError(explain(error, f"replay_camera_cfgs.{own.name}")) from error
-        return Sensor(camera).resized(own.width, own.height)
+            raise ConfigError(explain(error, f"replay_camera_cfgs.{config.name}")) from error
+        return Sensor(camera).resized(config.width, config.height)
 
     def episodes(self) -> list[int]:
         return [self._manifest.result.episode]
@@ -140,7 +151,10 @@ class Replay(Extension):
             self.sim.end("replayed")
 
     def _repeat(self, row: int) -> None:
-        """From what was requested, so that a change to either that or the dispatched command shows at its own step."""
+        """Dispatch a recorded action again, and compare the resulting command with the recorded one.
+
+        Starting from the request makes a change to either the request or the command show at its own step.
+        """
         actions = {name.removeprefix("actions/"): self._tables[name][row] for name in _ACTION_TABLES}
         robot, self._action = self._manifest.robots[actions["robot"]], row + 1
         self.sim.dispatch([Request(robot, actions["requested"], actions["requested_ee_pose"])])
@@ -151,7 +165,7 @@ class Replay(Extension):
         world, state = self.world, self.world.state
         self._compare("states/joint_positions", world.joint_names, recorded.joint_positions, state.joint_positions)
         poses = state.body_poses.copy()
-        poses[(poses[:, 3:] * recorded.body_poses[:, 3:]).sum(axis=1) < 0, 3:] *= -1  # the same turn
+        poses[(poses[:, 3:] * recorded.body_poses[:, 3:]).sum(axis=1) < 0, 3:] *= -1  # q and -q are the same rotation
         names = [f"{body}/{field}" for body in world.body_names for field in _POSE_FIELDS]
         self._compare("states/body_poses", names, recorded.body_poses.ravel(), poses.ravel())
         if self._same_engine:
@@ -160,6 +174,7 @@ class Replay(Extension):
             )
 
     def _compare(self, table: str, names: Sequence[str], recorded: Array, replayed: Array) -> None:
+        """Update the drift, and keep the first difference that exceeds the tolerance."""
         if not names:
             return
         recorded, replayed = (

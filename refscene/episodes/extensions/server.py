@@ -1,4 +1,4 @@
-"""`server`: let other programs read and command the simulation over HTTP."""
+"""The `server` extension, which lets other programs read and command the simulation over HTTP."""
 
 import ipaddress
 import os
@@ -20,27 +20,35 @@ from refscene.episodes.stereotype import register_config, register_model
 from refscene.errors import ConfigError, UnavailableError
 
 _SHORTEST_TOKEN = 16
-_LOOK_UP_S = 0.2
+_PAUSED_POLL_S = 0.2
 _MOST_LAG_S = 0.25
-"""A slow machine runs in slow motion, and does not race to catch up."""
+"""The most lost time that real-time play makes up. A slow machine runs in slow motion, and never races to catch up."""
 _Call = tuple[Callable[[], Any], Future[Any]]
 
 
 @register_config("server")
 class ServerConfig(ExtensionBaseConfig):
+    """Where the server listens, and what its clients may see."""
+
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
+    """The address to listen on. Any but a loopback address needs a token."""
     port: Annotated[int, Field(strict=True, ge=1024, le=65535)] = 8080
     debug: bool = False
-    """It logs requests. Flask's debugger is never on, since it runs what a client sends."""
+    """Whether requests are logged. Flask's debugger is never on, because it runs what a client sends."""
     token_env: str = "REFSCENE_TOKEN"
+    """The name of the environment variable that holds the token that clients must send."""
     real_time: bool = True
+    """Whether the simulation starts out running by itself. Otherwise it moves only when a client asks for steps."""
     spawnable_names: tuple[str, ...] = ()
+    """The robots and objects that clients may ask about. If there are none, they may ask about all."""
 
     extra = "episodes"
 
 
 @register_model("server")
 class Server(Extension):
+    """The extension that answers HTTP requests between physics steps, and leads the episodes when no other does."""
+
     config: ServerConfig
     commands = True
     interrupted_as = "stopped"
@@ -53,7 +61,7 @@ class Server(Extension):
         config, world = self.config, self.world
         chosen = [world.require("spawnable", name) for name in config.spawnable_names]
         self._playback = Playback(sim, self, chosen or [*world.robots, *world.objects], playing=config.real_time)
-        self._due = 0.0
+        self._next_step_due = 0.0
         self._calls: queue.SimpleQueue[_Call] = queue.SimpleQueue()
         self._waiting: Future[Any] | None = None
         self._accepting, self._lock = True, threading.Lock()
@@ -71,9 +79,11 @@ class Server(Extension):
             ) from error
         threading.Thread(target=self._listener.serve_forever, args=[0.1], daemon=True).start()
         address = f"http://{f'[{config.host}]' if ':' in config.host else config.host}:{config.port}"
-        sim.say(f"Serving on {address}{', with a token' * bool(token)}. Its routes: {address}/openapi.json")
+        with_token = ", with a token" if token else ""
+        sim.say(f"Serving on {address}{with_token}. Its routes: {address}/openapi.json")
 
     def _token(self) -> str | None:
+        """Read the token, if one is set. Refuse a short one, and a host beyond this machine that has none."""
         config, local = self.config, self.config.host == "localhost"
         with suppress(ValueError):
             local = ipaddress.ip_address(config.host).is_loopback
@@ -91,7 +101,7 @@ class Server(Extension):
         return token or None
 
     def _run(self, call: Callable[[], Any]) -> Any:
-        """From a request's thread."""
+        """Have the simulation's thread make a call, and wait for its result. This runs in a request's thread."""
         future: Future[Any] = Future()
         with self._lock:
             if not self._accepting:
@@ -118,20 +128,21 @@ class Server(Extension):
             if self._waiting:
                 self._waiting.set_result(self._playback.state())
                 self._waiting = None
-            wait_s = max(self._due - time.monotonic(), 0) if self._playback.playing else _LOOK_UP_S
+            wait_s = max(self._next_step_due - time.monotonic(), 0) if self._playback.playing else _PAUSED_POLL_S
             self._serve(wait_s)
-            if self._playback.playing and (now := time.monotonic()) >= self._due:
-                self._due = max(self._due, now - _MOST_LAG_S) + 1 / self.world.steps_per_second
+            if self._playback.playing and (now := time.monotonic()) >= self._next_step_due:
+                self._next_step_due = max(self._next_step_due, now - _MOST_LAG_S) + 1 / self.world.steps_per_second
                 return
         self._playback.owed_steps = max(self._playback.owed_steps - 1, 0)
 
     def _serve(self, wait_s: float) -> None:
+        """Make the next queued call, waiting up to `wait_s` for one to arrive."""
         try:
             call, self._waiting = self._calls.get(timeout=wait_s)
         except queue.Empty:
             return
         try:
-            if (reply := call()) is None:  # it is answered when its steps, or the reset, are done
+            if (reply := call()) is None:  # `tick` replies once the steps or the reset are done
                 return
             self._waiting.set_result(reply)
         except Exception as error:

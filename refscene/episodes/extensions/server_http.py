@@ -1,4 +1,4 @@
-"""The controllers as HTTP routes, with their OpenAPI description."""
+"""Serve the controllers' methods as HTTP routes, with their OpenAPI description."""
 
 import hmac
 import inspect
@@ -29,11 +29,18 @@ Run = Callable[[Callable[[], Any]], Any]
 
 
 def make_app(controllers: Mapping[str, Controller], run: Run, host: str, token: str | None) -> Flask:
-    """`run` has a call made in the simulation's thread, and gives its result."""
+    """Make the Flask app that serves each marked method of each controller at `/<name>/<method>`.
+
+    Args:
+        controllers: The controllers, by name.
+        run: A function that has a call made in the simulation's thread, and returns its result.
+        host: The address that the server listens on.
+        token: The bearer token that every request must carry, if there is one.
+    """
     app = Flask("refscene", static_folder=None)
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES + 1
-    if not token:  # or a web page could reach it, under a name of its own that it points at this machine
+    if not token:  # otherwise a web page could reach the server by pointing its own domain at this machine
         app.config["TRUSTED_HOSTS"] = [*_LOOPBACK_NAMES, host]
     paths = {}
     for group, controller in controllers.items():
@@ -58,6 +65,7 @@ def make_app(controllers: Mapping[str, Controller], run: Run, host: str, token: 
 
 
 def _arguments_of(method: Any) -> type[Frozen]:
+    """Make the model that validates a request's body against a method's signature."""
     fields: dict[str, Any] = {
         name: (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)
         for name, parameter in inspect.signature(method).parameters.items()
@@ -73,6 +81,7 @@ def _call(run: Run, method: Any, model: type[Frozen]) -> dict[str, Any]:
 
 
 def _refusal(error: Exception) -> tuple[dict[str, Any], int]:
+    """Turn an error into a reply and its HTTP status."""
     if isinstance(error, HttpRefusal):
         status, message = error.status, str(error)
     elif isinstance(error, ValidationError):
@@ -81,13 +90,14 @@ def _refusal(error: Exception) -> tuple[dict[str, Any], int]:
         status, message = 422, str(error)
     elif isinstance(error, HTTPException):
         status, message = error.code or 400, f"{error.name}. GET /openapi.json lists the routes."
-    else:  # its text could hold a path, and so the seed
+    else:  # the error's text is not sent, because it could hold a path, and so the seed
         traceback.print_exception(error)
         status, message = 500, "The server failed. Its terminal says why."
     return {"success": False, "msg": message, "data": None}, status
 
 
 def _operation(group: str, method: Any, model: type[Frozen]) -> dict[str, Any]:
+    """Describe one route in OpenAPI's terms. The method's docstring is its summary."""
     reply, schema = {"content": {"application/json": {"schema": _ENVELOPE}}}, model.model_json_schema()
     return {
         "operationId": f"{group}_{method.__name__}",
@@ -108,13 +118,19 @@ def _description(paths: dict[str, Any], has_token: bool) -> dict[str, Any]:
 
 
 class Listener(ThreadedWSGIServer):
+    """The HTTP server, which handles each connection in a thread of its own."""
+
     daemon_threads = False  # so that closing waits for the last replies
 
 
 class LoggingHandler(WSGIRequestHandler):
+    """A request handler that logs each request, and drops a connection that is silent for 10 s."""
+
     timeout = 10
 
 
 class QuietHandler(LoggingHandler):
+    """A request handler that logs nothing."""
+
     def log(self, *_: Any) -> None:
         pass

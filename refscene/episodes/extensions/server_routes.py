@@ -1,4 +1,7 @@
-"""What the server offers. Each marked method is a route, and runs between two steps of the simulation."""
+"""The server's routes. Each method that is marked `@api` is a route, and runs between two steps of the simulation.
+
+A route's docstring is sent to clients, as its summary in `/openapi.json`.
+"""
 
 import base64
 import io
@@ -18,17 +21,22 @@ from refscene.scene.values import Number
 
 Marked = TypeVar("Marked")
 CLASSES: dict[str, Any] = {}
+"""The controller classes, by the first part of their routes' paths."""
 MOST_STEPS = 24_000
 Reply = dict[str, Any]
 
 
 class HttpRefusal(RefsceneError):
+    """A request is refused, with an HTTP status and a message for the client."""
+
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
 
 
 def apiclass(name: str) -> Callable[[Marked], Marked]:
+    """Return a class decorator that serves a controller's routes under `/<name>/`."""
+
     def mark(cls: Marked) -> Marked:
         CLASSES[name] = cls
         return cls
@@ -37,13 +45,14 @@ def apiclass(name: str) -> Callable[[Marked], Marked]:
 
 
 def api(method: Marked) -> Marked:
+    """Mark a controller's method as a route."""
     vars(method)["is_api"] = True
     return method
 
 
 @dataclass
 class Playback:
-    """What the routes share with the server extension: what may be seen, and whether time runs."""
+    """The state that the routes share with the server extension: what clients may see, and whether time runs."""
 
     sim: Simulator
     server: Extension
@@ -67,6 +76,8 @@ class Playback:
 
 
 class Controller:
+    """The base class of a group of routes."""
+
     def __init__(self, playback: Playback) -> None:
         self.playback, self.sim, self.world = playback, playback.sim, playback.sim.world
 
@@ -77,6 +88,8 @@ class Controller:
 
 @apiclass("spawnable")
 class SpawnableRoutes(Controller):
+    """The routes that read robots and objects, and command robots."""
+
     def _known(self, name: str) -> str:
         if name not in self.playback.spawnables:
             raise HttpRefusal(404, unknown("spawnable", name, self.playback.spawnables))
@@ -140,6 +153,8 @@ class SpawnableRoutes(Controller):
 
 @apiclass("sensor")
 class SensorRoutes(Controller):
+    """The routes that list and read the cameras."""
+
     @api
     def list_sensors(self) -> Reply:
         """The names of the cameras."""
@@ -165,6 +180,8 @@ class SensorRoutes(Controller):
 
 @apiclass("task")
 class TaskRoutes(Controller):
+    """The route that reads the task and its verdict."""
+
     @api
     def get_task(self) -> Reply:
         """The instruction, and how the goals stand."""
@@ -179,6 +196,8 @@ class TaskRoutes(Controller):
 
 @apiclass("simulation")
 class SimulationRoutes(Controller):
+    """The routes that control simulation time and episodes."""
+
     @api
     def get_state(self) -> Reply:
         """The episode, its time, and whether it runs by itself."""

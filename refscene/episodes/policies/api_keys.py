@@ -1,4 +1,4 @@
-"""A server's key. A config names the environment variable that holds it, and no message repeats either."""
+"""Read a server's API key from the environment variable that a config names. No message repeats the key or the name."""
 
 import os
 from typing import Annotated
@@ -15,9 +15,11 @@ def _variable(name: str) -> str:
 
 
 KeyVariable = Annotated[str, AfterValidator(_variable)]
+"""The type of a config field that names the environment variable that holds a key."""
 
 
 def read_key(variable: str | None) -> str:
+    """Return the key in an environment variable, or an empty string if no variable is named."""
     key = os.environ.get(variable or "", "").strip()
     if variable and not (key and key.isascii() and key.isprintable()):
         raise ConfigError("The environment variable that api_key_env names is not set, or holds no key.")
@@ -25,4 +27,5 @@ def read_key(variable: str | None) -> str:
 
 
 def without_key(text: str, key: str) -> str:
+    """Replace every occurrence of a key in some text with `[key]`."""
     return text.replace(key, "[key]") if key else text

@@ -1,6 +1,6 @@
-"""The policy's side of a benchmark: it calls the policy's methods in order, and says what went wrong.
+"""The policy's side of a benchmark: call the policy's methods in order, and report what went wrong.
 
-As a program, it is the policy's own process. That is given a config and observations, and never the scene.
+Run as a module, this file is the policy's own process. It is given a config and observations, and never the scene.
 """
 
 import json
@@ -19,14 +19,21 @@ from refscene.episodes.stereotype import model_of
 from refscene.errors import ActionError, ConfigError, InfrastructureError, RefsceneError, unknown
 from refscene.processes.serving import serve_bytes
 
-_MOST_DETAIL = 1000
+_MAX_DETAIL_LENGTH = 1000
 
 
 class Host:
+    """The owner of one policy, which answers the benchmark's `load`, `begin` and `act` calls.
+
+    Args:
+        config: The policy's config, if the policy runs in the benchmark's process. Otherwise `load` brings it.
+    """
+
     def __init__(self, config: PolicyConfig | None = None) -> None:
         self._config = config
 
     def answer(self, message: bytes) -> bytes:
+        """Carry out one packed call, and return the packed reply. An error becomes an end reason and its detail."""
         call, argument = unpack(message)
         try:
             reply = {"load": self._load, "begin": self._begin, "act": self._act}[call](argument)
@@ -41,9 +48,10 @@ class Host:
             reasons = {ActionError: "invalid_action", InfrastructureError: "infrastructure", ConfigError: "config"}
             reason = next((reason for kind, reason in reasons.items() if isinstance(error, kind)), "policy_error")
             detail = str(error) if known else f"{type(error).__name__}: {error}"
-            return pack({"reason": reason, "detail": _plain_text(detail)})
+            return pack({"reason": reason, "detail": _short_detail(detail)})
 
     def _load(self, recipe: dict[str, Any]) -> dict[str, Any]:
+        """Make the policy. In a process of its own, first import the modules that define it."""
         if not self._config:
             sys.path += [folder for folder in recipe["path"] if folder not in sys.path]
             if recipe["script"]:
@@ -55,12 +63,13 @@ class Host:
         return {}
 
     def _begin(self, observation: dict[str, Any]) -> dict[str, Any]:
-        self._first: dict[str, Any] | None = observation
+        self._first_observation: dict[str, Any] | None = observation
         self._policy.reset()
         self._policy.warmup(BenchmarkObservation(**observation))
         return self._needs()
 
     def _needs(self) -> dict[str, Any]:
+        """Ask the policy whether it needs the next observation, and from which cameras."""
         cameras = self._policy.needed_cameras()
         return {
             "needs_observation": bool(self._policy.needs_observation()),
@@ -69,24 +78,29 @@ class Host:
 
     def _act(self, observation: dict[str, Any] | None) -> dict[str, Any]:
         policy = self._policy
-        if fresh := observation or self._first:
-            self._processed, self._first = policy.preprocess_observation(BenchmarkObservation(**fresh)), None
+        if fresh := observation or self._first_observation:
+            self._processed, self._first_observation = (
+                policy.preprocess_observation(BenchmarkObservation(**fresh)),
+                None,
+            )
         action = policy.postprocess_action(policy.compute_action(self._processed))
         if not isinstance(action, BenchmarkAction) or not all(isinstance(a, RobotAction) for a in action.robot_actions):
             raise ActionError("postprocess_action must return a BenchmarkAction that holds RobotActions.")
         return {
-            "actions": list(map(_plain, action.robot_actions)),
+            "actions": list(map(_encode_action, action.robot_actions)),
             "done": bool(action.done),
-            **_reported(action),
+            **_encode_report(action),
             **self._needs(),
         }
 
 
-def _plain_text(detail: str) -> str:
-    return detail[:_MOST_DETAIL].encode(errors="replace").decode()
+def _short_detail(detail: str) -> str:
+    """Cut an error's detail to length, and replace whatever UTF-8 cannot encode."""
+    return detail[:_MAX_DETAIL_LENGTH].encode(errors="replace").decode()
 
 
-def _reported(action: BenchmarkAction) -> dict[str, Any]:
+def _encode_report(action: BenchmarkAction) -> dict[str, Any]:
+    """Check an action's `usage`, `events` and `gives_up`, and return them as plain data."""
     try:
         usage = {str(name): float(amount) for name, amount in action.usage.items()}
         json.dumps(usage, allow_nan=False)
@@ -96,10 +110,10 @@ def _reported(action: BenchmarkAction) -> dict[str, Any]:
         raise ActionError(f"Its usage, events or gives_up is not plain, finite data: {error}.") from error
     if reason not in GIVING_UP:
         raise ActionError(unknown("reason for giving up", str(reason), GIVING_UP))
-    return {"usage": usage, "events": events, "gives_up": action.gives_up and [reason, _plain_text(str(detail))]}
+    return {"usage": usage, "events": events, "gives_up": action.gives_up and [reason, _short_detail(str(detail))]}
 
 
-def _plain(action: RobotAction) -> dict[str, Any]:
+def _encode_action(action: RobotAction) -> dict[str, Any]:
     for name in vars(action):
         if name not in RobotAction.__annotations__:
             raise ActionError(unknown("field of a RobotAction", name, RobotAction.__annotations__))

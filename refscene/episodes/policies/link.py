@@ -14,17 +14,26 @@ from refscene.errors import ConfigError, WorkerError
 from refscene.processes.worker import Program, Worker
 
 HOST = "refscene.episodes.policies.host"
-_INSIDE = "REFSCENE_POLICY_PROCESS"
-_TO_END_S = 2.0
+_IN_POLICY_PROCESS = "REFSCENE_POLICY_PROCESS"
+"""The environment variable that marks a policy's process, so that it cannot start a benchmark of its own."""
+_EXIT_PATIENCE_S = 2.0
 
 
 class PolicyFailure(Exception):
-    """A policy gave no answer. Its arguments are an end reason and the detail."""
+    """A policy gave no answer. The exception's arguments are an end reason and its detail."""
 
 
 class PolicyLink:
+    """The benchmark's connection to a policy.
+
+    Args:
+        config: The policy's config.
+        in_process: Whether the policy runs in this process, where no timeout applies.
+        interrupted: A function that is polled during each wait. When it returns true, the wait is given up.
+    """
+
     def __init__(self, config: PolicyConfig, in_process: bool, interrupted: Callable[[], bool]) -> None:
-        if _INSIDE in os.environ:
+        if _IN_POLICY_PROCESS in os.environ:
             raise ConfigError(
                 "The script that defines the policy is imported by the policy's process, and began the benchmark "
                 "again. Put that part under: if __name__ == '__main__':"
@@ -44,7 +53,7 @@ class PolicyLink:
             "script": script if "__main__" in modules else None,
             "modules": sorted(modules - {"__main__"}),
         }
-        variables = {"PYTHONUNBUFFERED": "1", _INSIDE: "1"}
+        variables = {"PYTHONUNBUFFERED": "1", _IN_POLICY_PROCESS: "1"}
         program = Program.of_module(HOST, variables=variables, folder=Path.cwd(), output="shown", own_session=True)
         self._worker = Worker(program, cancelled=interrupted)
         self.loaded = False
@@ -87,4 +96,4 @@ class PolicyLink:
     def close(self) -> None:
         """End the policy's process, and every process that the policy started."""
         self.loaded = False
-        self._worker.close(_TO_END_S)
+        self._worker.close(_EXIT_PATIENCE_S)

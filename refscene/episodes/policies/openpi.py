@@ -18,16 +18,23 @@ from refscene.scene.values import Array, Positive
 
 @register_config("openpi")
 class OpenpiConfig(PolicyConfig, ServerAddress):
+    """The address of an openpi server, and the layout of its requests and actions."""
+
     robot_name: str = "robot"
     images: dict[str, str] = {"observation/wrist_image": "wrist_cam"}
-    """The camera for each key of a request."""
+    """The camera whose image is sent under each key of a request."""
     image_size: tuple[Pixels, Pixels] = (224, 224)
+    """The images' width and height, in pixels."""
     state: dict[str, Literal["vector", "arm", "gripper"]] = {"observation/state": "vector"}
+    """The part of the robot's state that is sent under each key of a request. `vector` is the arm and the gripper."""
     gripper_at_one: Literal["open", "closed"] = "open"
+    """What the server means by a gripper value of 1."""
     action_space: Literal["position", "delta"] = "position"
-    """With `delta`, each row of a chunk is added to the arm's last target, after `action_scale`."""
+    """Whether a row of actions holds the arm's targets, or steps that are scaled and added to its last targets."""
     action_scale: Positive = 1.0
+    """The factor on the arm's steps in the `delta` action space."""
     actions_per_chunk: Annotated[int, Field(strict=True, ge=1)] = 10
+    """How many rows of each reply are played before the next request."""
 
     def observers(self) -> tuple[ObserverConfig, ...]:
         width, height = self.image_size
@@ -43,6 +50,8 @@ class OpenpiConfig(PolicyConfig, ServerAddress):
 
 @register_model("openpi")
 class OpenpiPolicy(Policy):
+    """A policy that asks an openpi server for a chunk of actions, and plays it row by row."""
+
     config: OpenpiConfig
 
     def __init__(self, config: OpenpiConfig) -> None:
@@ -61,7 +70,7 @@ class OpenpiPolicy(Policy):
         robot = seen.get_robot_observations(config.robot_name)["robot_data"]
         self._layout = layout = JointLayout.of(robot)
         self._target = layout.vector(robot["joint_targets"])
-        vector = self._flipped(layout.vector(robot["joint_positions"])).astype(np.float32)
+        vector = self._convert_gripper(layout.vector(robot["joint_positions"])).astype(np.float32)
         parts = {"vector": vector, "arm": vector[:-1], "gripper": vector[-1:]}
         return {
             **{key: seen.get_sensor_observations(name)["sensor_data"]["rgb"] for key, name in config.images.items()},
@@ -75,11 +84,12 @@ class OpenpiPolicy(Policy):
         return self._chunk.popleft()
 
     def postprocess_action(self, action: Array) -> BenchmarkAction:
-        config, target = self.config, self._flipped(action)
+        config, target = self.config, self._convert_gripper(action)
         if config.action_space == "delta":
             target[:-1] = np.clip(self._target + config.action_scale * target, *self._layout.bounds)[:-1]
         self._target = target
         return BenchmarkAction([self._layout.action(config.robot_name, target)])
 
-    def _flipped(self, vector: Array) -> Array:
+    def _convert_gripper(self, vector: Array) -> Array:
+        """Copy a vector, converting its gripper entry between the server's convention and refscene's, either way."""
         return np.append(vector[:-1], vector[-1] if self.config.gripper_at_one == "open" else 1 - vector[-1])

@@ -15,25 +15,32 @@ _MOST_BYTES = 64 << 20
 
 
 class ServerAddress(Frozen):
+    """The address of a policy server, its key, and how many real seconds to wait for it."""
+
     address: Annotated[str, Field(pattern=r"^wss?://")] = "ws://127.0.0.1:8000"
     api_key_env: KeyVariable | None = None
-    """The environment variable that holds the key."""
+    """The name of the environment variable that holds the server's API key."""
     connect_timeout_s: Positive = 10.0
     reply_timeout_s: Positive = 30.0
 
 
 class ServerError(RefsceneError):
-    """It replied with an error."""
+    """The policy server replied with an error."""
 
 
 class Client:
+    """A WebSocket connection to a policy server."""
+
     def __init__(self, config: ServerAddress) -> None:
         extras.require("episodes", "The openpi client")
         self._config, self._key = config, read_key(config.api_key_env)
         self._socket: Any = None
 
     def connect(self) -> None:
-        """The protocol has no reset. A new connection at least leaves no late reply of the last episode to be read."""
+        """Open a new connection, and close any earlier one.
+
+        The protocol has no reset, but a new connection at least holds no late reply from the last episode.
+        """
         from websockets.exceptions import WebSocketException
         from websockets.sync.client import connect
 
@@ -51,12 +58,19 @@ class Client:
                 ping_interval=None,  # a server answers no ping while its model runs
                 max_size=_MOST_BYTES,
             )
-            self._socket.recv(config.connect_timeout_s)  # its metadata
+            self._socket.recv(config.connect_timeout_s)  # the server's metadata, which is not needed
         except (OSError, WebSocketException) as error:
             raise InfrastructureError(f"The policy server cannot be reached: {error}") from error
 
     def infer(self, request: dict[str, Any], width: int, used: int, rows: int | None = None) -> Array:
-        """The first `used` rows of its chunk, which must have `rows` of them if that is given."""
+        """Send a request, and return the first rows of the chunk of actions in the reply.
+
+        Args:
+            request: The observation, in the server's layout.
+            width: The number of entries that each row must have.
+            used: The number of rows to return, at most.
+            rows: The number of rows that the chunk must have, if that is fixed.
+        """
         from websockets.exceptions import WebSocketException
 
         timeout_s = self._config.reply_timeout_s

@@ -1,4 +1,4 @@
-"""A floor for any success rate: every joint's target takes a random walk."""
+"""A baseline policy, in which every joint's target takes a random walk."""
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from refscene.scene.values import Count, Positive
 
 @register_config("random")
 class RandomConfig(PolicyConfig):
+    """The settings of the `random` policy."""
+
     spread: Positive = 0.1
-    """The walk's standard deviation after a second, in halves of each joint's range."""
+    """The walk's standard deviation after one second, as a fraction of half of each joint's range."""
     stream: Count = 0
+    """The number of the random stream. Another number gives other walks."""
 
     def observers(self) -> tuple[ObserverConfig, ...]:
         return (RobotObserverConfig(name="*", observe_joint_targets=True), *self.observer_cfgs)
@@ -23,6 +26,8 @@ class RandomConfig(PolicyConfig):
 
 @register_model("random")
 class RandomPolicy(Policy):
+    """A policy that walks every joint's target at random. The walk depends on the episode's number and the stream."""
+
     config: RandomConfig
 
     def warmup(self, benchmark_observation: BenchmarkObservation) -> None:
@@ -38,7 +43,7 @@ class RandomPolicy(Policy):
 
     def compute_action(self, observation: BenchmarkObservation) -> BenchmarkAction:
         action = BenchmarkAction()
-        for name, (layout, place) in self._walks.items():
-            place[:] = np.clip(place + self._random.normal(0, self._step, len(place)), -1, 1)
-            action.add_robot_action(layout.action(name, layout.from_unit(place)))
+        for name, (layout, target) in self._walks.items():
+            target[:] = np.clip(target + self._random.normal(0, self._step, len(target)), -1, 1)
+            action.add_robot_action(layout.action(name, layout.from_unit(target)))
         return action

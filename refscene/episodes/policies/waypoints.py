@@ -1,4 +1,4 @@
-"""A scripted policy: it follows a plan's waypoints in joint space, from wherever the arm starts."""
+"""A scripted policy that follows a plan's waypoints in joint space, from wherever the arm starts."""
 
 from collections.abc import Iterator
 from typing import Self
@@ -16,6 +16,8 @@ from refscene.scene.values import Array
 
 @register_config("waypoints")
 class WaypointsConfig(PolicyConfig):
+    """The plan that the `waypoints` policy follows. It may hold nothing that was worked out from θ."""
+
     plan: Plan
 
     @model_validator(mode="after")
@@ -30,6 +32,8 @@ class WaypointsConfig(PolicyConfig):
 
 @register_model("waypoints")
 class WaypointsPolicy(Policy):
+    """A policy that moves through a plan's waypoints in open loop, and then reports that it is done."""
+
     config: WaypointsConfig
 
     def warmup(self, benchmark_observation: BenchmarkObservation) -> None:

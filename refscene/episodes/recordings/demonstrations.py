@@ -1,4 +1,4 @@
-"""Recordings as learners want them: for each frame, what was observed and the command that followed."""
+"""Recordings as training data: for each frame, what was observed and the command that followed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from refscene.scene.values import Array
 
 @dataclass(frozen=True)
 class Demonstration:
+    """A recording seen as a sequence of states, actions and rewards, with one row for each frame."""
+
     recording: Recording
 
     def __len__(self) -> int:
@@ -21,33 +23,36 @@ class Demonstration:
 
     @property
     def cameras(self) -> list[str]:
+        """The names of the cameras that recorded colour images."""
         return [name for name, kinds in self.recording.manifest.images.items() if "rgb" in kinds]
 
     @property
     def names(self) -> list[str]:
-        """Of the entries of a state or an action."""
+        """The names of the entries of a flattened state or action."""
         robots, names = self.recording.manifest.robots, self.recording.manifest.layout.names
         return [f"{robot}/{name}" if len(robots) > 1 else name for robot in robots for name in names]
 
     @cached_property
     def states(self) -> Array:
-        """Shaped (frames, robots, entries), as the actions are."""
+        """The measured arm joints and gripper openings, shaped (frames, robots, entries)."""
         manifest, positions = self.recording.manifest, self.recording.at_frames("joint_positions")
         robots, joints = len(manifest.robots), len(manifest.layout.joint_names)
         return manifest.layout.vector(positions[:, : robots * joints].reshape(len(self), robots, joints))
 
     @cached_property
     def actions(self) -> Array:
+        """The commands in force from each frame on, in the same shape and units as `states`."""
         manifest = self.recording.manifest
         return manifest.layout.vector(np.stack(list(map(self.recording.commands_at_frames, manifest.robots)), axis=1))
 
     @property
     def rewards(self) -> Array:
+        """The reward of each frame: 1 at the last frame of a successful episode, and otherwise 0."""
         return np.append(np.zeros(len(self) - 1), float(self.recording.manifest.result.success))
 
     @property
     def extras(self) -> dict[str, Array]:
-        """What the observers of robots and objects recorded, by `name_field`. Each row is flat."""
+        """The tables that the observers of robots and objects recorded, by `<name>_<field>`, with flat rows."""
         tables = ((path.split("/"), table) for path, table in self.recording.tables.items())
         return {
             f"{parts[2]}_{parts[3]}": table.reshape(len(self), -1)
@@ -57,7 +62,7 @@ class Demonstration:
 
     @property
     def shapes(self) -> dict[str, Any]:
-        """What must be alike throughout a dataset."""
+        """The frame rate, robots and array shapes, which must be the same throughout a dataset."""
         manifest = self.recording.manifest
         return {
             "record_fps": manifest.record_fps,
@@ -67,6 +72,7 @@ class Demonstration:
         }
 
     def provenance(self, with_theta: bool) -> dict[str, Any]:
+        """Describe the episode's scene, policy and result for a dataset's index, with θ and the seed if asked."""
         manifest, hidden = self.recording.manifest, self.recording.hidden if with_theta else None
         result = manifest.result.model_dump(include={"episode", "success", "score", "end_reason"})
         secrets = hidden.model_dump(include={"seed", "theta"}) if hidden else {}
@@ -80,8 +86,9 @@ class Demonstration:
 
 
 def require_exportable(recordings: Sequence[Recording], with_theta: bool) -> None:
+    """Raise a `SetError` unless the recordings are intact, have robots, agree in shape, and hold θ if it is wanted."""
     first = None
-    for recording in (Recording(own.folder) for own in recordings):  # copies, which keep no tables afterwards
+    for recording in (Recording(given.folder) for given in recordings):  # copies, so that no tables stay cached
         folder = recording.folder
         if changed := recording.changed_files():
             raise SetError(f"{folder / changed[0]} was changed or lost after it was recorded.")
@@ -91,8 +98,8 @@ def require_exportable(recordings: Sequence[Recording], with_theta: bool) -> Non
             raise SetError(f"{folder} has no θ. Record with record_theta=true, or leave out --with-theta.")
         shapes = Demonstration(recording).shapes
         first = first or shapes
-        if other := [name for name in shapes if shapes[name] != first[name]]:
+        if differing := [name for name in shapes if shapes[name] != first[name]]:
             raise SetError(
-                f"{folder} and {recordings[0].folder} differ in their {other[0]}: {shapes[other[0]]}, and "
-                f"{first[other[0]]}. Export them apart."
+                f"{folder} and {recordings[0].folder} differ in their {differing[0]}: {shapes[differing[0]]}, and "
+                f"{first[differing[0]]}. Export them apart."
             )

@@ -14,19 +14,24 @@ FORMATS = ("lerobot", "robomimic")
 
 
 SOURCES = "refscene.json"
+"""The file in a dataset that lists each episode's scene and result."""
 
 
 def export_dataset(recordings: list[Recording], form: str, target: Path, with_theta: bool) -> int:
-    """Gives the number of commands that were not given at a frame."""
+    """Write recordings as a dataset in `target`, in the format `form`, which is one of `FORMATS`.
+
+    Returns:
+        The number of commands that were dispatched between frames, and so have no row of their own.
+    """
     require_exportable(recordings, with_theta)
-    sources, unframed = [], []
+    sources, between_frames = [], []
 
     def demonstrations() -> Iterable[Demonstration]:
         for recording in recordings:
-            demo = Demonstration(Recording(recording.folder))  # a copy, whose tables go with it
+            demo = Demonstration(Recording(recording.folder))  # a copy, so that its tables do not stay cached
             sources.append(demo.provenance(with_theta))
             tables = demo.recording.tables
-            unframed.append(np.isin(tables["actions/step"], tables["frames/step"], invert=True).sum())
+            between_frames.append(np.isin(tables["actions/step"], tables["frames/step"], invert=True).sum())
             yield demo
 
     with scratch_folder(target.parent) as scratch:
@@ -34,4 +39,4 @@ def export_dataset(recordings: list[Recording], form: str, target: Path, with_th
         import_module(f"refscene.episodes.recordings.{form}").write(demonstrations(), folder)
         write_json(folder / SOURCES, {"format_version": 1, "format": form, "episodes": sources})
         folder.replace(target)
-    return int(sum(unframed))
+    return int(sum(between_frames))

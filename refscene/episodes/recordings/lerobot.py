@@ -1,4 +1,4 @@
-"""LeRobot's format, v3.0. Each episode has its own table and videos, so memory does not grow with their number."""
+"""Write a LeRobot v3.0 dataset. Each episode has its own table and videos, so one at a time is in memory."""
 
 import json
 from collections import defaultdict
@@ -21,11 +21,12 @@ _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA, _VIDEO = f"data/{_FILE}.parquet", f"videos/{{video_key}}/{_FILE}.mp4"
 _QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
 _MOST_SAMPLES = 200
-"""Of an episode's rows or pixels, for the statistics of the whole set's quantiles and of its images."""
+"""The most rows or pixels of one episode that are kept to estimate the whole dataset's quantiles."""
 _PIXEL_STRIDE = 16
 
 
 def write(demonstrations: Iterable[Demonstration], folder: Path) -> None:
+    """Write demonstrations, with their statistics and metadata, as a dataset in `folder`."""
     tasks: dict[str, int] = {}
     features: dict[str, Any] = {}
     episodes, moments, total = [], defaultdict(list), 0
@@ -61,7 +62,7 @@ def write(demonstrations: Iterable[Demonstration], folder: Path) -> None:
         meta / "episodes" / f"{_FILE.format(chunk_index=0, file_index=0)}.parquet", pa.Table.from_pylist(episodes)
     )
     _write_table(meta / "tasks.parquet", _tasks(list(tasks)))
-    write_json(meta / "stats.json", {name: _statistics(own, features[name]) for name, own in moments.items()})
+    write_json(meta / "stats.json", {name: _statistics(parts, features[name]) for name, parts in moments.items()})
     info = {
         "codebase_version": "v3.0",
         "robot_type": None,
@@ -81,6 +82,7 @@ def write(demonstrations: Iterable[Demonstration], folder: Path) -> None:
 
 
 def _columns(demo: Demonstration, index: int, first: int, task: int) -> dict[str, Array]:
+    """Return the columns of episode `index`, whose first frame is row `first` of the dataset."""
     frames = np.arange(len(demo))
     numbers = {
         "action": demo.actions,
@@ -111,7 +113,7 @@ def _write_table(path: Path, table: Any) -> None:
 
 
 def _tasks(texts: list[str]) -> Any:
-    """LeRobot takes a task's text from the pandas index, which this metadata makes of a column."""
+    """Make the table of tasks. LeRobot reads a task's text from the pandas index, so metadata makes it the index."""
     kinds = {"task_index": ("int64", "int64"), "task": ("unicode", "object")}
     columns = [
         {"name": name, "field_name": name, "pandas_type": pandas, "numpy_type": numpy, "metadata": None}
@@ -122,9 +124,9 @@ def _tasks(texts: list[str]) -> Any:
 
 
 def _write_video(demo: Demonstration, camera: str, path: Path) -> tuple[dict[str, Any], Array]:
-    """The feature, and some of the pixels."""
+    """Write one camera's video. Return its entry in `features`, and a sample of its pixels for the statistics."""
     fps, pixels = demo.recording.manifest.record_fps, []
-    with closing(Video(path, fps, keyframe_every=2)) as video:  # its reader seeks to single frames
+    with closing(Video(path, fps, keyframe_every=2)) as video:  # LeRobot's reader seeks to single frames
         for picture in map(even, demo.recording.images(camera)):
             video.add(picture)
             pixels.append(picture[::_PIXEL_STRIDE, ::_PIXEL_STRIDE].reshape(-1, 3))
@@ -136,6 +138,7 @@ def _write_video(demo: Demonstration, camera: str, path: Path) -> tuple[dict[str
 
 
 def _moments(rows: Array, count: int) -> dict[str, Any]:
+    """Summarise one feature over one episode of `count` frames."""
     sample = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_SAMPLES)).astype(int)]
     return {
         "count": count,
@@ -145,14 +148,22 @@ def _moments(rows: Array, count: int) -> dict[str, Any]:
 
 
 def _statistics(episodes: list[dict[str, Any]], feature: dict[str, Any]) -> dict[str, Any]:
-    of = {name: [episode[name] for episode in episodes] for name in episodes[0]}
-    mean = np.average(of["mean"], axis=0, weights=of["count"])
-    variance = np.average(of["var"] + np.square(of["mean"] - mean), axis=0, weights=of["count"])
+    """Combine the episodes' moments of one feature into its entry in `stats.json`."""
+    gathered = {name: [episode[name] for episode in episodes] for name in episodes[0]}
+    mean = np.average(gathered["mean"], axis=0, weights=gathered["count"])
+    variance = np.average(gathered["var"] + np.square(gathered["mean"] - mean), axis=0, weights=gathered["count"])
     weights = np.concatenate([np.full(len(e["sample"]), e["count"] / len(e["sample"])) for e in episodes])
     quantiles = np.quantile(
-        np.vstack(of["sample"]), list(_QUANTILES.values()), 0, weights=weights, method="inverted_cdf"
+        np.vstack(gathered["sample"]), list(_QUANTILES.values()), 0, weights=weights, method="inverted_cdf"
     )
-    found = {"min": np.min(of["min"], axis=0), "max": np.max(of["max"], axis=0), "mean": mean, "std": np.sqrt(variance)}
+    found = {
+        "min": np.min(gathered["min"], axis=0),
+        "max": np.max(gathered["max"], axis=0),
+        "mean": mean,
+        "std": np.sqrt(variance),
+    }
     found |= dict(zip(_QUANTILES, quantiles, strict=True))
     shape = (-1, 1, 1) if feature["dtype"] == "video" else (-1,)
-    return {name: values.reshape(shape).tolist() for name, values in found.items()} | {"count": [sum(of["count"])]}
+    return {name: values.reshape(shape).tolist() for name, values in found.items()} | {
+        "count": [sum(gathered["count"])]
+    }

@@ -1,4 +1,4 @@
-"""A recorded episode, and how to read one. docs/recordings.md describes its files."""
+"""Find and read recorded episodes. The guide to recordings describes their files."""
 
 import io
 from collections.abc import Iterator
@@ -23,75 +23,112 @@ from refscene.storage.hashing import changed_files, hash_data
 
 MANIFEST, TABLES, HIDDEN = "episode.json", "record.h5", "hidden.json"
 UNFINISHED = ".unfinished"
-"""Ends the name of a folder that is still being written, or whose process was killed."""
-_BOUND = {"success", "score", "end_reason", "identity", "injected"}
+"""The suffix of an episode's folder while it is being written, which stays if its process is killed."""
+_VERDICT_FIELDS = {"success", "score", "end_reason", "identity", "injected"}
 IMAGES = {"rgb": "rgb.jpeg", "depth": "depth.npy", "mask": "mask.png"}
+"""The file name of each kind of image in a frame's folder."""
 
 
 class RecordingManifest(Stored):
+    """The description of a recorded episode, which is stored in its `episode.json`."""
+
     scene_id: str
     family: str
     engine: str
     policy: str | None
+    """The stereotype of the policy that played the episode, if one did."""
     steps_per_second: int
     record_fps: int
     task: dict[str, Any]
-    """Its name, its instruction, its goals and how long they must hold."""
+    """The task's name, instruction and goals, and how long the goals must hold."""
     start: Start
     robots: tuple[str, ...]
     layout: JointLayout
     joint_names: tuple[str, ...]
     body_names: tuple[str, ...]
     observers: dict[str, dict[str, dict[str, Any]]]
-    """What never changes, by group and name."""
+    """The observers' constant data, such as joint limits, by group and name."""
     wrist_camera: Camera | None
     cameras: dict[str, Camera]
-    """Those that were added to the scene's."""
+    """The fixed cameras that the config added to the scene's."""
     images: dict[str, list[str]]
-    """The kinds that each camera has."""
+    """The kinds of image that were recorded, by camera."""
     split: Split | None = None
     hand: str | None = None
+    """The name of the robot's hand link."""
     tcp_offset_m: Vec3 = (0.0, 0.0, 0.0)
+    """The position of the tool centre point in the hand's frame."""
     result: EpisodeResult
     files: Hashes
-    """All but the frames' folders."""
+    """The hashes of the recording's other files, except those in the frames' folders."""
 
 
 class Hidden(Stored):
+    """The scene's seed and θ, which are stored in `hidden.json` only if the recorder is asked for them."""
+
     seed: int
     theta: dict[str, float]
 
 
 def binding(scene_id: str, split: str | None, result: EpisodeResult) -> str:
-    """An attribute of record.h5, by which it cannot pass for another episode's, or take another's verdict."""
-    verdict = hash_data(result.model_dump(mode="json", include=_BOUND))[:16]
+    """Return the text that ties a `record.h5` to its scene, episode, split and verdict.
+
+    It is stored as an attribute of the file, which therefore cannot pass for another episode's or take its verdict.
+    """
+    verdict = hash_data(result.model_dump(mode="json", include=_VERDICT_FIELDS))[:16]
     return f"{scene_id} {result.episode} {split or 'unassigned'} {verdict}"
 
 
 def frame_folder(number: int, camera: str | None = None, cameras: tuple[str, ...] = ()) -> Path:
-    """The first camera's images lie in the frame's folder, and each other's in a folder of its own."""
+    """Return the relative folder of a frame, or of one camera's images in that frame.
+
+    The first of `cameras` keeps its images in the frame's folder, and each other camera in a subfolder.
+    """
     return Path(f"{number:06d}", camera if camera and camera != cameras[0] else "")
 
 
 @dataclass(frozen=True)
 class Recording:
+    """One recorded episode. Its files are read when they are first needed.
+
+    `load_recording` and `find_recordings` return these.
+
+    Examples:
+        ```python
+        from refscene.episodes import find_recordings
+
+        recording = find_recordings("outputs/recordings")[0]
+        print(recording.manifest.result.success)
+        joint_positions = recording.at_frames("joint_positions")
+        commands = recording.commands_at_frames("robot")
+        first_image = next(recording.images("wrist_cam"))
+        ```
+    """
+
     folder: Path
+    """The episode's folder, which holds `episode.json` and `record.h5`."""
 
     @cached_property
     def manifest(self) -> RecordingManifest:
+        """The episode's description: its scene, task, start, names of joints and bodies, cameras and result."""
         return RecordingManifest.read(self.folder / MANIFEST)
 
     @property
     def hidden(self) -> Hidden | None:
-        """Only if the recorder was asked for θ."""
+        """The scene's `seed` and `theta`, or None unless the episode was recorded with `record_theta`."""
         return Hidden.read(self.folder / HIDDEN) if HIDDEN in self.manifest.files else None
 
     def changed_files(self) -> list[str]:
+        """List the files that are missing or do not match their hashes. The frames' folders are not checked."""
         return changed_files(self.folder, self.manifest.files)
 
     @cached_property
     def tables(self) -> dict[str, Array]:
-        """All of record.h5 but its images, by path."""
+        """Every table of `record.h5` except the images, by its path, such as `actions/dispatched`.
+
+        Raises:
+            RunError: The file is missing or damaged.
+        """
         extras.require("episodes", "A recording")
         import h5py
 
@@ -106,12 +143,23 @@ class Recording:
                 file.visititems(read)
         except (OSError, RuntimeError) as error:
             raise RunError(f"{self.folder / TABLES} is missing or damaged: {error}") from error
-        if absent := [name for name in _ALWAYS if name not in found]:
+        if absent := [name for name in _REQUIRED_TABLES if name not in found]:
             raise RunError(f"{self.folder / TABLES} is damaged: it has no {absent[0]}.")
         return found
 
     def images(self, camera: str, kind: str = "rgb", frames: list[int] | None = None) -> Iterator[Array]:
-        """Of some frames or all: from record.h5 if they are there, which is exact, or else from their folders."""
+        """Yield a camera's images, one frame at a time.
+
+        They come from `record.h5` if they are there, which is lossless, and otherwise from the frames' folders.
+
+        Args:
+            camera: The camera's name.
+            kind: "rgb" for sRGB bytes, "depth" for metres along the camera's axis, or "mask" for a segmentation.
+            frames: The indices of the frames to read, from 0. By default all are read.
+
+        Raises:
+            RunError: The camera has no images of that kind, or some cannot be read.
+        """
         numbers, cameras = self.tables["frames/number"].tolist(), self.manifest.images
         rows = range(len(numbers)) if frames is None else frames
         import h5py
@@ -130,18 +178,29 @@ class Recording:
             raise RunError(f"{self.folder} lacks some {kind} of {camera}: {error}") from error
 
     def at_frames(self, name: str) -> Array:
-        """A table of `states/`, with a row for each frame."""
+        """Return a table of the simulation's state, with one row for each frame.
+
+        Args:
+            name: The table's name under `states/`: "joint_positions", "joint_velocities", "body_poses" or "step".
+        """
         return self.tables[f"states/{name}"][np.searchsorted(self.tables["states/step"], self.tables["frames/step"])]
 
     def commands_at_frames(self, robot: str) -> Array:
-        """The command that is in force from each frame on, which is what a policy made of that frame."""
+        """Return the joint targets in force from each frame on, which are the policy's response to that frame.
+
+        Args:
+            robot: The robot's name.
+
+        Returns:
+            An array shaped (frames, joints), in radians or metres, in the order of `manifest.layout.joint_names`.
+        """
         tables, index = self.tables, self.manifest.robots.index(robot)
-        own = tables["actions/robot"] == index
-        commands = np.vstack([tables["first_commands"][index], tables["actions/dispatched"][own]])
-        return commands[np.searchsorted(tables["actions/step"][own], tables["frames/step"], side="right")]
+        robot_rows = tables["actions/robot"] == index
+        commands = np.vstack([tables["first_commands"][index], tables["actions/dispatched"][robot_rows]])
+        return commands[np.searchsorted(tables["actions/step"][robot_rows], tables["frames/step"], side="right")]
 
 
-_ALWAYS = (
+_REQUIRED_TABLES = (
     "first_commands",
     *(f"frames/{name}" for name in ("number", "step", "time_s", "video_time_s", "video_offset_s")),
     *(f"states/{name}" for name in ("step", "joint_positions", "joint_velocities", "body_poses")),
@@ -154,7 +213,24 @@ def _is_image(name: str) -> bool:
 
 
 def load_recording(path: str | Path) -> Recording:
-    """From its folder, or its record.h5."""
+    """Open one recorded episode.
+
+    Args:
+        path: The episode's folder, or its `record.h5` or `episode.json`.
+
+    Raises:
+        RunError: The path is not a recorded episode, or the episode never finished.
+
+    Examples:
+        ```python
+        import refscene
+        from refscene.episodes import load_recording
+
+        take = refscene.run_episodes(refscene.load_config("seed=7", "extension=record"))
+        recording = load_recording(take.recording_folders[0] / "episode_000000")
+        print(recording.tables["frames/time_s"])
+        ```
+    """
     folder = user_path(path)
     folder = folder.parent if folder.name in (TABLES, MANIFEST) else folder
     if folder.name.endswith(UNFINISHED):
@@ -167,7 +243,22 @@ def load_recording(path: str | Path) -> Recording:
 
 
 def find_recordings(path: str | Path) -> list[Recording]:
-    """The finished episodes at or under a path, in order."""
+    """List the finished episodes at or under a path, in the order of their folders' names.
+
+    Args:
+        path: A folder to search at any depth, or one episode.
+
+    Raises:
+        RunError: The path does not exist, or is a file that is not a recorded episode's.
+
+    Examples:
+        ```python
+        from refscene.episodes import find_recordings
+
+        recordings = find_recordings("outputs/recordings")
+        successes = [recording for recording in recordings if recording.manifest.result.success]
+        ```
+    """
     folder = user_path(path)
     if not folder.exists():
         raise RunError(f"{path} does not exist.")

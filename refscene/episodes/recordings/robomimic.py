@@ -1,4 +1,4 @@
-"""robomimic's format: one HDF5 file, with actions in [-1, 1] as the Gymnasium environment takes them."""
+"""Write a robomimic dataset: one HDF5 file, with actions in [-1, 1] as the Gymnasium environment takes them."""
 
 import json
 from collections.abc import Iterable
@@ -12,9 +12,11 @@ from refscene.episodes.recordings.tables import Tables
 
 FILE = "demos.hdf5"
 _GYM_TYPE = 2
+"""The number by which robomimic's `EnvType` knows a Gym environment."""
 
 
 def write(demonstrations: Iterable[Demonstration], folder: Path) -> None:
+    """Write demonstrations to `demos.hdf5` in `folder`."""
     with closing(Tables(folder / FILE)) as tables:
         data, total = tables.file.create_group("data"), 0
         for index, demo in enumerate(demonstrations):
@@ -27,7 +29,9 @@ def write(demonstrations: Iterable[Demonstration], folder: Path) -> None:
             for camera in demo.cameras:
                 for frame, picture in enumerate(demo.recording.images(camera)):
                     tables.add_image(f"{group.name}/obs/{camera}_image", picture)
-                    for _ in range((frame > 0) + (frame == count - 1)):
+                    if frame > 0:
+                        tables.add_image(f"{group.name}/next_obs/{camera}_image", picture)
+                    if frame == count - 1:  # the last frame is its own successor
                         tables.add_image(f"{group.name}/next_obs/{camera}_image", picture)
             total += count
         options = {"action_frequency": manifest.record_fps}

@@ -15,13 +15,15 @@ _BATCH_ROWS = 128
 
 
 class Tables:
+    """A new HDF5 file whose tables grow row by row."""
+
     def __init__(self, path: Path) -> None:
         self.file = h5py.File(path, "w", locking=False, rdcc_nbytes=0)
         self._pending: dict[str, list[Any]] = defaultdict(list)
         self._tables: dict[str, Any] = {}
 
     def declare(self, name: str, like: Any, rows: int = _BATCH_ROWS, **options: Any) -> Any:
-        """The table of a name, made for rows like this one if it is new."""
+        """Return the table of a name. If it is new, create it for rows shaped as `like`, in chunks of `rows`."""
         if name not in self._tables:
             shape, kind = np.shape(like), np.asarray(like).dtype
             self._tables[name] = self.file.create_dataset(
@@ -36,6 +38,7 @@ class Tables:
         return self._tables[name]
 
     def add(self, group: str, row: Mapping[str, Any]) -> None:
+        """Append each value of `row` to the table of its name under `group`."""
         for name, value in row.items():
             rows = self._pending[path := f"{group}/{name}"]
             rows.append(value)
@@ -43,7 +46,7 @@ class Tables:
                 self._flush(path)
 
     def add_image(self, name: str, image: Array) -> None:
-        """Compressed here, since zlib lets other threads run meanwhile."""
+        """Append an image to a table. It is compressed here and not by HDF5, because zlib lets other threads run."""
         table = self.declare(name, image, rows=1, compression="gzip")
         table.resize(len(table) + 1, axis=0)
         table.id.write_direct_chunk((len(table) - 1, *[0] * image.ndim), zlib.compress(image.tobytes(), 1))

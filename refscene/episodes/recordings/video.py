@@ -11,6 +11,8 @@ from refscene.scene.values import Array
 
 
 class Video:
+    """An MP4 file that is being written. The first frame sets its size."""
+
     def __init__(self, path: Path, fps: int, keyframe_every: int | None = None) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = av.open(str(path), "w", format="mp4")
@@ -32,6 +34,6 @@ class Video:
 
 
 def even(rgb: Array) -> Array:
-    """H.264 needs even sides, so an odd one has its last row or column repeated."""
+    """Pad an image to the even sides that H.264 needs, by repeating its last row or column."""
     height, width, _ = rgb.shape
     return np.pad(rgb, ((0, height % 2), (0, width % 2), (0, 0)), "edge") if height % 2 or width % 2 else rgb

@@ -23,7 +23,10 @@ _MOST_DEPTH_MM = 2**16 - 1
 
 
 class Backlog:
-    """Work for one thread, in order. When it is full the caller waits, so nothing is dropped and memory is bounded."""
+    """A queue of calls that one background thread makes in order.
+
+    When the queue is full the caller waits, so nothing is dropped and memory is bounded.
+    """
 
     def __init__(self, size: int) -> None:
         self._queue: queue.Queue[Callable[[], None] | None] = queue.Queue(size)
@@ -40,11 +43,13 @@ class Backlog:
                 self._error = error
 
     def put(self, work: Callable[[], None]) -> None:
+        """Queue a call, or raise the error of an earlier one."""
         if self._error:
             raise self._error
         self._queue.put(work)
 
     def close(self) -> None:
+        """Wait for the queued calls to finish, and raise the first error among them."""
         self._queue.put(None)
         self._thread.join()
         if self._error:
@@ -52,6 +57,15 @@ class Backlog:
 
 
 class Files:
+    """The open files of an episode that is being recorded.
+
+    Args:
+        folder: The episode's folder, which must not exist yet.
+        fps: The videos' frame rate.
+        products: The optional outputs, as in the recorder's `postprocess_list`.
+        cameras: The names of the cameras that record images.
+    """
+
     def __init__(self, folder: Path, fps: int, products: Collection[str], cameras: tuple[str, ...]) -> None:
         folder.mkdir()
         self._folder, self._fps, self._products, self._cameras = folder, fps, products, cameras
@@ -59,6 +73,7 @@ class Files:
         self.tables = self._open.enter_context(closing(Tables(folder / TABLES)))
 
     def frame(self, clock: Mapping[str, Any], observation: Observation) -> None:
+        """Write one frame: its folder, its rows in the tables and its images in the videos. `clock` has its times."""
         folder = self._folder / frame_folder(clock["number"])
         folder.mkdir()
         self.tables.add("frames", clock)
@@ -71,7 +86,8 @@ class Files:
                 state.setdefault(group, {})[name] = {key: np.asarray(value).tolist() for key, value in small.items()}
                 if images:
                     self._images(clock["number"], name, images)
-                    pictures += [images["rgb"]] if "rgb" in images else []
+                if "rgb" in images:
+                    pictures.append(images["rgb"])
         (folder / "state.json").write_text(json.dumps(state))
         if "preview_video" in self._products:
             self._video("preview.mp4").add(np.hstack(list(map(_thumbnail, pictures))))

@@ -1,4 +1,4 @@
-"""From a requested action to the command that is dispatched."""
+"""Check a requested action, and turn it into the joint targets that are dispatched."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,14 +22,19 @@ _FARTHEST_M = 1e3
 
 @dataclass(frozen=True)
 class Request:
-    """A sound action for one robot. NaN stands for what it leaves out."""
+    """A checked action for one robot. NaN stands for whatever the action left out."""
 
     robot: str
+    """The robot's name."""
     joint_positions: Array
+    """The requested target of each driven joint, the arm's and then the fingers', in radians or metres."""
     ee_pose: Array
+    """The requested pose of the tool centre point in the world frame: x, y, z, qw, qx, qy, qz."""
 
 
 class Control:
+    """The translator from actions to joint targets, for all the robots of a scene."""
+
     def __init__(self, robot: Robot, placements: Mapping[str, RobotPlacement]) -> None:
         self._robot, self._arm = robot, len(robot.arm)
         self._to_base = {name: np.linalg.inv(placement.base.matrix()) for name, placement in placements.items()}
@@ -37,6 +42,7 @@ class Control:
         self.limits = np.array([joint.limits for joint in robot.driven])
 
     def request(self, action: RobotAction) -> Request:
+        """Check an action and put it in a fixed layout. An invalid action raises an `ActionError`."""
         if not isinstance(action.robot_name, str) or action.robot_name not in self._to_base:
             raise ActionError(unknown("robot", str(action.robot_name), self._to_base))
         if action.control_mode not in tuple(ControlMode):
@@ -65,12 +71,16 @@ class Control:
         return Request(action.robot_name, positions, pose)
 
     def command(self, request: Request, last: Array) -> tuple[Array, bool]:
-        """The command, and whether the pose was within reach. Nothing measured goes in, so engines agree on it."""
+        """Return the joint targets for a request, and whether its pose was within reach.
+
+        The targets depend on the `last` command and on nothing that is measured, so all engines get the same ones.
+        """
         command, reached = np.where(np.isnan(request.joint_positions), last, request.joint_positions), True
         if not np.isnan(request.ee_pose[0]):
             goal = self._to_base[request.robot] @ matrix_of(request.ee_pose)
             found = solve_ik(self._robot, goal, last[: self._arm], _IK, _CONVERGED)
-            if reached := found.reached:
+            reached = found.reached
+            if reached:
                 command[: self._arm] = found.arm
         return command.clip(*self.limits.T), reached
 

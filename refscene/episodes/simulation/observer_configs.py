@@ -8,24 +8,30 @@ from refscene.episodes.stereotype import Stereotyped, by_stereotype, register_co
 from refscene.scene.camera import Pixels
 
 Observation = dict[str, dict[str, dict[str, Any]]]
-"""By group, name and field."""
+"""Observed values, by group (robot, sensor, object or task), then by name, and then by field."""
 
 
 class ObserverConfig(Stereotyped):
+    """The base class of an observer's config. Each `observe_<field>` that is true turns a field on."""
+
     kind = "observer"
     name: str
-    """Of what it observes, or a shell pattern."""
+    """The name of the robot, camera or object to observe, or a shell pattern that matches several."""
 
     @property
     def fields(self) -> list[str]:
+        """The names of the fields that are turned on."""
         return [key.removeprefix("observe_") for key, value in self if key.startswith("observe_") and value]
 
 
 AnyObserver = Annotated[SerializeAsAny[ObserverConfig], by_stereotype("observer")]
+"""The type of a config field that holds any registered observer's config."""
 
 
 @register_config("robot_observer")
 class RobotObserverConfig(ObserverConfig):
+    """The fields to observe of a robot."""
+
     observe_joint_positions: bool = False
     observe_joint_velocities: bool = False
     observe_joint_targets: bool = False
@@ -36,18 +42,23 @@ class RobotObserverConfig(ObserverConfig):
 
 @register_config("sensor_observer")
 class SensorObserverConfig(ObserverConfig):
+    """The fields to observe of a camera, and the size of its images."""
+
     observe_rgb: bool = False
     observe_depth: bool = False
     observe_mask: bool = False
     observe_intrinsic_matrix: bool = False
     observe_extrinsic_matrix: bool = False
     width: Pixels | None = None
+    """The images' width in pixels. If it is null, it follows from `height`, or else is the camera's own."""
     height: Pixels | None = None
-    """With neither, the camera's own size. With one, the other keeps the camera's shape."""
+    """The images' height in pixels. If it is null, it follows from `width`, or else is the camera's own."""
 
 
 @register_config("object_observer")
 class ObjectObserverConfig(ObserverConfig):
+    """The fields to observe of an object."""
+
     observe_position: bool = False
     observe_rotation: bool = False
     observe_scale: bool = False
@@ -56,4 +67,6 @@ class ObjectObserverConfig(ObserverConfig):
 
 @register_config("task_observer")
 class TaskObserverConfig(ObserverConfig):
+    """The config of the task's observer, which always gives the instruction, the goals and the score."""
+
     name: str = "task"

@@ -21,26 +21,62 @@ from refscene.scene.pose import Pose, apply, matrix_of
 from refscene.scene.values import Array, Frozen
 
 SETTLE_S = 0.25
-"""Before time zero. Bodies are authored a little above what they rest on."""
+"""How long a scene settles before time zero, because bodies are authored a little above what they rest on."""
 _DIVERGED = 1e6
 _RAMP_STEPS = 24
+"""How many steps' worth of drive targets are worked out at once."""
 
 
 class Start(Frozen):
-    """How an episode's start differs from the saved scene."""
+    """The ways in which an episode's start differs from the saved scene."""
 
     joints: dict[str, float] = {}
+    """The starting positions of joints, by their names in `World.joint_names`, in radians or metres."""
     poses: dict[str, Pose] = {}
+    """The starting poses of free bodies in the world frame, by label."""
 
 
 @dataclass(frozen=True)
 class WorldState:
+    """The state of a world at one step."""
+
     joint_positions: Array
+    """The joints' positions in the order of `World.joint_names`, in radians or metres."""
     joint_velocities: Array
+    """The joints' velocities in the order of `World.joint_names`, in radians or metres a second."""
     body_poses: Array
+    """One row of x, y, z, qw, qx, qy, qz for each of `World.body_names`, in the world frame."""
 
 
 class World:
+    """A scene on a physics engine, as goals and extensions read and command it.
+
+    Objects and joints go by their public labels, such as `drawer` and `drawer_slide`. A robot's links and joints are
+    named `<robot>/<name>`. A pose is x, y, z, qw, qx, qy, qz in the world frame, and units are SI and radians. The
+    names are known from the start, but there is no state to read until the first `reset`.
+
+    Args:
+        engine: The physics engine.
+        usd: The path of the scene's USD file.
+        labelled: The scene with its public labels.
+        robot: The model that all the scene's robots share.
+
+    Attributes:
+        engine (Engine): The physics engine.
+        usd (Path): The path of the scene's USD file.
+        labelled (LabelledScene): The scene with its public labels. It holds θ, so no policy may see it.
+        robot (Robot): The model that all the scene's robots share.
+        robots (dict[str, RobotPlacement]): Each robot's base pose and home position, by the robot's name.
+        objects (dict[str, Body]): The bodies that have colliders, fixed or moving, by label.
+        joint_names (tuple[str, ...]): The robots' driven joints and then the scene's moving joints, as in `state`.
+        body_names (tuple[str, ...]): The robots' links and then the scene's moving bodies, as in `state`.
+        columns (dict[str, slice]): Each robot's slice of `joint_names`, and so of the joint arrays in `state`.
+        layout (JointLayout): The names and limits of one robot's driven joints.
+        control (Control): The translator from actions to joint targets.
+        steps (int): The number of physics steps since time zero.
+        steps_per_second (int): The number of physics steps in a simulated second.
+    """
+
     def __init__(self, engine: Engine, usd: Path, labelled: LabelledScene, robot: Robot) -> None:
         self.engine, self.usd, self.labelled, self.robot = engine, usd, labelled, robot
         scene = labelled.scene
@@ -56,30 +92,40 @@ class World:
         self.body_names = (*(f"{r}/{link}" for r in self.robots for link in robot.links), *moving)
         count = len(control.joint_names)
         self.columns = {name: slice(i * count, (i + 1) * count) for i, name in enumerate(self.robots)}
-        """Of each robot, in a joint vector."""
         self._rows = {name: row for row, name in enumerate(self.body_names)}
         speeds = [joint.max_velocity or np.inf for joint in robot.driven] * len(self.robots)
-        self._stride = np.array([*speeds, *[np.inf] * len(labelled.joints)]) / self.steps_per_second
+        self._max_move_per_step = np.array([*speeds, *[np.inf] * len(labelled.joints)]) / self.steps_per_second
         self._load = engine.loader(usd)
         self._loaded: Simulation | None = None
         self.steps = 0
 
     @property
     def terms(self) -> LabelledScene:
-        """Another name for `labelled`, which goals and extensions written for version 0.1 may use."""
+        """An alias of `labelled`, for goals and extensions written for version 0.1."""
         return self.labelled
 
     @property
     def time_s(self) -> float:
+        """The simulation time since the episode's time zero, in seconds."""
         return self.steps / self.steps_per_second
 
     def reset(self, start: Start) -> None:
-        """It is a fresh simulation, so nothing of an earlier episode is left, in a solver's memory either."""
+        """Load a fresh simulation, apply an episode's start, and let the scene settle until time zero.
+
+        Nothing of an earlier episode is left, not even in the solver's memory.
+
+        Args:
+            start: How the start differs from the saved scene.
+        """
         self.close()
         self._simulation = self._loaded = simulation = self._load()
-        own = self.labelled.names
-        self._joints = np.array([simulation.joint_names.index(own.get(n, n)) for n in self.joint_names], dtype=int)
-        self._bodies = np.array([simulation.body_names.index(own.get(n, n)) for n in self.body_names], dtype=int)
+        scene_names = self.labelled.names
+        self._joints = np.array(
+            [simulation.joint_names.index(scene_names.get(n, n)) for n in self.joint_names], dtype=int
+        )
+        self._bodies = np.array(
+            [simulation.body_names.index(scene_names.get(n, n)) for n in self.body_names], dtype=int
+        )
         self._engine_order = np.argsort(self._joints)
         homes = [position for placement in self.robots.values() for position in self.robot.home(placement)]
         self._command = np.array([*homes, *np.zeros(len(self.labelled.joints))])
@@ -88,10 +134,10 @@ class World:
             simulation.set_joint_state(self._command[self._engine_order], np.zeros(len(self._command)))
             simulation.set_targets(self._command[self._engine_order])
         for name, pose in start.poses.items():
-            simulation.set_body_state(own.get(name, name), [*pose.position, *pose.orientation], np.zeros(6))
+            simulation.set_body_state(scene_names.get(name, name), [*pose.position, *pose.orientation], np.zeros(6))
         for _ in range(round(SETTLE_S * self.steps_per_second)):
             simulation.step()
-        self._targets, self._arrived, self._shown = self._command[self._engine_order], True, False
+        self._targets, self._arrived, self._showing_state = self._command[self._engine_order], True, False
         self._ramp: list[Array] = []
         self._state: WorldState | None = None
         self._touches: dict[str, set[str]] | None = None
@@ -99,13 +145,15 @@ class World:
         self.steps = 0
 
     def close(self) -> None:
+        """Release the engine's simulation. A later `reset` loads a new one."""
         if self._loaded:
             self._loaded.close()
         self._loaded = None
 
     def step(self) -> None:
+        """Take one physics step, with each drive's target moving towards its command at no more than its top speed."""
         self.steps += 1
-        if self._shown:
+        if self._showing_state:
             return
         if not self._arrived:
             self._ramp = self._ramp or self._next_targets()
@@ -116,20 +164,28 @@ class World:
         self._state = self._touches = None
 
     def _next_targets(self) -> list[Array]:
-        """Last first, in the engine's order. PhysX holds joints to their top speeds and MuJoCo cannot, so these do."""
+        """Return the drive targets of the next few steps, the last one first, with joints in the engine's order.
+
+        PhysX holds joints to their top speeds and MuJoCo cannot, so the targets are limited to those speeds here.
+        """
         followed = np.where(np.isnan(self._overrides), self._command, self._overrides)
-        command, stride = followed[self._engine_order], self._stride[self._engine_order]
-        needed = max(1, math.ceil((np.abs(command - self._targets) / stride).max()))
+        command, max_move = followed[self._engine_order], self._max_move_per_step[self._engine_order]
+        needed = max(1, math.ceil((np.abs(command - self._targets) / max_move).max()))
         self._ramp_arrives = needed <= _RAMP_STEPS
-        reach = np.arange(min(needed, _RAMP_STEPS), 0, -1)[:, None] * stride
+        reach = np.arange(min(needed, _RAMP_STEPS), 0, -1)[:, None] * max_move
         return list(np.minimum(np.maximum(command, self._targets - reach), self._targets + reach))
 
     def show(self, state: WorldState) -> None:
-        """From now until the next reset, the world is as it is told to be, and nothing is simulated."""
-        self._state, self._shown = state, True
+        """Put the world in a given state. Nothing is simulated from then until the next `reset`.
+
+        Args:
+            state: The state that `state`, `pose` and the cameras then report.
+        """
+        self._state, self._showing_state = state, True
 
     @property
     def state(self) -> WorldState:
+        """The current joint positions, joint velocities and body poses. The arrays are shared: do not change them."""
         if self._state is None:
             simulation = self._simulation
             self._state = WorldState(
@@ -141,16 +197,37 @@ class World:
 
     @property
     def is_sound(self) -> bool:
+        """Whether the simulation has not diverged: body poses and joint velocities are finite and below a million."""
         poses, velocities = self.state.body_poses, self.state.joint_velocities
         return bool(np.vdot(poses, poses) + velocities @ velocities < _DIVERGED**2)
 
     def command_of(self, robot: str) -> Array:
+        """Return a copy of a robot's commanded joint targets, the arm's and then the fingers', in radians or metres.
+
+        Args:
+            robot: The robot's name.
+        """
         return self._command[self.columns[robot]].copy()
 
     def dispatch(self, robot: str, command: Array) -> None:
+        """Set a robot's joint targets, unchecked. Prefer `Simulator.act`, which checks them and tells the recorder.
+
+        Args:
+            robot: The robot's name.
+            command: One target for each of `layout.joint_names`, in radians or metres.
+        """
         self._command[self.columns[robot]], self._arrived, self._ramp = command, False, []
 
     def require(self, kind: str, name: str) -> str:
+        """Check that the scene has a part of a given name, and return the name.
+
+        Args:
+            kind: "robot", "object", "joint", or "spawnable" for a robot or an object.
+            name: The name to look for.
+
+        Raises:
+            ConfigError: The scene has no such part. The message lists those that it has.
+        """
         known: Mapping[str, Mapping[str, object]] = {
             "robot": self.robots,
             "object": self.objects,
@@ -162,37 +239,69 @@ class World:
         return name
 
     def pose(self, name: str) -> Array:
-        """Of a body, or of a robot's base: x, y, z, qw, qx, qy, qz."""
+        """Return a pose in the world frame, as x, y, z, qw, qx, qy, qz.
+
+        Args:
+            name: An object's label, a link as `<robot>/<link>`, or a robot's name for its base.
+        """
         if name in self._rows:
             return self.state.body_poses[self._rows[name]].copy()
         pose = self.robots[name].base if name in self.robots else self.objects[name].pose
         return np.array([*pose.position, *pose.orientation])
 
     def hand(self, robot: str) -> Array:
+        """Return the pose of a robot's hand link in the world frame, as x, y, z, qw, qx, qy, qz.
+
+        Args:
+            robot: The robot's name.
+        """
         return self.pose(f"{robot}/{self.robot.spec.hand}")
 
     def tcp(self, robot: str) -> Array:
+        """Return the pose of a robot's tool centre point in the world frame, as x, y, z, qw, qx, qy, qz.
+
+        Args:
+            robot: The robot's name.
+        """
         hand = self.hand(robot)
         hand[:3] = apply(matrix_of(hand), self.robot.spec.tcp_offset_m)
         return hand
 
     def velocity(self, name: str) -> Array:
-        """Of a body's centre of mass, and then its angular velocity."""
+        """Return the linear velocity of a body's centre of mass (m/s) and then its angular velocity (rad/s).
+
+        Both are in the world frame, and are zero for anything that is fixed.
+
+        Args:
+            name: An object's label, or a link as `<robot>/<link>`.
+        """
         if name not in self._rows:
             return np.zeros(6)
         return self._simulation.body_velocities()[self._bodies[self._rows[name]]]
 
     def joints_of(self, name: str) -> list[int]:
-        """The columns of the joints that hold an object."""
+        """Return the indices in `joint_names` of the joints that hold an object.
+
+        Args:
+            name: The object's label.
+        """
         joints = self.labelled.joints.items()
         return [self.joint_names.index(label) for label, joint in joints if self.labelled.label(joint.child) == name]
 
     def touching(self, name: str) -> set[str]:
-        """The robots and objects that a moving object touches."""
+        """Return the names of the robots and objects that a moving object touches.
+
+        Args:
+            name: The moving object's label.
+        """
         return {self.labelled.label(_owner(other)) for other in self._touched(name)}
 
     def gripping(self, name: str) -> set[str]:
-        """The robots that touch a moving object with all their fingers."""
+        """Return the names of the robots that touch a moving object with all their fingers.
+
+        Args:
+            name: The moving object's label.
+        """
         touched = self._touched(name)
         return {r for r in self.robots if all(f"{r}/{finger.child}" in touched for finger in self.robot.fingers)}
 
@@ -204,21 +313,36 @@ class World:
         return self._touches[self.objects[name].name]
 
     def set_velocity(self, name: str, velocity: Array) -> None:
-        """Of a free body, as a blow would."""
+        """Set a free body's linear velocity at once, as a blow would, and stop its rotation.
+
+        Args:
+            name: The free body's label.
+            velocity: The velocity along x, y and z of the world frame, in m/s.
+        """
         self._simulation.set_body_state(self.objects[name].name, self.pose(name), [*velocity, 0, 0, 0])
 
     def override(self, robot: str, targets: Array | None) -> None:
-        """Until None is given, the robot's drives follow these and not its commands, but where they are NaN."""
+        """Make a robot's drives follow other targets than its commands, as a fault would.
+
+        Args:
+            robot: The robot's name.
+            targets: One target for each of `layout.joint_names`, in radians or metres. A joint whose target is NaN
+                follows its command as usual. None ends the override.
+        """
         self._overrides[self.columns[robot]] = np.nan if targets is None else targets
         self._arrived, self._ramp = False, []
 
     @cached_property
     def boxes(self) -> dict[str, Array]:
-        """The least and the greatest corner of a box round each object's colliders, in its own frame."""
+        """The box round each object's colliders in the object's own frame: its lower and upper corner, in metres."""
         return {name: bounds(body.model_copy(update={"pose": Pose()})) for name, body in self.objects.items()}
 
     def bounding_box(self, name: str) -> Array:
-        """The least and the greatest corner of a box round that one, along the world's axes."""
+        """Return the lower and upper corner of a world-aligned box round an object's entry in `boxes`, in metres.
+
+        Args:
+            name: The object's label.
+        """
         corners = apply(matrix_of(self.pose(name)), list(product(*self.boxes[name].T)))
         return np.array([corners.min(axis=0), corners.max(axis=0)])
 

@@ -1,4 +1,4 @@
-"""What must hold for an episode to succeed."""
+"""Goals: the conditions that must hold for an episode to succeed."""
 
 from abc import ABC, abstractmethod
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -13,53 +13,113 @@ from refscene.scene.pose import apply, matrix_of, turn_deg
 from refscene.scene.values import Array, Frozen, Number, Positive, Vec3
 
 _SUNK_M = 0.01
-"""How far below the other's top an object may reach and still be on it."""
+"""How far below its support's top an object may reach and still count as on top of it."""
 
 
 class GoalConfig(Stereotyped):
+    """The base class of a goal's config, which is one entry of a task's or a benchmark's `goals`.
+
+    Add your own fields in a subclass, and register it under the same stereotype as its `Goal`.
+
+    Examples:
+        ```python
+        from refscene.episodes import GoalConfig, stereotype
+
+
+        @stereotype.register_config("lifted")
+        class LiftedConfig(GoalConfig):
+            object_name: str
+            rise_m: float = 0.1
+        ```
+    """
+
     kind = "goal"
     name: str = ""
+    """The goal's key in results. By default it is the stereotype and the goal's position, such as `joint_1`."""
     description: str = ""
+    """The goal in words. A benchmark that has its own goals and no instruction joins their descriptions into one."""
 
 
 AnyGoal = Annotated[SerializeAsAny[GoalConfig], by_stereotype("goal")]
+"""The type of a config field that holds any registered goal's config."""
 
 
 class Goal(ABC):
+    """The base class of a goal: a condition on the world that must hold for an episode to succeed.
+
+    Implement `holds`, and register the class under the same stereotype as its `GoalConfig`. One instance serves every
+    episode. It is made before anything is simulated, so read the world's starting state in `begin`.
+
+    Args:
+        config: The goal's config, which is kept as `self.config`.
+        world: The simulated scene, which is kept as `self.world`.
+
+    Examples:
+        ```python
+        from refscene.episodes import Goal, GoalConfig, stereotype
+
+
+        @stereotype.register_config("lifted")
+        class LiftedConfig(GoalConfig):
+            object_name: str
+            rise_m: float = 0.1
+
+
+        @stereotype.register_model("lifted")
+        class Lifted(Goal):
+            def begin(self):
+                self.start_m = self.world.pose(self.config.object_name)[2]
+
+            def holds(self):
+                return self.progress() >= 1
+
+            def progress(self):
+                return (self.world.pose(self.config.object_name)[2] - self.start_m) / self.config.rise_m
+        ```
+    """
+
     kind: ClassVar[str] = "goal"
+    """The registry that the class belongs to. Subclasses leave it as it is."""
 
     def __init__(self, config: Any, world: World) -> None:
         self.config, self.world = config, world
 
     def begin(self) -> None:  # noqa: B027
-        """At time zero of each episode."""
+        """Prepare for an episode. This is called at time zero, after the world has been reset."""
 
     @abstractmethod
-    def holds(self) -> bool: ...
+    def holds(self) -> bool:
+        """Return whether the goal holds at this moment. This is called about 20 times in a simulated second."""
 
     def progress(self) -> float:
-        """From 0 to 1, while it does not hold."""
+        """Return how near the goal is, from 0 to 1, for the score of an episode in which it does not hold."""
         return 0.0
 
 
-def _closed(left: float, at_start: float) -> float:
-    return max(0.0, 1 - left / at_start) if at_start > 0 else 0.0
+def _fraction_closed(gap: float, first_gap: float) -> float:
+    """Return the fraction of the gap at time zero that has been closed since, and 0 if the gap has grown."""
+    return max(0.0, 1 - gap / first_gap) if first_gap > 0 else 0.0
 
 
 PoseSource = Literal["ee", "spawnable", "start", "fixed"]
+"""Where a pose comes from: a tool centre point, a robot or an object, the same at time zero, or the config."""
 
 
 class PoseParams(Frozen):
+    """One pose of a `pose` goal. Its source decides which of `robot_name`, `spawnable_name` and `position` is set."""
+
     robot_name: str | None = None
     spawnable_name: str | None = None
     position: Vec3 | None = None
     orientation: tuple[Number, Number, Number, Number] = (1.0, 0.0, 0.0, 0.0)
     offset: Vec3 = (0.0, 0.0, 0.0)
-    """Along the world's axes."""
+    """A shift that is added to the position, in metres along the world's axes."""
 
 
 @register_config("pose")
 class PoseGoalConfig(GoalConfig):
+    """The two poses of a `pose` goal, and how near they must be, in metres and optionally in degrees."""
+
     pose_A_source: PoseSource
     pose_A_params: PoseParams
     pose_B_source: PoseSource
@@ -69,32 +129,35 @@ class PoseGoalConfig(GoalConfig):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        for side, (source, params) in zip("AB", self.sides, strict=True):
+        for letter, (source, params) in zip("AB", self.pose_sources, strict=True):
             wanted = {"ee": "robot_name", "fixed": "position"}.get(source, "spawnable_name")
             if [key for key in ("robot_name", "spawnable_name", "position") if getattr(params, key)] != [wanted]:
-                raise ValueError(f"for the source {source}, pose_{side}_params names its pose by {wanted} alone")
+                raise ValueError(f"for the source {source}, pose_{letter}_params names its pose by {wanted} alone")
             if not any(params.orientation):
-                raise ValueError(f"pose_{side}_params.orientation cannot be zero")
+                raise ValueError(f"pose_{letter}_params.orientation cannot be zero")
         return self
 
     @property
-    def sides(self) -> list[tuple[PoseSource, PoseParams]]:
+    def pose_sources(self) -> list[tuple[PoseSource, PoseParams]]:
+        """The source and the parameters of pose A, and those of pose B."""
         return [(self.pose_A_source, self.pose_A_params), (self.pose_B_source, self.pose_B_params)]
 
 
 @register_model("pose")
 class PoseGoal(Goal):
+    """A goal that holds while two poses are within the tolerances of each other."""
+
     config: PoseGoalConfig
 
     def __init__(self, config: PoseGoalConfig, world: World) -> None:
         super().__init__(config, world)
-        for _, params in config.sides:
+        for _, params in config.pose_sources:
             for kind, name in (("robot", params.robot_name), ("spawnable", params.spawnable_name)):
                 if name:
                     world.require(kind, name)
 
     def begin(self) -> None:
-        self._starts = [self._read(params) for _, params in self.config.sides]
+        self._starts = [self._read(params) for _, params in self.config.pose_sources]
         self._first_gap_m = self._gaps()[0]
 
     def _read(self, params: PoseParams) -> Array:
@@ -108,25 +171,27 @@ class PoseGoal(Goal):
         return pose
 
     def _gaps(self) -> tuple[float, float]:
-        """Beyond the tolerances, in metres and in degrees."""
+        """Return by how much the two poses exceed the tolerances, in metres and in degrees."""
         config = self.config
         a, b = (
             start if source == "start" else self._read(params)
-            for start, (source, params) in zip(self._starts, config.sides, strict=True)
+            for start, (source, params) in zip(self._starts, config.pose_sources, strict=True)
         )
-        most_deg = config.orientation_tolerance_deg
-        turn = float(turn_deg(a[3:], b[3:])) - most_deg if most_deg else 0.0
+        tolerance_deg = config.orientation_tolerance_deg
+        turn = float(turn_deg(a[3:], b[3:])) - tolerance_deg if tolerance_deg else 0.0
         return float(np.linalg.norm(a[:3] - b[:3])) - config.position_tolerance, turn
 
     def holds(self) -> bool:
         return all(gap <= 0 for gap in self._gaps())
 
     def progress(self) -> float:
-        return _closed(max(self._gaps()[0], 0), self._first_gap_m)
+        return _fraction_closed(max(self._gaps()[0], 0), self._first_gap_m)
 
 
 @register_config("joint")
 class JointGoalConfig(GoalConfig):
+    """The joint of a `joint` goal, and its range in radians or metres."""
+
     joint_name: str
     at_least: Number | None = None
     at_most: Number | None = None
@@ -142,6 +207,8 @@ class JointGoalConfig(GoalConfig):
 
 @register_model("joint")
 class JointGoal(Goal):
+    """A goal that holds while a joint's position is in a range."""
+
     config: JointGoalConfig
 
     def __init__(self, config: JointGoalConfig, world: World) -> None:
@@ -164,28 +231,28 @@ class JointGoal(Goal):
         return self._gap() <= 0
 
     def progress(self) -> float:
-        return _closed(self._gap(), self._first_gap)
+        return _fraction_closed(self._gap(), self._first_gap)
 
 
 class _PlacedConfig(GoalConfig):
     object_A_name: str
     object_B_name: str
     rest_speed: Positive = 0.01
-    """In m/s, of A against B."""
+    """The speed of object A relative to object B below which A is at rest, in m/s."""
 
 
 @register_config("on_top")
 class OnTopGoalConfig(_PlacedConfig):
-    pass
+    """The objects of an `on_top` goal: A must rest on top of B."""
 
 
 @register_config("inside")
 class InsideGoalConfig(_PlacedConfig):
-    pass
+    """The objects of an `inside` goal: A must rest inside B."""
 
 
 class _Placed(Goal):
-    """A has been put down: it rests on B, and no robot touches it."""
+    """A goal that holds once object A has been put down at object B: A is at rest there, and no robot touches it."""
 
     config: _PlacedConfig
 
@@ -196,7 +263,8 @@ class _Placed(Goal):
             raise ConfigError(f"The goal {config.stereotype} needs an object_A_name that moves, and another for B.")
 
     @abstractmethod
-    def _is_there(self, center: Array, touched: set[str]) -> bool: ...
+    def _is_there(self, center: Array, touched: set[str]) -> bool:
+        """Return whether A is in place, given its centre in the world frame and what it touches."""
 
     def holds(self) -> bool:
         world, touched = self.world, self.world.touching(self._a)
@@ -210,6 +278,8 @@ class _Placed(Goal):
 
 @register_model("on_top")
 class OnTopGoal(_Placed):
+    """A goal that holds while object A rests on object B, with its centre over B."""
+
     def _is_there(self, center: Array, touched: set[str]) -> bool:
         (lowest, _), (low, high) = (self.world.bounding_box(name) for name in (self._a, self._b))
         over = (low[:2] <= center[:2]).all() and (center[:2] <= high[:2]).all()
@@ -218,12 +288,10 @@ class OnTopGoal(_Placed):
 
 @register_model("inside")
 class InsideGoal(_Placed):
-    """It may lie on other things that are in B."""
+    """A goal that holds while object A rests with its centre in the box round B. A may lie on other things in B."""
 
     def _is_there(self, center: Array, touched: set[str]) -> bool:
-        within, (low, high) = (
-            apply(np.linalg.inv(matrix_of(self.world.pose(self._b))), center),
-            self.world.boxes[self._b],
-        )
+        center_in_b = apply(np.linalg.inv(matrix_of(self.world.pose(self._b))), center)
+        low, high = self.world.boxes[self._b]
         supports = (name == self._b or self.world.objects[name].mass for name in touched)
-        return bool((low < within).all() and (within < high).all() and any(supports))
+        return bool((low < center_in_b).all() and (center_in_b < high).all() and any(supports))

@@ -1,4 +1,4 @@
-"""How episodes ended, and what that says of a policy."""
+"""The result of one episode, and what the extensions add to it."""
 
 import json
 from collections.abc import Sequence
@@ -11,58 +11,85 @@ from refscene.scene.values import Frozen
 UNCOUNTED = ("infrastructure", "diverged", "interrupted")
 """The end reasons that count neither for nor against a policy."""
 Split = Literal["development", "selection", "test", "smoke"]
-"""What episodes are for. Only those for development may shape a harness or a training set."""
+"""The purpose of some episodes. Only `development` episodes may shape a harness or a training set."""
 Label = Literal["recovered", "attempted_not_recovered", "no_failure_observed", "needs_review"]
+"""The verdict on whether a policy recovered from a fault."""
 
 
 def episode_name(episode: int) -> str:
+    """Return the stem of an episode's files and folders, such as `episode_000007`."""
     return f"episode_{episode:06d}"
 
 
 class Injected(Frozen):
-    """What the `inject` extension did, and what the contacts then showed."""
+    """The fault that the `inject` extension caused in an episode, and what the contacts then showed."""
 
     fault: str | None
+    """The kind of fault, or None if none struck."""
     victim: str | None
+    """The label of the object that the fault struck."""
     times_s: tuple[float, ...]
+    """The simulation times at which the fault struck."""
     label: Label
+    """Whether the fault took effect, and whether the policy recovered from it."""
 
 
 @dataclass
 class Report:
-    """What the extensions have to say of the open episode."""
+    """The data that the extensions add to the current episode's result and log."""
 
     identity: str | None = None
     usage: dict[str, float] = field(default_factory=dict)
     injected: Injected | None = None
     log: list[str] = field(default_factory=list)
+    """The lines of the episode's log, each a JSON object."""
 
     def note(self, time_s: float, usage: dict[str, float], events: Sequence[str]) -> None:
-        """Each event is an object in JSON."""
+        """Keep the latest usage, and log events with their time. Each event is a JSON object, as text."""
         self.usage = usage or self.usage
         self.log += [json.dumps({"time_s": round(time_s, 4), **json.loads(event)}) + "\n" for event in events]
 
 
 class EpisodeResult(Stored):
+    """The outcome of one episode, as it is stored in the take's `episode_<number>.json`.
+
+    Examples:
+        >>> from refscene.episodes import EpisodeResult
+        >>> result = EpisodeResult(episode=0, led_by="benchmark", success=False, score=40.0, end_reason="timeout")
+        >>> result.counts
+        True
+    """
+
     episode: int
+    """The episode's number, which decides its start."""
     led_by: str | None
-    """The stereotype of the extension that led it."""
+    """The stereotype of the extension that led the episode, such as "benchmark", or None if none did."""
     success: bool
+    """Whether all the goals had held together for the task's `hold_s` when the episode ended."""
     score: float
+    """The goals' mean progress at the end, from 0 to 99, or 100 for success."""
     end_reason: str
+    """Why the episode ended, such as "success", "timeout" or "policy_error". The guide to policies has a table."""
     detail: str = ""
+    """A sentence that explains the end reason, such as an error's message."""
     steps: int = 0
+    """The number of physics steps since time zero."""
     duration_s: float = 0.0
+    """The episode's length, in simulated seconds."""
     actions: int = 0
+    """The number of robot commands that were dispatched."""
     out_of_reach: int = 0
-    """How many of them asked for a pose that the arm could not reach, and so left it as it was."""
+    """The number of commands that asked for a pose that the arm could not reach, and so left the arm as it was."""
     goals: dict[str, bool] = {}
-    """Whether each held at the end."""
+    """Whether each goal held at the end, by the goal's name."""
     identity: str | None = None
     """The hash of the policy, if it has one, as an agent's harness does."""
     usage: dict[str, float] = {}
+    """The last totals that the policy reported having spent, such as calls and tokens."""
     injected: Injected | None = None
+    """The fault that the `inject` extension caused, if that extension was enabled."""
 
     @property
     def counts(self) -> bool:
+        """Whether the episode counts in a success rate: all do but `infrastructure`, `diverged` and `interrupted`."""
         return self.end_reason not in UNCOUNTED

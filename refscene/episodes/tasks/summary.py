@@ -8,24 +8,51 @@ from refscene.episodes.tasks.results import EpisodeResult
 from refscene.scene.stored import Stored
 
 _Z = 1.959963984540054
-"""For 95%."""
+"""The standard normal quantile of a two-sided 95% interval."""
 
 
 class Summary(Stored):
+    """A policy's success rate and mean score over the episodes of one or more scenes.
+
+    Episodes that ended by `infrastructure`, `diverged` or `interrupted` do not count, and appear only in `uncounted`
+    and `end_reasons`.
+
+    Examples:
+        >>> from refscene.episodes import EpisodeResult, Summary
+        >>> won = EpisodeResult(episode=0, led_by="benchmark", success=True, score=100.0, end_reason="success")
+        >>> lost = EpisodeResult(episode=1, led_by="benchmark", success=False, score=40.0, end_reason="timeout")
+        >>> print(Summary.of([[won, lost]]).text())
+        Success in 1 of 2 episodes: 50.0% (95% interval 9.5% to 90.5%). Mean score 70.0.
+        Ended by: 1 success, 1 timeout.
+    """
+
     scenes: int
+    """The number of scenes that have an episode that counts."""
     episodes: int
-    """Those that count."""
+    """The number of episodes that count."""
     successes: int
+    """The number of counted episodes that succeeded."""
     uncounted: int
+    """The number of episodes that do not count."""
     success_rate: float | None
+    """The fraction of counted episodes that succeeded, or None if no episode counts."""
     interval: tuple[float, float] | None
-    """Wilson's, at 95%."""
+    """The 95% Wilson interval of the success rate, or None if no episode counts.
+
+    Episodes on one scene tend to end alike, so over several scenes the interval uses an effective number of episodes.
+    """
     mean_score: float | None
+    """The mean score of the counted episodes, from 0 to 100, or None if no episode counts."""
     end_reasons: dict[str, int]
+    """The number of episodes, counted or not, that ended for each reason, the most common first."""
 
     @classmethod
     def of(cls, scenes: Sequence[Sequence[EpisodeResult]]) -> "Summary":
-        """`scenes` has the episodes of each."""
+        """Summarise the results of some episodes.
+
+        Args:
+            scenes: One sequence of results for each scene.
+        """
         reasons = Counter(result.end_reason for results in scenes for result in results)
         groups = [counted for results in scenes if (counted := [result for result in results if result.counts])]
         tallies = [(sum(result.success for result in group), len(group)) for group in groups]
@@ -42,18 +69,22 @@ class Summary(Stored):
         )
 
     def text(self) -> str:
+        """Put the summary into sentences, as the command line prints it."""
         ends = ", ".join(f"{count} {reason}" for reason, count in self.end_reasons.items())
         if not self.interval:
             return f"No episode counts. Ended by: {ends or 'nothing'}."
-        (low, high), scenes = self.interval, f" on {self.scenes} scenes" * (self.scenes > 1)
+        low, high = self.interval
+        scenes = f" on {self.scenes} scenes" if self.scenes > 1 else ""
+        uncounted = f" Not counted: {self.uncounted}." if self.uncounted else ""
         return (
             f"Success in {self.successes} of {self.episodes} episodes{scenes}: "
             f"{self.success_rate:.1%} (95% interval {low:.1%} to {high:.1%}). Mean score {self.mean_score:.1f}.\n"
-            f"Ended by: {ends}." + f" Not counted: {self.uncounted}." * bool(self.uncounted)
+            f"Ended by: {ends}.{uncounted}"
         )
 
 
 def wilson(rate: float, count: float) -> tuple[float, float]:
+    """Return the 95% Wilson score interval of a success rate that was observed over `count` trials."""
     spread = _Z**2 / count
     half = _Z * math.sqrt(rate * (1 - rate) / count + spread / count / 4)
     low, high = ((rate + spread / 2 + sign * half) / (1 + spread) for sign in (-1, 1))
@@ -61,7 +92,10 @@ def wilson(rate: float, count: float) -> tuple[float, float]:
 
 
 def _independent_episodes(tallies: list[tuple[int, int]]) -> float:
-    """Episodes on one scene tend to end alike, so over several scenes they are worth fewer than their number."""
+    """Return the effective number of episodes, given each scene's numbers of successes and of episodes.
+
+    Episodes on one scene tend to end alike, so over several scenes they are worth fewer than their number.
+    """
     scenes, count = len(tallies), sum(total for _, total in tallies)
     rate = sum(successes for successes, _ in tallies) / count
     if scenes == 1:

@@ -1,4 +1,4 @@
-"""An episode's task: where it starts, what is asked, and the judge of it."""
+"""An episode's task: how it starts, what the policy must achieve, and the judge that decides whether it has."""
 
 from typing import Annotated
 
@@ -15,21 +15,42 @@ from refscene.scene.theta import Streams
 from refscene.scene.values import Count, Duration, Frozen, NonNegative, Number, Range, tidy
 
 _JUDGE_HZ = 20
-_MOST_WITHOUT_SUCCESS = 99.0
+_MAX_SCORE_WITHOUT_SUCCESS = 99.0
 
 
 class Variation(Frozen):
-    """Each is the most by which a uniform draw changes the saved scene."""
+    """The random differences between the starts of a task's episodes.
+
+    Each amount is the most by which a uniform draw changes the saved scene, in either direction.
+
+    Examples:
+        >>> from refscene import kit
+        >>> variation = kit.Variation(objects_m=0.01, objects_yaw_deg=5.0)
+        >>> variation.arm_rad
+        0.03
+    """
 
     arm_rad: Annotated[NonNegative, Field(le=1)] = 0.03
+    """The largest offset of each arm joint from its home position, in radians."""
     objects_m: Annotated[NonNegative, Field(le=1)] = 0.0
-    """Of each free body, along x and along y."""
+    """The largest shift of each free body along the world's x and along its y, in metres."""
     objects_yaw_deg: Annotated[NonNegative, Field(le=180)] = 0.0
+    """The largest turn of each free body about the vertical, in degrees."""
     stream: Count = 0
-    """Another number gives other starts."""
+    """The number of the random stream that the starts are drawn from. Another number gives other starts."""
 
     def start(self, world: World, episode: int) -> Start:
-        """It depends on the episode's number, and not on θ, the seed, the engine or what ran before."""
+        """Draw the start of an episode.
+
+        The draw depends on the episode's number and on `stream`, and not on θ, the seed, the engine or what ran before.
+
+        Args:
+            world: The world whose robots and free bodies are varied.
+            episode: The episode's number.
+
+        Returns:
+            The arms' joint positions and the free bodies' poses. Either is empty if it is not varied.
+        """
         random = Streams(self.stream).named(f"episode {episode}")
         joints, poses, robot = dict[str, float](), {}, world.robot
         for name, placement in world.robots.items():
@@ -48,29 +69,74 @@ class Variation(Frozen):
 
 
 class Surface(Frozen):
-    """The level top that the robots work on. It is public, as a cell's calibration is."""
+    """The level, rectangular top that the robots work on, such as a table's.
+
+    The surface is public, as a work cell's calibration is, so the agent is told it.
+
+    Examples:
+        >>> from refscene import kit
+        >>> table = kit.Surface(height=0.75, x=(0.2, 0.8), y=(-0.5, 0.5))
+        >>> kit.Task(instruction="Stack the cubes.", surface=table).surface.height
+        0.75
+    """
 
     height: Number
+    """The z of the top in the world frame, in metres."""
     x: Range
+    """The lowest and highest x of the top in the world frame, in metres."""
     y: Range
+    """The lowest and highest y of the top in the world frame, in metres."""
 
 
 class Task(Frozen):
+    """What a policy is asked to do in a scene, and how its episodes start and are judged.
+
+    A family returns one from `Family.episode_task`.
+
+    Examples:
+        >>> from refscene import kit
+        >>> task = kit.Task(
+        ...     name="pull",
+        ...     instruction="Pull the drawer open by at least 18 cm.",
+        ...     goals=[{"stereotype": "joint", "joint_name": "drawer_slide", "at_least": 0.18}],
+        ...     timeout_s=15.0,
+        ... )
+        >>> task.goals[0].at_least
+        0.18
+    """
+
     name: str = ""
-    """It chooses the plugin that analyses its recordings."""
+    """The task's name, which chooses the plugin that analyses its recordings."""
     instruction: str = ""
+    """The task in words, as the policy is given it."""
     goals: tuple[AnyGoal, ...] = ()
+    """The configs of the goals that must all hold. A task with no goals never succeeds."""
     hold_s: Annotated[NonNegative, Field(le=600)] = 0.5
-    """How long all the goals must hold together."""
+    """How long all the goals must hold together, in simulated seconds."""
     variation: Variation = Variation()
+    """The random differences between the episodes' starts."""
     expert: AnyPolicy | None = None
+    """The config of a policy that can do the task. A benchmark runs it for the policy stereotype `expert`."""
     timeout_s: Duration = 20.0
+    """An episode's default time limit, in simulated seconds."""
     action_hz: Annotated[int, Field(strict=True, ge=1)] = 20
+    """The default rate of a policy's actions and of a recorder's frames, in Hz of simulation time."""
     surface: Surface | None = None
+    """The top that the robots work on. The agent needs one."""
 
 
 class Judge:
-    """It looks at its own rate, so a verdict does not depend on how often a policy acts or a recorder samples."""
+    """The judge of whether a task's goals hold, and have held for long enough.
+
+    It checks the goals at its own rate, so a verdict does not depend on how often a policy acts or a recorder samples.
+
+    Attributes:
+        goals (dict[str, Goal]): The task's goals, by name.
+        held (dict[str, bool]): Whether each goal held at the last check.
+        success (bool): Whether all the goals had held together for `hold_steps` at the last check.
+        period (int): The number of physics steps from one check to the next.
+        hold_steps (int): The task's `hold_s`, in physics steps.
+    """
 
     def __init__(self, task: Task, world: World) -> None:
         self._world, self.period = world, max(1, world.steps_per_second // _JUDGE_HZ)
@@ -81,23 +147,27 @@ class Judge:
         self.goals: dict[str, Goal] = {n: model_of(g)(g, world) for n, g in zip(names, task.goals, strict=True)}
 
     def begin(self) -> None:
-        self._since: int | None = None
+        """Start the goals on a new episode, and check them at time zero."""
+        self._held_since: int | None = None
         for goal in self.goals.values():
             goal.begin()
         self.look()
 
     def look(self) -> None:
+        """Check the goals, and update `held` and `success`."""
         self.held = {name: bool(goal.holds()) for name, goal in self.goals.items()}
         if not (self.held and all(self.held.values())):
-            self._since = None
-        elif self._since is None:
-            self._since = self._world.steps
-        self.success = self._since is not None and self._world.steps - self._since >= self.hold_steps
+            self._held_since = None
+        elif self._held_since is None:
+            self._held_since = self._world.steps
+        self.success = self._held_since is not None and self._world.steps - self._held_since >= self.hold_steps
 
     @property
     def score(self) -> float:
         """The mean progress of the goals, from 0 to 100. Only success gives 100."""
-        if self.success or not self.goals:
-            return 100.0 * self.success
+        if self.success:
+            return 100.0
+        if not self.goals:
+            return 0.0
         parts = [1.0 if self.held[name] else min(max(goal.progress(), 0), 1) for name, goal in self.goals.items()]
-        return min(round(100 * sum(parts) / len(parts), 1), _MOST_WITHOUT_SUCCESS)
+        return min(round(100 * sum(parts) / len(parts), 1), _MAX_SCORE_WITHOUT_SUCCESS)
