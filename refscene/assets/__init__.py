@@ -1,1 +1,1 @@
-"""Background furniture from outside: fetch a package, check it, and take its physics out."""
+"""Third-party background furniture: fetch an asset's package, check it, and strip its physics."""

@@ -8,15 +8,17 @@ from refscene.scene.values import Frozen, Number, Positive, Sha256, Vec3
 
 
 class Asset(Frozen):
+    """One piece of background furniture: where its files come from, and where it stands."""
+
     source: Annotated[str, Field(min_length=1)]
-    """A USD file, a package's folder, or the http(s) address of one."""
+    """The path of a USD file or of a package's folder, or the http(s) address of a package's folder."""
     usd: str | None = None
-    """The package's root layer, if it does not say so itself."""
+    """The path of the root layer in the package. It is needed only if the package has no single root layer."""
     sha256: Sha256 | None = None
-    """Of the package's files together. A run records it."""
+    """The hash that the package's files must have together. A run records it."""
     credit: str | None = None
     position: Vec3 | None = None
-    """Of the middle of its underside. By default it takes the place of the decoration that has its name."""
+    """The position of the middle of the asset's underside. By default it replaces the decoration that has its name."""
     yaw_deg: Number = 0.0
-    """Added to the yaw of what it replaces."""
+    """The asset's turn about z, which is added to the yaw of any decoration that it replaces."""
     scale: Positive = 1.0

@@ -13,11 +13,11 @@ from refscene.storage.hashing import hash_file
 MOST_BYTES = 4 << 30
 _TIMEOUT_S = 60
 _ABSENT = (403, 404)
-"""Object stores answer with the first for a file that they do not have."""
+"""The HTTP statuses that mean a missing file. Object stores answer 403 for a file that they do not have."""
 
 
 def download(address: str, name: str, folder: Path, sha256: str | None = None) -> bool:
-    """`name` under `address` goes to `name` under `folder`. False if the server has no such file."""
+    """Download `<address>/<name>` to `<folder>/<name>`. Return False if the server has no such file."""
     url, target = f"{address.rstrip('/')}/{urllib.parse.quote(name)}", folder / name
     with scratch_folder(folder) as scratch:
         try:

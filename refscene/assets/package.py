@@ -1,4 +1,4 @@
-"""An asset's files on this machine, held to the package's own list of hashes."""
+"""Get an asset's files onto this machine, and check them against the package's own list of hashes."""
 
 import re
 import zipfile
@@ -24,18 +24,20 @@ _MOST_FILES = 10_000
 
 @dataclass(frozen=True)
 class AssetPackage:
+    """An asset's checked files on this machine, with its credit and its licence."""
+
     asset: Asset
-    """With its `usd` and `sha256` filled in."""
+    """The asset's config, with `usd` and `sha256` filled in."""
     folder: Path
     root: str
-    """The layer in `folder`, which is another than `asset.usd` for a usdz."""
+    """The path of the root layer in `folder`. It differs from `asset.usd` for a usdz archive, which is unpacked."""
     files: dict[str, str]
     credit: str
     licence_text: str
 
 
 def open_package(name: str, asset: Asset, cache: Path) -> AssetPackage:
-    """An address is fetched once. After that, its files are only hashed."""
+    """Find or download an asset's files, and check them. A remote package is fetched once, and later only hashed."""
     try:
         return _open(asset, cache / "packages")
     except (InputError, StageError, OSError, zipfile.BadZipFile) as error:
@@ -52,38 +54,35 @@ def _open(asset: Asset, cache: Path) -> AssetPackage:
         folder, usd = folder.parent, folder.name
     elif not folder.is_dir():
         raise InputError(f"{asset.source} is no file, folder or http(s) address.")
-    listed = _listed(folder)
+    listed = _listed_hashes(folder)
     if listed and (changed := changed_files(folder, listed)):
         raise InputError(f"{folder / changed[0]} is missing, or does not have the hash in the package's list.")
-    usd = _plain(usd or _root(folder, listed))
+    usd = _safe_path(usd or _root(folder, listed))
     if not (folder / usd).is_file():
         raise InputError(f"{asset.source} has no file {usd}.")
-    texts = sorted(
-        n
-        for p in (*folder.iterdir(), folder / _OWN_LICENCE)
-        if p.is_file() and _LICENCE.fullmatch(n := p.relative_to(folder).as_posix())
-    )
+    names = [p.relative_to(folder).as_posix() for p in (*folder.iterdir(), folder / _OWN_LICENCE) if p.is_file()]
+    licence_files = sorted(name for name in names if _LICENCE.fullmatch(name))
     licence = _field(folder / _DEFINITION, "license")
-    licence_text = "\n\n".join(read_text(folder / text).strip() for text in texts)
+    licence_text = "\n\n".join(read_text(folder / text).strip() for text in licence_files)
     if not (asset.credit or licence or licence_text):
         raise InputError("the package has no LICENSE file. Say who made it, and under which licence, in its `credit`.")
     if listed and usd not in listed:
         raise InputError(f"{usd} is not in the package's list of hashes.")
-    own_usd = usd
+    given_usd = usd
     if usd.lower().endswith(".usdz"):
         (folder, usd), listed = _unpacked(folder / usd, cache), {}
-    files = _used(folder, usd, listed)
+    files = _needed_files(folder, usd, listed)
     digest = hash_data([files, licence, licence_text])
     if asset.sha256 not in (None, digest):
         raise InputError(f"its files have the hash {digest}, not the sha256 that is configured.")
     terms = f"the licence {licence}" if licence else "a licence of its own"
     credit = asset.credit or f"A piece of furniture in the background, under {terms}."
-    pinned = asset.model_copy(update={"source": source, "usd": own_usd, "sha256": digest})
+    pinned = asset.model_copy(update={"source": source, "usd": given_usd, "sha256": digest})
     return AssetPackage(pinned, folder, usd, files, credit, licence_text)
 
 
-def _plain(name: str) -> str:
-    """A path that stays under whatever folder it is joined to."""
+def _safe_path(name: str) -> str:
+    """Normalise a path from a package, and refuse one that could lead out of the folder that it is joined to."""
     path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts or not path.parts or re.search(r"[\\:\0]", name):
         raise InputError(f"the package names the file {name!r}, which would lie outside its folder.")
@@ -98,8 +97,8 @@ def _field(path: Path, key: str) -> object:
     return data.get(key) if isinstance(data, dict) else None
 
 
-def _listed(folder: Path) -> dict[str, str]:
-    """From a SimReady bill of materials, or a file as sha256sum writes it. Empty if there is neither."""
+def _listed_hashes(folder: Path) -> dict[str, str]:
+    """Read the files' hashes from a SimReady bill of materials or from `SHA256SUMS`. With neither, return none."""
     if (folder / _BOM).is_file():
         try:
             pairs = [
@@ -117,20 +116,25 @@ def _listed(folder: Path) -> dict[str, str]:
     if not 0 < len(pairs) <= _MOST_FILES:
         raise InputError(f"the package lists {len(pairs)} files; it may have from 1 to {_MOST_FILES}.")
     return {
-        _plain(name): sha256.lower() for name, sha256 in pairs if not _UNNEEDED.search(name) and _plain(name) != SUMS
+        _safe_path(name): sha256.lower()
+        for name, sha256 in pairs
+        if not _UNNEEDED.search(name) and _safe_path(name) != SUMS
     }
 
 
 def _fetch(address: str, folder: Path) -> None:
-    """The list is kept only once all its files have come, so that a package that was refused is asked for anew."""
+    """Download the files that are missing or changed.
+
+    The list of hashes is kept only once all its files have come, so that a package that was refused is asked for anew.
+    """
     with scratch_folder(folder) as scratch:
-        known = _listed(folder)
+        known = _listed_hashes(folder)
         if not known and download(address, _BOM, scratch):
             for name in (_DEFINITION, _ROOTS, _OWN_LICENCE):
                 download(address, name, folder)
         elif not known and not download(address, SUMS, scratch):
             raise InputError(f"{address} has no list of hashes: neither {SUMS} nor {_BOM}. Give the package's folder.")
-        listed = known or _listed(scratch)
+        listed = known or _listed_hashes(scratch)
         for name in changed_files(folder, listed):
             if not download(address, name, folder, listed[name]):
                 raise InputError(f"{address} lists {name}, and does not have it.")
@@ -141,6 +145,7 @@ def _fetch(address: str, folder: Path) -> None:
 
 
 def _root(folder: Path, listed: dict[str, str]) -> str:
+    """Return the root layer: the one that the metadata names, or else the only USD file at the package's top."""
     entries = _field(folder / _ROOTS, "entries")
     names = listed or [path.name for path in folder.iterdir()]
     found = (
@@ -152,20 +157,25 @@ def _root(folder: Path, listed: dict[str, str]) -> str:
 
 
 def _unpacked(usdz: Path, cache: Path) -> tuple[Path, str]:
-    """Its folder, and its first file, which is the root layer."""
+    """Unpack a usdz archive into the cache. Return its folder, and its first file, which is the root layer."""
     folder = cache / hash_file(usdz)[:32]
     with zipfile.ZipFile(usdz) as archive, scratch_folder(folder) as scratch:
         members = [member for member in archive.infolist() if not member.is_dir()]
         if not members or sum(member.file_size for member in members) > MOST_BYTES:
             raise InputError(f"{usdz.name} is empty, or holds more than {MOST_BYTES >> 30} GB.")
         for member in members:
-            (target := folder / _plain(member.filename)).parent.mkdir(parents=True, exist_ok=True)
+            target = folder / _safe_path(member.filename)
+            target.parent.mkdir(parents=True, exist_ok=True)
             Path(archive.extract(member, scratch)).replace(target)
-    return folder, _plain(members[0].filename)
+    return folder, _safe_path(members[0].filename)
 
 
-def _used(folder: Path, usd: str, listed: dict[str, str]) -> dict[str, str]:
-    """All that is listed, since a shader names files that USD does not see; or else what the layers name."""
+def _needed_files(folder: Path, usd: str, listed: dict[str, str]) -> dict[str, str]:
+    """Return the hashes of the files that the asset needs, and refuse it if one is missing.
+
+    Every listed file counts, since a shader names files that USD does not see. With no list, those that the layers
+    name count.
+    """
     folder, names = folder.resolve(), set()
     for path in confined_files(folder / usd, folder, MOST_BYTES, shaders_anywhere=True):
         tiles = (

@@ -1,4 +1,4 @@
-"""Make one layer of a package: flat, z up, in metres, standing on the origin, and with no physics."""
+"""Flatten an asset's package into one USD layer: z up, in metres, standing on the origin, and with no physics."""
 
 import os
 import shutil
@@ -21,6 +21,7 @@ _LARGEST_M = 50.0
 
 
 def write_stripped(package: AssetPackage, folder: Path) -> None:
+    """Write the flattened layer into `folder`, with copies of the textures and other files that it needs."""
     for name in package.files:
         if not name.endswith(LAYERS):
             (folder / _FILES / name).parent.mkdir(parents=True, exist_ok=True)
@@ -31,7 +32,7 @@ def write_stripped(package: AssetPackage, folder: Path) -> None:
     except Tf.ErrorException as error:
         raise StageError(f"{package.root} cannot be composed: {str(error).strip()[:400]}") from error
     _strip(flat)
-    UsdUtils.ModifyAssetPaths(flat.GetRootLayer(), lambda path: _beside(path, package.folder.resolve()))
+    UsdUtils.ModifyAssetPaths(flat.GetRootLayer(), lambda path: _path_to_copy(path, package.folder.resolve()))
     placing = UsdGeom.Xformable(flat.GetPrimAtPath(_MODEL)).AddTransformOp()
     placing.Set(frame)
     author.export(flat, folder / LAYER)
@@ -48,7 +49,10 @@ def write_stripped(package: AssetPackage, folder: Path) -> None:
 
 
 def _composed(package: AssetPackage) -> tuple[Any, Any]:
-    """The package under one prim, with its physics variants off and no instances; and its units and up axis as ours."""
+    """Compose the package under one prim, with its physics variants off and no instancing.
+
+    Return the stage, and the transform that scales it to metres and turns it z up.
+    """
     path = str(package.folder.resolve() / package.root)
     source, stage = Usd.Stage.Open(path, Usd.Stage.LoadNone), author.new_stage(_ROOT)
     UsdGeom.Xform.Define(stage, _MODEL)
@@ -57,16 +61,16 @@ def _composed(package: AssetPackage) -> tuple[Any, Any]:
         stage.OverridePrim(f"{_MODEL}/{prim.GetName()}").GetReferences().AddReference(path, prim.GetPath())
     pending = [stage.GetDefaultPrim()]
     while pending:
-        path_now = pending.pop().GetPath()
+        prim_path = pending.pop().GetPath()
         for name in _PHYSICS_VARIANTS:
-            variants = stage.GetPrimAtPath(path_now).GetVariantSets()
+            variants = stage.GetPrimAtPath(prim_path).GetVariantSets()
             if variants.HasVariantSet(name):
                 offered = variants.GetVariantSet(name).GetVariantNames()
                 if off := next((option for option in _OFF if option in offered), None):
                     variants.SetSelection(name, off)
-        if stage.GetPrimAtPath(path_now).IsInstanceable():
-            stage.GetPrimAtPath(path_now).SetInstanceable(False)
-        pending += stage.GetPrimAtPath(path_now).GetChildren()
+        if stage.GetPrimAtPath(prim_path).IsInstanceable():
+            stage.GetPrimAtPath(prim_path).SetInstanceable(False)
+        pending += stage.GetPrimAtPath(prim_path).GetChildren()
     if errors := stage.GetCompositionErrors():
         raise StageError(f"{package.root} is incomplete: {errors[0]}")
     frame = Gf.Matrix4d(1).SetScale(UsdGeom.GetStageMetersPerUnit(source) * package.asset.scale)
@@ -76,12 +80,12 @@ def _composed(package: AssetPackage) -> tuple[Any, Any]:
 
 
 def _strip(stage: Any) -> None:
-    """Physics is deleted, not switched off, so that no engine can misread a switch. Lights and cameras go too."""
+    """Delete physics, lights, cameras and animation. Physics is not just switched off: an engine may misread that."""
     for path in [prim.GetPath() for prim in stage.TraverseAll()]:
         if not (prim := stage.GetPrimAtPath(path)):
             continue
-        lit = prim.HasAPI(UsdLux.LightAPI) and not prim.IsA(UsdGeom.Gprim)
-        if lit or prim.IsA(UsdGeom.Camera) or prim.IsA(UsdPhysics.Joint) or is_physics(prim.GetTypeName()):
+        is_light = prim.HasAPI(UsdLux.LightAPI) and not prim.IsA(UsdGeom.Gprim)
+        if is_light or prim.IsA(UsdGeom.Camera) or prim.IsA(UsdPhysics.Joint) or is_physics(prim.GetTypeName()):
             stage.RemovePrim(path)
             continue
         if prim.IsA(UsdGeom.PointInstancer) and prim.IsActive():
@@ -96,7 +100,7 @@ def _strip(stage: Any) -> None:
                 attribute.Set(first)
 
 
-def _beside(path: str, package: Path) -> str:
-    """Flattening made it absolute. A shader that Isaac Sim brings keeps its bare name."""
+def _path_to_copy(path: str, package: Path) -> str:
+    """Point a path that flattening made absolute at the file's copy. Isaac Sim's own shaders keep their bare names."""
     file = Path(os.path.normpath(path))
     return f"./{_FILES}/{file.relative_to(package).as_posix()}" if file.is_relative_to(package) else path

@@ -19,6 +19,8 @@ from refscene.usd.read_physics import SavedPhysics, read_physics
 
 
 class MujocoSimulation:
+    """A `Simulation` of one scene in MuJoCo. `trees` lists the bodies of each articulation."""
+
     def __init__(self, saved: SavedPhysics, model: Any, trees: list[list[str]]) -> None:
         self._model, self._data, self._saved = model, mujoco.MjData(model), saved
         moving = {name: joint for name, joint in saved.joints.items() if joint.kind != "fixed"}
@@ -83,10 +85,10 @@ class MujocoSimulation:
             return []
         points, names, owners = self._data.contact, self._colliders, self._owners
         return [
-            Contact(names[own], owners[other] or names[other], separation)
+            Contact(names[geom], owners[other] or names[other], separation)
             for (first, second), separation in zip(points.geom.tolist(), points.dist.tolist(), strict=True)
-            for own, other in ((first, second), (second, first))
-            if owners[own]
+            for geom, other in ((first, second), (second, first))
+            if owners[geom]
         ]
 
     def targets(self) -> Array:
@@ -131,16 +133,18 @@ class MujocoSimulation:
         kind = next(k for k, code in JOINT_TYPES.items() if int(code) == model.jnt_type[self._joints[index]])
         stiffness, damping = 0.0, float(model.dof_damping[self._dofs[index]])
         if index in self._driven:
-            stiffness, own_damping = (-model.actuator(name).biasprm[1:3]).tolist()
-            damping += own_damping
+            stiffness, drive_damping = (-model.actuator(name).biasprm[1:3]).tolist()
+            damping += drive_damping
         friction = float(model.dof_frictionloss[self._dofs[index]])
         return JointReadback(kind, stiffness, damping, friction, friction)
 
     def close(self) -> None:
-        """MuJoCo holds nothing outside these objects."""
+        """Do nothing, since MuJoCo holds no resource outside this object."""
 
 
 class Mujoco:
+    """The `Engine` that runs MuJoCo in this process."""
+
     name = "mujoco"
 
     def load(self, usd: Path) -> Simulation:

@@ -1,8 +1,8 @@
 """Restitution for MuJoCo, which has no coefficient for it.
 
 While a free body meets something faster than the scene's bounce threshold, its contacts become a stiff spring
-whose damping ratio gives the restitution, and the step is cut into many. At all other times contacts are dead,
-so that bodies come to rest.
+whose damping ratio gives the restitution, and the step is cut into many substeps. At all other times contacts are
+inelastic, so that bodies come to rest.
 """
 
 import cmath
@@ -16,18 +16,21 @@ import numpy as np
 from refscene.scene.values import Array
 
 _FREQUENCY = 1500.0
-"""Of the spring, in rad/s: an impact lasts about 2 ms."""
+"""The contact spring's natural frequency in rad/s, with which an impact lasts about 2 ms."""
 _SUBSTEP_S = 2e-5
-_DEAD = 0.02
-"""Stands in for no restitution: a whole step would let a falling body sink in, and then throw it out."""
+_LEAST_RESTITUTION = 0.02
+"""The least restitution of an impact. Without substeps, a falling body would sink in and then be thrown out."""
 _LONGEST_S = 0.015
-"""From a strike to the end of its impact. A loaded body keeps its spring pressed, and would never come to rest."""
+"""The longest time that an impact lasts. Without it, a loaded body would press its spring and never come to rest."""
 _NEXT, _LAST = [1, 2, 0], [2, 0, 1]
 
 
 @cache
 def damping_ratio(restitution: float) -> float:
-    """Of a spring and damper that let go when their force would pull: e = exp(-2ζ acos(ζ) / √(1 - ζ²))."""
+    """Return the damping ratio ζ that gives a restitution e, for a spring and damper that let go rather than pull.
+
+    Bisection solves e = exp(-2ζ acos(ζ) / √(1 - ζ²)).
+    """
     low, high = 0.0, 20.0
     for _ in range(40):
         ratio = (low + high) / 2
@@ -37,6 +40,8 @@ def damping_ratio(restitution: float) -> float:
 
 
 class Bounces:
+    """The stepper for a model's impacts. `restitution` holds the coefficient of each geom."""
+
     def __init__(self, model: Any, data: Any, restitution: Array, threshold_m_s: float) -> None:
         self._model, self._data, self._restitution, self._threshold = model, data, restitution, threshold_m_s
         free = np.flatnonzero(model.jnt_type == int(mujoco.mjtJoint.mjJNT_FREE))
@@ -46,11 +51,11 @@ class Bounces:
         ]
         self._free_geoms = {int(geom) for _, geoms in self._bodies for geom in geoms}
         self._springs: dict[int, float] = {}
-        """The geoms that are in an impact, with its restitution."""
+        """The restitution of the impact that each geom is in, for the geoms that are in one."""
         self._since_strike = 0
 
     def step(self) -> bool:
-        """Take the step if an impact falls in it, and say whether it did."""
+        """Take the next step in substeps if an impact falls within it, and return whether the step was taken."""
         model, data, dt = self._model, self._data, self._model.opt.timestep
         fast = []
         for dof, geoms in self._bodies:
@@ -68,7 +73,7 @@ class Bounces:
         self._springs = self._impacts(dt)
         if not self._springs:
             return False
-        dead, integrator = model.geom_solref.copy(), model.opt.integrator
+        usual_solref, integrator = model.geom_solref.copy(), model.opt.integrator
         for geom, restitution in self._springs.items():
             model.geom_solref[geom] = (-(_FREQUENCY**2), -2 * _FREQUENCY * damping_ratio(restitution))
         count = math.ceil(dt / _SUBSTEP_S)
@@ -81,11 +86,11 @@ class Bounces:
         mujoco.mj_step(model, data, count)
         for dofs in falling:
             data.qvel[dofs] -= model.opt.gravity * dt / 2
-        model.opt.timestep, model.opt.integrator, model.geom_solref[:] = dt, integrator, dead
+        model.opt.timestep, model.opt.integrator, model.geom_solref[:] = dt, integrator, usual_solref
         return True
 
     def _impacts(self, dt: float) -> dict[int, float]:
-        """The free geoms that will strike something within this step, or are still rebounding from it."""
+        """Find the free geoms that strike something in this step or still rebound, each with its restitution."""
         contacts, threshold = self._data.contact, self._threshold
         pairs, gaps, closing = contacts.geom, contacts.dist, self._closing_speeds()
         self._since_strike += 1
@@ -100,14 +105,16 @@ class Bounces:
         )
         springs: dict[int, float] = {}
         for index in np.flatnonzero(strikes | rebounds):
-            restitution = max(float(self._restitution[pairs[index]].max()), _DEAD)
+            restitution = max(float(self._restitution[pairs[index]].max()), _LEAST_RESTITUTION)
             for geom in self._free_geoms.intersection(pairs[index].tolist()):
                 if strikes[index] or geom in self._springs:
                     springs[geom] = max(restitution, springs.get(geom, 0.0))
-                    self._since_strike *= not strikes[index]
+                    if strikes[index]:
+                        self._since_strike = 0
         return springs
 
     def _closing_speeds(self) -> Array:
+        """Return how fast the two geoms of each contact approach along its normal, in m/s."""
         model, data, contacts = self._model, self._data, self._data.contact
         mujoco.mj_comVel(model, data)
         bodies, normals = model.geom_bodyid[contacts.geom], contacts.frame[:, None, :3]

@@ -30,7 +30,7 @@ JOINT_TYPES = {"prismatic": mujoco.mjtJoint.mjJNT_SLIDE, "revolute": mujoco.mjtJ
 
 
 def build_model(saved: SavedPhysics) -> tuple[Any, list[list[str]]]:
-    """The model, and the bodies of each articulation."""
+    """Compile the MuJoCo model. Return it with the names of the bodies of each articulation."""
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     spec.option.timestep = saved.dt
@@ -115,11 +115,11 @@ def _add_joint(spec: Any, body: Any, name: str, source: SavedJoint, dt: float) -
     # A drive at its force limit is no longer integrated implicitly, and a light finger that grips near that limit
     # chatters loose. So a slide's damping is the joint's own, and only its spring is limited.
     passive = not source.stiffness or source.kind == "prismatic"
-    joint.damping[0] = source.damping * passive
+    joint.damping[0] = source.damping if passive else 0.0
     if not source.stiffness:
         return
     drive = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
-    drive.set_to_position(kp=source.stiffness, kv=source.damping * (not passive))
+    drive.set_to_position(kp=source.stiffness, kv=0.0 if passive else source.damping)
     if math.isfinite(source.max_effort):
         drive.forcelimited, drive.forcerange = True, (-source.max_effort, source.max_effort)
 

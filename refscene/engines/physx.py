@@ -27,7 +27,7 @@ _XYZW_TO_WXYZ = [0, 1, 2, 6, 3, 4, 5]
 
 @cache
 def _runtime() -> Any:
-    """One instance serves every scene of a process."""
+    """Start PhysX. One instance serves every scene of a process."""
     ovphysx.set_global_config(GlobalConfigKey.CPU_ONLY, True)
     ovphysx.set_global_config(GlobalConfigKey.NUM_THREADS, 0)  # for one scene, worker threads only slow it
     ovphysx.set_global_config(GlobalConfigKey.DEFAULT_LOG_OUTPUT, False)
@@ -43,7 +43,7 @@ def _runtime() -> Any:
 
 
 def _with_contact_reports(usd: Path, saved: SavedPhysics) -> str:
-    """A layer over the file that turns contact reports on, and changes nothing else."""
+    """Return the text of a layer over the USD file that turns contact reports on, and changes nothing else."""
     layer = Sdf.Layer.CreateAnonymous(".usda")
     layer.subLayerPaths = [usd.resolve().as_posix()]
     for key, value in (("upAxis", "Z"), ("metersPerUnit", 1.0), ("kilogramsPerUnit", 1.0)):
@@ -56,7 +56,7 @@ def _with_contact_reports(usd: Path, saved: SavedPhysics) -> str:
 
 
 class _Tensor:
-    """A binding with its one buffer: PhysX is fastest when it sees the same array again."""
+    """A tensor binding with a buffer of its own, since PhysX is fastest when it sees the same array again."""
 
     def __init__(self, binding: Any) -> None:
         self.binding, self._buffer = binding, np.zeros(binding.shape, dtype=np.float32)
@@ -71,6 +71,8 @@ class _Tensor:
 
 
 class PhysxSimulation:
+    """A `Simulation` of one scene in PhysX. A process can have only one open at a time."""
+
     is_open = False
 
     def __init__(self, usd: Path, saved: SavedPhysics) -> None:
@@ -234,6 +236,8 @@ class PhysxSimulation:
 
 
 class Physx:
+    """The `Engine` that runs PhysX in this process."""
+
     name = "physx"
 
     def load(self, usd: Path) -> Simulation:

@@ -16,7 +16,7 @@ PACKAGES = {
     "physx": ("ovphysx", "ovstage", "physx-usd-schemas", "newton-usd-schemas"),
     "mujoco": ("mujoco",),
 }
-"""Of the engines that run in this process."""
+"""The Python packages that each engine needs, for the engines that run in this process."""
 ISAAC = "isaac"
 _version = cache(metadata.version)
 
@@ -25,11 +25,12 @@ class EngineChoice(Frozen):
     """The `engine` config group."""
 
     names: tuple[Name, ...]
-    """In order: the first poses the demo views."""
+    """The engines to use, in order. The first one simulates the poses for the demo views."""
     optional: tuple[Name, ...] = ()
-    """Those that are left out where they are not installed."""
+    """The engines among `names` that are left out where they are not installed."""
 
     def resolve(self, isaac_python: str | None = None) -> tuple[str, ...]:
+        """Return the engines to use on this machine. Raise `UnavailableError` if one that is required is missing."""
         names = tuple(dict.fromkeys(name for name in self.names if name not in self.optional or installed(name)))
         if not names:
             raise UnavailableError("No engine is chosen. Use engine=auto.")
@@ -48,6 +49,7 @@ def installed(name: str) -> bool:
 
 
 def mend(name: str) -> str:
+    """Return the advice on how to install an engine."""
     return f"{PHYSX_MEND} Or use engine=mujoco." if name == "physx" else f"Run: pip install {name}"
 
 
@@ -63,6 +65,7 @@ def engine_modules(name: str) -> list[str]:
 
 
 def open_engine(name: str, isaac_python: str | None = None) -> Engine:
+    """Import an engine, or for Isaac Sim make the link to its worker. A failure is an `UnavailableError`."""
     if name == ISAAC:
         return import_module("refscene.engines.remote").Remote(name, link.open_link(isaac_python, "physics"))
     try:

@@ -1,4 +1,4 @@
-"""An engine in another process. Commands wait, and go with the next reading, so that a step takes one round trip."""
+"""An engine in another process. Commands are queued and sent with the next reading, so a step is one round trip."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +17,8 @@ _STATE = ("joint_positions", "joint_velocities", "body_poses", "body_velocities"
 
 
 class RemoteSimulation:
+    """A `Simulation` that runs in the Isaac worker. Its state is read all at once, and kept until the next command."""
+
     def __init__(self, link: IsaacLink, usd: Path) -> None:
         read_physics(usd)  # PhysX loads a file with a missing reference as if it were whole
         loaded = link.call("load", str(usd.absolute()))
@@ -91,6 +93,8 @@ class RemoteSimulation:
 
 
 class RemoteEngine:
+    """The `Engine` whose simulations run in the Isaac worker."""
+
     def __init__(self, name: str, link: IsaacLink) -> None:
         self.name, self._link = name, link
 

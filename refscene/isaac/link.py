@@ -1,4 +1,4 @@
-"""Find Isaac Sim's Python, start the worker in it, and shake hands."""
+"""Find Isaac Sim's Python, start the worker in it, and send it requests."""
 
 import atexit
 import os
@@ -23,7 +23,9 @@ _START = (
     "import importlib.util as u, runpy, sys; s = u.spec_from_file_location('refscene_isaac', sys.argv.pop(1)); "
     "sys.modules[s.name] = u.module_from_spec(s); runpy.run_module(s.name, run_name='__main__')"
 )
-"""Imports the worker's folder alone: the folder above refscene may hold usd-core, which would shadow Isaac's USD."""
+"""The script that starts the worker. It imports only the worker's folder, because the folder above refscene may hold
+usd-core, which would shadow Isaac Sim's USD.
+"""
 _ASK_S, _START_S, _CALL_S, _CLOSE_S = 60.0, 1800.0, 900.0, 120.0
 
 
@@ -33,7 +35,7 @@ def _variables() -> dict[str, str]:
 
 @cache
 def find_python(python: str | None) -> str:
-    """Its absolute path. Raises unless it has the right Isaac Sim, which is not started for this."""
+    """Return the absolute path of Isaac Sim's Python, after checking the version without starting Isaac Sim."""
     if not python:
         raise UnavailableError(f"Isaac Sim was asked for, and isaac.python is not set. {MEND}")
     if not (found := shutil.which(os.path.expanduser(python))):  # noqa: PTH111, as in `user_path`
@@ -55,7 +57,7 @@ def worker_command(python: str, job: str) -> list[str]:
 
 
 class IsaacLink:
-    """To a process that calls `serving.serve`. If it dies, that call fails, and the next starts another."""
+    """A link to a process that calls `serving.serve`. If the process dies, one call fails and the next restarts it."""
 
     def __init__(
         self, command: Sequence[str], version: str, variables: Mapping[str, str], call_s: float = _CALL_S
@@ -64,6 +66,7 @@ class IsaacLink:
         self._call_s, self._greeted = call_s, False
 
     def call(self, name: str, *arguments: Any) -> Any:
+        """Call a method in the worker, and return its result. A scene that the worker refuses is a `StageError`."""
         if not self._greeted:
             self._greet()
         try:
@@ -91,7 +94,7 @@ class IsaacLink:
 
 @cache
 def open_link(python: str | None, job: str) -> IsaacLink:
-    """One for each job, `physics` or `rtx`, serves every scene of this process: Isaac takes minutes to start."""
+    """Return this process's one link for a job, `physics` or `rtx`. It is shared, as Isaac takes minutes to start."""
     link = IsaacLink(worker_command(find_python(python), job), VERSION, _variables())
     atexit.register(link.close)
     return link

@@ -24,9 +24,12 @@ METHODS = {
     "drop": "The body is let go at `height` above where it would rest on `surface`, at the x and y of `start`. Its "
     "height above that place is measured for `duration_s`.",
 }
+"""The description of each kind of probe that an agent reads in `probes.json`."""
 
 
 class Experiment(Frozen):
+    """One probe in a package, with the unit, the noise and the CSV file of its measurements."""
+
     probe: Probe
     unit: Literal["m", "rad"]
     noise: float
@@ -35,7 +38,7 @@ class Experiment(Frozen):
 
 
 class ProbeSheet(Stored):
-    """`probes.json`."""
+    """The contents of `probes.json`: the experiments, and how they were simulated and measured."""
 
     about: str = (
         "Experiments on this scene, simulated without its robot and with one loose body at a time. Units are SI. "
@@ -51,14 +54,18 @@ class ProbeSheet(Stored):
 
 @dataclass(frozen=True)
 class Evidence:
+    """The experiments of a `-probes` package, with their noisy measurements."""
+
     sheet: ProbeSheet
     positions: dict[str, Array]
-    """By experiment, at times k / rate_hz from zero."""
+    """The measured positions of each experiment. Sample k is taken at k / rate_hz seconds."""
 
     def table(self, name: str) -> str:
+        """Return the CSV text of one experiment, with columns for time, effort and position."""
         experiment, positions = self.sheet.experiments[name], self.positions[name]
         times = np.arange(len(positions)) / self.sheet.rate_hz
-        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
         writer.writerow(_COLUMNS[experiment.unit])
         for time, effort, position in zip(times, effort_at(experiment.probe, times), positions, strict=True):
             writer.writerow([f"{time:.{_DECIMALS}f}", f"{effort:g}", f"{position:.{_DECIMALS}f}"])
@@ -74,7 +81,7 @@ def gather(
     gauge: Gauge,
     random: np.random.Generator,
 ) -> Evidence:
-    """`hinges` has the labels of the joints that turn."""
+    """Run the probes and add the gauge's noise. `hinges` holds the labels of the revolute joints."""
     experiments, positions = {}, {}
     for name, probe in probes.items():
         turns = probe.subject in hinges

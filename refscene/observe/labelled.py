@@ -16,6 +16,8 @@ from refscene.scene.theta import Parameter, Prior
 
 @dataclass(frozen=True)
 class LabelledScene:
+    """A scene with the public labels under which an agent knows its parts."""
+
     scene: Scene
     labels: Mapping[str, str]
     """The public label of each body, joint or material that has one other than its name."""
@@ -24,15 +26,18 @@ class LabelledScene:
         return self.labels.get(name, name)
 
     def key(self, key: str) -> str:
+        """Translate a key of θ to its public key, whose owner is a label."""
         owner, _, quantity = key.partition(".")
         return f"{self.label(owner)}.{quantity}"
 
     @cached_property
     def names(self) -> dict[str, str]:
+        """The name in the scene that each label stands for."""
         return {label: name for name, label in self.labels.items()}
 
     @cached_property
     def theta(self) -> dict[str, Parameter]:
+        """The scene's θ, by public key."""
         theta = {self.key(key): parameter for key, parameter in self.scene.theta.items()}
         if len(theta) != len(self.scene.theta) or len(self.names) != len(self.labels):
             raise ConfigError("The family gives two parts of a scene one public label.")
@@ -40,26 +45,30 @@ class LabelledScene:
 
     @cached_property
     def joints(self) -> dict[str, Joint]:
-        """Those that move, by label."""
+        """The joints that can move, by label."""
         return {self.label(joint.name): joint for joint in self.scene.joints if joint.kind != "fixed"}
 
     @cached_property
     def free_bodies(self) -> list[str]:
-        """By label."""
+        """The labels of the bodies that have a mass and that no joint holds."""
         held = {joint.child for joint in self.scene.joints}
         return [self.label(body.name) for body in self.scene.bodies if body.mass and body.name not in held]
 
     @cached_property
     def solids(self) -> list[str]:
-        """The labels of the bodies that collide, but for the ground."""
+        """The labels of the bodies that collide, except the ground."""
         return [self.label(body.name) for body in self.scene.bodies if body.colliders and not is_ground(body)]
 
     @property
     def priors(self) -> dict[str, Prior]:
+        """A uniform prior over each parameter's range, by public key."""
         return {key: Prior.uniform(*parameter.prior) for key, parameter in self.theta.items()}
 
     def groups(self, table: Mapping[str, tuple[str, ...]] | None) -> list[list[str]]:
-        """`partial` discloses one key of each. With no table, each joint and each free body is a group."""
+        """List the groups of public keys, of each of which a `partial` condition discloses one.
+
+        `table` is the config's `family.partial`. If it is None, each joint and each free body is a group.
+        """
         if table is None:
             owners = (*self.joints, *self.free_bodies)
             return list(filter(None, ([key for key in self.theta if key.startswith(f"{o}.")] for o in owners)))
@@ -72,9 +81,11 @@ class LabelledScene:
         return groups
 
     def partial(self, table: Mapping[str, tuple[str, ...]] | None, random: np.random.Generator) -> list[str]:
+        """Draw the keys that a `partial` condition discloses: one from each group."""
         return [group[random.integers(len(group))] for group in self.groups(table)]
 
     def probes(self, probes: Mapping[str, Probe]) -> dict[str, Probe]:
+        """Expand the probes to one for each matching subject. Refuse any that would reach its joint's stop."""
         found = for_each_subject(probes, self.joints, self.free_bodies)
         for name, probe in found.items():
             if probe.kind == "joint" and probe.reach >= self.joints[probe.subject].limits[1]:

@@ -1,7 +1,8 @@
-"""The leak scan: a second line of defence, behind writing packages from the public scene alone.
+"""The leak scan, which searches a written package for anything that is withheld.
 
-A number that the package was meant to hold is excused as often as it was meant to, since it may equal a withheld
-one by chance, and refusing such scenes would bias a set. Any other number is held against the withheld ones.
+Packages are written from the public scene alone, so the scan is a second line of defence. A number that the package
+should hold is excused as many times as it should occur: it may equal a withheld value by chance, and refusing such
+scenes would bias a set. Every other number is compared with the withheld values.
 """
 
 import re
@@ -20,25 +21,25 @@ _MARKERS = re.compile(
 _HASH = re.compile(r"(?<![0-9a-f.])(?=\d*[a-f])(?!\d+e\d\d?\b)[0-9a-f]{12,}")
 _NUMBER = re.compile(r"(?<![\d.])(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
 _IN_A_NAME = re.compile(r"sha256|(?<=[A-Za-z_])(?<!\d[eE])\d{1,2}(?![\d.]?\d)|(?<![\d.])\d(?=-[A-Za-z])")
-"""The digits of UR5, object_1 or 7-DoF."""
+"""Digits that are part of a name, as in UR5, object_1 or 7-DoF."""
 _IN_A_CREDIT = re.compile(r"(?<=[A-Za-z][- ])\d\.0\b|\b(?:19|20)\d\d\b")
-"""A licence's version, or a year."""
+"""Digits that a credit may hold: a licence's version, or a year."""
 _SCALES = (1.0, 100.0, 1000.0, 0.001)
-"""Metres to centimetres and millimetres, kilograms to grams, kg/m³ to g/cm³."""
+"""The changes of unit that could disguise a value: none, m to cm, m to mm or kg to g, and kg/m³ to g/cm³."""
 _NO_CHANCE_DIGITS = 5
-"""A number in the text that agrees with a withheld one to so many digits is not excused."""
+"""A number in the text with this many significant digits is never excused, since it cannot match by chance."""
 _PNG_CHUNKS = {b"IHDR", b"IDAT", b"IEND"}
 
 
 def scan(folder: Path, package: Package, manifest: Manifest, withheld: Mapping[str, float], seed: int) -> Check:
-    """`package` and `manifest` are what the folder was meant to hold."""
+    """Check a package's folder for leaks. `package` and `manifest` say what the folder should hold."""
     declared, images = _declared(package), [camera.image for camera in package.cameras.values()]
     files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if not path.is_dir()}
     files |= {f"{path.name}/": path for path in folder.rglob("*/") if not any(path.iterdir())}
     texts = {name: files[name].read_text("utf-8", "replace") for name in declared if name in files}
     texts["a file's name"] = " ".join(files)
-    own_hashes = {manifest.observation_sha256, manifest.protocol.sha256, *manifest.files.values()}
-    own_hashes |= set(map(str, package.public.protocol.rules.values()))
+    expected_hashes = {manifest.observation_sha256, manifest.protocol.sha256, *manifest.files.values()}
+    expected_hashes |= set(map(str, package.public.protocol.rules.values()))
     numbers = [
         (name, token) for name, text in texts.items() for token in _numbers(text) - declared.get(name, Counter())
     ]
@@ -58,8 +59,8 @@ def scan(folder: Path, package: Package, manifest: Manifest, withheld: Mapping[s
             "marker_words",
             (f"'{word}' in {name}" for name, text in texts.items() for word in _MARKERS.findall(text.lower())),
         ),
-        none_of("foreign_hashes", (name for name, text in texts.items() if set(_HASH.findall(text)) - own_hashes)),
-        none_of("images_with_metadata", (name for name in images if name in files and _annotated(files[name]))),
+        none_of("foreign_hashes", (name for name, text in texts.items() if set(_HASH.findall(text)) - expected_hashes)),
+        none_of("images_with_metadata", (name for name in images if name in files and _has_metadata(files[name]))),
     )
 
 
@@ -67,37 +68,37 @@ def _numbers(text: str) -> Counter[str]:
     return Counter(_NUMBER.findall(_IN_A_NAME.sub(" ", _HASH.sub(" ", text))))
 
 
-def _leaves(data: Any) -> Iterator[str]:
-    """The numbers in models and plain data, but none that stands in a string."""
+def _numbers_in_data(data: Any) -> Iterator[str]:
+    """Yield every number in nested models and plain data, except those inside strings."""
     if isinstance(data, int | float):
         yield str(data)
     elif not isinstance(data, str) and data is not None:
         for value in data.values() if isinstance(data, Mapping) else data:
-            yield from _leaves(value)
+            yield from _numbers_in_data(value)
 
 
 def _declared(package: Package) -> dict[str, Counter[str]]:
-    """Every text file, with the numbers that it was meant to hold."""
+    """Map each text file of the package to the numbers that it should hold, with how often each should occur."""
     public, version = package.public, Manifest.model_fields["format_version"].default
     measures = [measure.digits for statement in public.statements for measure in statement.measures()]
-    meant = {
+    expected = {
         TEXT: [digits for digits in measures if len(digits.replace(".", "").strip("-0")) < _NO_CHANCE_DIGITS]
         + ["0"] * sum(_numbers(statement.template)["0"] for statement in public.statements),  # as in "z = 0"
-        PARAMETERS: list(_leaves([version, package.disclosed])),
-        CAMERAS: list(_leaves([version, package.cameras])),
+        PARAMETERS: list(_numbers_in_data([version, package.disclosed])),
+        CAMERAS: list(_numbers_in_data([version, package.cameras])),
         MANIFEST: [
-            *_leaves([version, public.objects, public.protocol.rules]),
+            *_numbers_in_data([version, public.objects, public.protocol.rules]),
             *_IN_A_CREDIT.findall(" ".join(public.credits)),
         ],
     }
     if evidence := package.evidence:
-        meant[PROBES] = list(_leaves(evidence.sheet))
-        meant |= {experiment.file: [evidence.table(name)] for name, experiment in evidence.sheet.experiments.items()}
-    return {name: _numbers(" ".join(numbers)) for name, numbers in meant.items()}
+        expected[PROBES] = list(_numbers_in_data(evidence.sheet))
+        expected |= {experiment.file: [evidence.table(name)] for name, experiment in evidence.sheet.experiments.items()}
+    return {name: _numbers(" ".join(numbers)) for name, numbers in expected.items()}
 
 
 def _matches(token: str, withheld: Mapping[str, float]) -> Iterator[str]:
-    """The withheld values that a number states exactly, or rounds to two or more significant digits."""
+    """Yield the keys of the withheld values that a number states, exactly or to two or more significant digits."""
     number = float(token)
     digits = len(token.lower().partition("e")[0].replace(".", "").lstrip("0"))
     precisions = {
@@ -110,8 +111,8 @@ def _matches(token: str, withheld: Mapping[str, float]) -> Iterator[str]:
             yield key
 
 
-def _annotated(path: Path) -> bool:
-    """Whether a PNG has any chunk but its pixels', or anything after its end."""
+def _has_metadata(path: Path) -> bool:
+    """Return whether a PNG has any chunk besides its header, pixels and end, or any bytes after its end."""
     data, start, kind = path.read_bytes(), len(b"\x89PNG\r\n\x1a\n"), b""
     while start < len(data) and kind != b"IEND":
         length, kind = int.from_bytes(data[start : start + 4]), data[start + 4 : start + 8]

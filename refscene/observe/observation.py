@@ -1,4 +1,4 @@
-"""Read an observation package, and prove it whole."""
+"""Read an observation package, and check that it is as it was published."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,33 +24,72 @@ from refscene.storage.files import user_path
 from refscene.storage.hashing import differences, hash_tree
 
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
-"""File managers leave these in any folder that they show."""
+"""The files that file managers leave in any folder that they show."""
 
 
 @dataclass(frozen=True)
 class Observation:
-    """All that an agent gets of one scene."""
+    """Everything that an agent gets of one scene under one condition. `load_observation` returns it.
+
+    Examples:
+        ```python
+        observation = refscene.load_observation("path/to/run", "two_views-partial")
+        print(observation.text)
+        for key, asked in observation.withheld.items():
+            print(f"Estimate {key}: {asked.meaning}")
+        ```
+    """
 
     folder: Path
+    """The package's folder."""
     manifest: Manifest
+    """The package's `manifest.json`: the family, the labels of bodies and joints, the protocol lock and the hashes."""
     text: str
+    """The scene's description in words, as Markdown."""
     disclosed: dict[str, float]
+    """The values of θ that the condition discloses, by public key. They are rounded, and in SI units."""
     withheld: dict[str, Asked]
-    """What is to be estimated, by key."""
+    """The parameters that the agent is to estimate, by public key. Each has a `meaning` and a `unit`."""
     cameras: dict[str, Pinhole]
+    """The pinhole camera of each view, by name: intrinsics in pixels, and `camera_to_world` with OpenCV's axes."""
     evidence: Evidence | None
+    """The experiments (`sheet`) and their measured `positions` under a `-probes` condition, and None otherwise."""
 
     @property
     def condition(self) -> str:
+        """The name of the package's condition, such as `two_views-none`."""
         return self.manifest.condition
 
     @property
     def views(self) -> dict[str, Path]:
+        """The path of each view's PNG file, by camera name. It is empty under a `text` condition."""
         return {name: self.folder / camera.image for name, camera in self.cameras.items()}
 
 
 def load_observation(folder: str | Path, condition: str | None = None) -> Observation:
-    """Of a package's folder, or of a run's with one of its conditions. Checks the hashes and the protocol lock."""
+    """Read an observation package, and check its hashes and its protocol lock.
+
+    Args:
+        folder: The folder of a package, or of a published run.
+        condition: The name of a condition, such as `two_views-none`. A run needs it, to choose one of its packages.
+            For a package it is optional, and must be the package's condition.
+
+    Raises:
+        ConfigError: `condition` is not the name of a condition.
+        RunError: The folder has no such package, or a file has changed since the package was published.
+        ProtocolError: The package was made under other rules than this version of refscene has.
+
+    Examples:
+        ```python
+        from pathlib import Path
+
+        import refscene
+
+        for folder in Path("for_agent/packages").iterdir():
+            observation = refscene.load_observation(folder)
+            print(observation.condition, list(observation.withheld))
+        ```
+    """
     root = user_path(folder)
     published = sorted(path.parent.name for path in root.glob(f"observation/*/{MANIFEST}"))
     if condition is not None:
@@ -69,9 +108,9 @@ def load_observation(folder: str | Path, condition: str | None = None) -> Observ
         raise RunError(f"{root} is a package of {manifest.condition}, not of {condition}.")
     found = hash_without_litter(root)
     del found[MANIFEST]
-    problems = differences(manifest.files, found) + [f"changed {MANIFEST}"] * (
-        manifest.digest() != manifest.observation_sha256
-    )
+    problems = differences(manifest.files, found)
+    if manifest.digest() != manifest.observation_sha256:
+        problems.append(f"changed {MANIFEST}")
     if problems:
         raise RunError(f"{root} is not as it was published: {', '.join(problems)}.")
     parameters = ParameterSheet.read(root / PARAMETERS)
@@ -79,7 +118,7 @@ def load_observation(folder: str | Path, condition: str | None = None) -> Observ
         folder=root,
         manifest=manifest,
         text=(root / TEXT).read_text("utf-8"),
-        disclosed={key: told.value for key, told in parameters.parameters.items()},
+        disclosed={key: parameter.value for key, parameter in parameters.parameters.items()},
         withheld=parameters.withheld,
         cameras=CameraSheet.read(root / CAMERAS).cameras,
         evidence=_evidence(root) if PROBES in manifest.files else None,
@@ -87,6 +126,7 @@ def load_observation(folder: str | Path, condition: str | None = None) -> Observ
 
 
 def hash_without_litter(folder: Path) -> dict[str, str]:
+    """Hash every file under a folder, except those that file managers leave, such as `.DS_Store`."""
     return {name: digest for name, digest in hash_tree(folder).items() if Path(name).name not in _LITTER}
 
 

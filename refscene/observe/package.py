@@ -1,4 +1,4 @@
-"""An observation package, written from a public scene and what one condition adds to it, and from nothing else."""
+"""Write an observation package. It is made only from the public scene and from what one condition adds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,20 +23,28 @@ PROBES = "probes.json"
 
 
 class Asked(Frozen):
+    """The description of one parameter of θ. The unit is empty for a pure number."""
+
     meaning: str
     unit: str
 
 
 class Told(Asked):
+    """A disclosed parameter of θ, with its rounded value."""
+
     value: float
 
 
 class ParameterSheet(Stored):
+    """The contents of `disclosed_parameters.json`: the disclosed and the withheld parameters, by public key."""
+
     parameters: dict[str, Told]
     withheld: dict[str, Asked]
 
 
 class Pinhole(Frozen):
+    """The camera of one view, with intrinsics in pixels and OpenCV's axes. `image` is a path in the package."""
+
     image: str
     width: int
     height: int
@@ -63,11 +71,15 @@ class Pinhole(Frozen):
 
 
 class CameraSheet(Stored):
+    """The contents of `cameras.json`."""
+
     convention: str = "OpenCV: x right, y down, z forwards; pixel edges at integers; the text's frame, in metres"
     cameras: dict[str, Pinhole]
 
 
 class Manifest(Stored):
+    """The contents of a package's `manifest.json`: its labels, how it was made, and the hashes of its other files."""
+
     condition: str
     family: str
     bodies: tuple[str, ...]
@@ -81,25 +93,31 @@ class Manifest(Stored):
     observation_sha256: str = ""
 
     def digest(self) -> str:
-        """What `observation_sha256` must be: the hash of all the rest, and so of the whole package."""
+        """Compute what `observation_sha256` must be: the hash of all other fields, and so of the whole package."""
         return hash_data({key: value for key, value in stable_dump(self).items() if key != "observation_sha256"})
 
 
 @dataclass(frozen=True)
 class Package:
+    """The contents of one condition's package, before it is written."""
+
     public: PublicScene
     condition: Condition
     disclosed: Mapping[str, float]
-    """Already rounded."""
+    """The disclosed values of θ by public key, already rounded."""
     evidence: Evidence | None = None
 
     @property
     def cameras(self) -> dict[str, Pinhole]:
+        """The cameras whose views the condition includes."""
         chosen = list(self.public.cameras.items())[: VIEWS[self.condition.views]]
         return {name: Pinhole.of(name, camera) for name, camera in chosen}
 
     def write(self, folder: Path, views: Path) -> Manifest:
-        """`views` is a folder with `<camera>.png`. The files are not yet published, so they are written plainly."""
+        """Write the package into `folder`, and return its manifest. `views` is a folder with each `<camera>.png`.
+
+        The writes need not be atomic, since the folder is not yet published.
+        """
         public, cameras = self.public, self.cameras
         texts = {
             TEXT: "\n\n".join(map(str, public.statements)) + "\n",

@@ -1,6 +1,6 @@
-"""Probes: experiments that are the same for every θ, and the motion that they give.
+"""Probes, which are experiments that are the same for every θ, and the rig that measures their motion.
 
-They run in the scene without its robot. While one body is tried, the other free bodies are taken away.
+Probes run in the scene without its robot. While one body is probed, the other free bodies are moved far away.
 """
 
 import math
@@ -16,27 +16,27 @@ from refscene.errors import ConfigError
 from refscene.scene.values import Array, Frozen, Name, NonNegative, Number, Positive, Vec2
 
 SETTLE_S = 0.1
-"""A body lies at its start for this long before a probe begins."""
+"""How long a body rests at its start before a probe begins."""
 Pattern = Annotated[str, Field(pattern=r"^[A-Za-z_*][A-Za-z0-9_*]*$")]
-"""A public label, in which * stands for anything."""
+"""A public label, in which `*` is a wildcard."""
 Seconds = Annotated[float, Field(strict=True, ge=0.01, le=10)]
 Efforts = Annotated[tuple[NonNegative, ...], Field(min_length=1, max_length=100)]
 _AWAY_M = 1000.0
 
 
 class JointProbe(Frozen):
-    """From rest at zero, each effort in turn acts along the joint. The joint's position is measured."""
+    """A probe that starts a joint at rest at zero, applies each effort in turn, and measures its position."""
 
     kind: Literal["joint"] = "joint"
     subject: Pattern
     efforts: Efforts
     each_s: Seconds
     reach: Positive
-    """The record ends where the position passes this, so that it never shows the joint's stop."""
+    """The position past which the record ends, so that it never shows the joint's stop."""
 
 
 class SlideProbe(Frozen):
-    """The body is set down, given its speed, and pushed level at its centre of mass by each effort in turn."""
+    """A probe that sets a body down, gives it a speed, and pushes its centre of mass level with each effort in turn."""
 
     kind: Literal["slide"] = "slide"
     subject: Pattern
@@ -50,7 +50,7 @@ class SlideProbe(Frozen):
 
 
 class DropProbe(Frozen):
-    """The body is let go from a height above where it would rest. Its height is measured."""
+    """A probe that drops a body from a height above where it would rest, and measures its height."""
 
     kind: Literal["drop"] = "drop"
     subject: Pattern
@@ -64,10 +64,12 @@ Probe = Annotated[JointProbe | SlideProbe | DropProbe, Field(discriminator="kind
 
 
 class Probes(Frozen):
+    """The `family.probes` config key."""
+
     shown: dict[Name, Probe] = Field(default_factory=dict)
-    """Their motion goes into the `-probes` packages."""
+    """The probes whose motion goes into the `-probes` packages."""
     scored: dict[Name, Probe] = Field(default_factory=dict)
-    """Never shown: the behavioural score compares their motion."""
+    """The probes whose motion the behaviour score compares. No agent sees them."""
 
 
 class Gauge(Frozen):
@@ -79,7 +81,7 @@ class Gauge(Frozen):
 
 
 def for_each_subject(probes: Mapping[str, Probe], joints: Iterable[str], bodies: Iterable[str]) -> dict[str, Probe]:
-    """A probe for each label that a subject matches, named `<label>-<probe>`."""
+    """Make a copy of each probe for every label that its subject matches, named `<label>-<probe>`."""
     found: dict[str, Probe] = {}
     for name, probe in probes.items():
         labels, what = (list(joints), "moving joint") if probe.kind == "joint" else (list(bodies), "free body")
@@ -97,23 +99,26 @@ def duration_s(probe: Probe) -> float:
 
 
 def effort_at(probe: Probe, times: Array) -> Array:
-    """What acts from each of these times on."""
+    """Return the force or torque that a probe applies from each of these times on. After its end, that is zero."""
     if probe.kind == "drop":
         return np.zeros(len(times))
     return np.append(probe.efforts, 0.0)[np.minimum(times / probe.each_s + 1e-9, len(probe.efforts)).astype(int)]
 
 
 class Rig:
-    """Runs probes in a simulation that has just been loaded."""
+    """A test rig that runs probes in a freshly loaded simulation."""
 
     def __init__(self, simulation: Simulation, free_bodies: Iterable[str], names: Mapping[str, str]) -> None:
-        """`free_bodies` are labels; `names` has the simulation's name for each label that differs from it."""
+        """Note where the free bodies rest, given their labels. `names` has each label's name where the two differ."""
         self._simulation, self._names = simulation, names
         poses = dict(zip(simulation.body_names, simulation.body_poses(), strict=True))
         self._rest = {name: poses[name] for name in (names.get(label, label) for label in free_bodies)}
 
     def measure(self, probe: Probe, rate_hz: float, samples: int | None = None) -> Array:
-        """Exact positions at k / rate_hz from zero: until the probe ends or passes its reach, or else `samples`."""
+        """Run a probe, and return its positions without noise. Sample k is taken at k / rate_hz seconds.
+
+        The record stops when the probe ends or passes its reach. If `samples` is given, it has that length instead.
+        """
         simulation, subject = self._simulation, self._names.get(probe.subject, probe.subject)
         reach = math.inf if samples or probe.kind == "drop" else probe.reach
         times = np.arange(samples or int(duration_s(probe) * rate_hz + 1e-9) + 1) / rate_hz
@@ -122,7 +127,8 @@ class Rig:
         positions, acting = [read()], 0.0
         for effort in effort_at(probe, (steps + 0.5) * simulation.dt).tolist():
             if effort != acting:
-                push(acting := effort)
+                acting = effort
+                push(effort)
             simulation.step()
             positions.append(read())
             if positions[-1] > reach:
@@ -132,7 +138,7 @@ class Rig:
         return measured[~np.logical_or.accumulate(measured > reach)]
 
     def _prepare(self, probe: Probe, subject: str) -> tuple[Callable[[float], None], Callable[[], float]]:
-        """Put everything at the probe's start. Gives the means to push, and to read the position."""
+        """Put everything at the probe's start. Return one function that applies an effort and one that measures."""
         simulation, still = self._simulation, np.zeros(6)
         simulation.set_joint_state(*np.zeros((2, len(simulation.joint_names))))
         for index, (name, pose) in enumerate(self._rest.items(), start=1):
@@ -150,7 +156,8 @@ class Rig:
             along = np.array([0.0, 0.0, 1.0])
             simulation.set_body_state(subject, np.add(rest, (0, 0, probe.height, 0, 0, 0, 0)), still)
         else:
-            along = np.array([np.cos(angle := np.radians(probe.direction_deg)), np.sin(angle), 0.0])
+            angle = np.radians(probe.direction_deg)
+            along = np.array([np.cos(angle), np.sin(angle), 0.0])
             simulation.set_body_state(subject, rest, [*probe.speed * along, 0, 0, 0])
         return (
             lambda effort: simulation.set_force(subject, effort * along),

@@ -1,7 +1,7 @@
-"""The protocol lock: the rules and constants that define the task. Scores under two locks do not compare.
+"""The protocol lock: the rules and constants that define the task. Scores under different locks do not compare.
 
-It is written into every package, so it holds nothing from which θ or a seed could be found: no prior, and no hash
-of the config.
+The lock is written into every package, so it holds nothing from which θ or a seed could be found: no prior, and no
+hash of the config.
 """
 
 from collections.abc import Iterable, Mapping
@@ -50,6 +50,8 @@ def fixed_rules() -> Rules:
 
 
 class Lock(Frozen):
+    """A protocol lock: the value of each rule by name, and the hash of them all."""
+
     sha256: str
     rules: Rules
 
@@ -91,8 +93,8 @@ class Lock(Frozen):
     def require_same(self, other: "Lock", own_name: str, other_name: str) -> None:
         """Raise `ProtocolError` unless the two locks agree. A rule in the code counts where both scenes use it."""
         one_sided = {name for name in self.rules.keys() ^ other.rules.keys() if not name.startswith(_CONFIG_RULES)}
-        own, theirs = ({n: value for n, value in lock.rules.items() if n not in one_sided} for lock in (self, other))
-        if changes := _changes(own, theirs):
+        ours, theirs = ({n: value for n, value in lock.rules.items() if n not in one_sided} for lock in (self, other))
+        if changes := _changes(ours, theirs):
             raise ProtocolError(f"The protocol changed between {own_name} and {other_name}: {changes}.")
 
 

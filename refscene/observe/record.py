@@ -1,4 +1,4 @@
-"""`record.json`: the harness's side of a scene's packages. It holds θ."""
+"""`record.json`, the evaluator's record of a scene's packages. It holds θ, so no agent may see it."""
 
 from refscene.observe.probes import Probe
 from refscene.observe.protocol import Lock
@@ -8,12 +8,14 @@ from refscene.scene.values import Frozen
 
 
 class Disclosed(Frozen):
+    """The keys of θ that one package discloses, and that package's hash."""
+
     disclosed: list[str]
     observation_sha256: str
 
 
 class HarnessRecord(Reproducible):
-    """θ's keys are the public ones."""
+    """The truth that a scene's packages are scored against. Every key of θ in it is a public key."""
 
     scene_id: str
     family: str
@@ -24,7 +26,9 @@ class HarnessRecord(Reproducible):
     theta: dict[str, float]
     priors: dict[str, Prior]
     inert: list[str]
+    """The keys of the parameters that act on nothing in this scene."""
     observations: dict[str, Disclosed]
+    """What each package discloses, by the name of its condition."""
     scored_probes: dict[str, Probe]
     protocol: Lock
     engines: tuple[str, ...]

@@ -1,1 +1,1 @@
-"""Match a scene to a photograph: fit its camera, and hold a view against it."""
+"""Match a scene to a photograph: fit the photograph's camera, and compare a rendered view with it."""

@@ -17,10 +17,10 @@ UNKNOWNS = (
     *("width", "depth", "tile_pitch", "tile_offset_x", "tile_offset_y"),
 )
 _LOGS = slice(6, 10)
-"""The solver has the logs of these, so that no mirror image fits."""
+"""The unknowns that the solver holds as logarithms. That keeps them positive, so that no mirror image fits."""
 _AZIMUTHS_DEG, _ELEVATIONS_DEG, _FOVS_DEG = range(0, 360, 30), (15, 35, 60), (30, 60)
 _WORST_NOISE = 0.015
-"""Of the image's height."""
+"""The largest landmark noise that a fit may show, as a fraction of the image's height."""
 _LOOSEST = 0.5
 """The most that one pixel of noise may move an unknown: in metres, in radians, or as a fraction."""
 _MOST_PIXELS = 4096
@@ -28,15 +28,15 @@ _STEP = 1e-6
 
 
 def corner_point(name: str, width: float, depth: float, cabinet: Assumed) -> tuple[float, float, float]:
-    """The countertop overhangs the front and the sides."""
+    """Return a named corner of the cabinet, in the world frame. The countertop overhangs the front and the sides."""
     end, side, level = name.split("_")
-    over = cabinet.overhang * (level == "counter")
+    overhang = cabinet.overhang if level == "counter" else 0.0
     z = {"bottom": 0.0, "top": cabinet.height, "counter": cabinet.height + cabinet.countertop}[level]
-    return over if end == "front" else -depth, (width / 2 + over) * (1 if side == "right" else -1), z
+    return overhang if end == "front" else -depth, (width / 2 + overhang) * (1 if side == "right" else -1), z
 
 
 def _axes(yaw: ArrayLike, pitch: ArrayLike, roll: ArrayLike) -> Array:
-    """Rows: the camera's right, down and forward. For one camera, or for an array of them."""
+    """Return a camera's right, down and forward axes as rows. Arrays of angles give a stack of such matrices."""
     angles = np.array([yaw, pitch, roll])
     sines, cosines = np.sin(angles), np.cos(angles)
     ahead = np.array([cosines[0] * cosines[1], sines[0] * cosines[1], sines[1]])
@@ -47,7 +47,7 @@ def _axes(yaw: ArrayLike, pitch: ArrayLike, roll: ArrayLike) -> Array:
 
 
 class _Problem:
-    """`x` has the unknowns, or a row of them for each of several cameras."""
+    """The least-squares problem. In its methods, `x` is a vector of `UNKNOWNS`, or a row of them for each camera."""
 
     def __init__(self, landmarks: Landmarks) -> None:
         self.landmarks, center = landmarks, np.array([landmarks.width, landmarks.height]) / 2
@@ -63,11 +63,12 @@ class _Problem:
         self._per_size = np.stack([wider, deeper], axis=-1) - self._fixed[..., None]
 
     def in_camera(self, x: Array) -> Array:
+        """Return the marked corners of the cabinet in the camera's frame."""
         points = self._fixed + np.einsum("cks,...s->...ck", self._per_size, np.exp(x[..., 7:9].clip(-20, 20)))
         return (points - x[..., None, :3]) @ _axes(*x.T[3:6]).mT
 
     def residuals(self, x: Array) -> Array:
-        """Each corner's two, and then the distance of each end of a segment from its line, in pixels."""
+        """Return each corner's two errors, then the distance of each grout segment's ends from its line, in pixels."""
         (focal, _, _, pitch), local = np.exp(x.T[_LOGS, ..., None, None].clip(-20, 20)), self.in_camera(x)
         corners = focal * local[..., :2] / local[..., 2:].clip(1e-3) - self._corners
         through = self._across * (x[..., None, [10, 11, 11]] + self._numbers * pitch) - x[..., None, :3]
@@ -77,7 +78,7 @@ class _Problem:
         return np.concatenate([corners, lines], axis=-2).reshape(*x.shape[:-1], -1)
 
     def jacobian(self, x: Array) -> Array:
-        """By central differences, all in one call."""
+        """Compute the Jacobian by central differences, with one call of `residuals`."""
         ahead, behind = np.split(self.residuals(x + _STEP * np.vstack([np.eye(len(x)), -np.eye(len(x))])), 2)
         return (ahead - behind).T / (2 * _STEP)
 
@@ -85,7 +86,7 @@ class _Problem:
         return least_squares(self.residuals, start, self.jacobian, method="lm", **limits)
 
     def start(self, azimuth_deg: float, elevation_deg: float, fov_deg: float) -> Array:
-        """The eye is as far off as makes the cabinet look its size, and the tiles are under the segments."""
+        """Make a first guess, with the eye as far off as the cabinet's size suggests and tiles under the segments."""
         azimuth, elevation, height = (
             math.radians(azimuth_deg),
             math.radians(elevation_deg),
@@ -104,16 +105,17 @@ class _Problem:
 
 
 def fit_landmarks(landmarks: Landmarks) -> Match:
+    """Fit the unknowns to the landmarks. Too few, inconsistent or degenerate landmarks raise an `InputError`."""
     _require_enough(landmarks)
     problem = _Problem(landmarks)
     starts = (problem.start(*start) for start in product(_AZIMUTHS_DEG, _ELEVATIONS_DEG, _FOVS_DEG))
     fits = (problem.solve(start, max_nfev=60) for start in starts)
-    sound = [fit for fit in fits if fit.x[2] > 0 and (problem.in_camera(fit.x)[:, 2] > 0).all()]
-    if not sound:
+    plausible = [fit for fit in fits if fit.x[2] > 0 and (problem.in_camera(fit.x)[:, 2] > 0).all()]
+    if not plausible:
         raise InputError(
             "No camera above the floor sees the corners there. Check their names: left is as one faces the front."
         )
-    best = problem.solve(min(sound, key=lambda fit: fit.cost).x, xtol=1e-14, ftol=1e-14)
+    best = problem.solve(min(plausible, key=lambda fit: fit.cost).x, xtol=1e-14, ftol=1e-14)
     noise = math.sqrt(2 * best.cost / (len(best.fun) - len(UNKNOWNS)))
     corners, lines = np.split(best.fun.reshape(-1, 2), [len(landmarks.corners)])
     misses = dict(zip(landmarks.corners, np.linalg.norm(corners, axis=1).round(2).tolist(), strict=True))
@@ -174,6 +176,7 @@ def _require_enough(landmarks: Landmarks) -> None:
 
 
 def _on_floor(landmarks: Landmarks, eye: Array, axes: Array, focal: float) -> tuple[float, float] | None:
+    """Return the x and y at which the ray through the robot's base meets the floor, if the base is marked."""
     if not landmarks.robot_base:
         return None
     ray = np.append(np.subtract(landmarks.robot_base, (landmarks.width / 2, landmarks.height / 2)), focal) @ axes

@@ -12,6 +12,8 @@ _RECORD = "comparison.json"
 
 
 class Iteration(Stored):
+    """One comparison of a run's view with the photograph. `chamfer_px` is the mean of the two one-way distances."""
+
     run: str
     config_sha256: str
     view: str

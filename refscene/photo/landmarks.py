@@ -1,4 +1,4 @@
-"""Landmarks in a photograph of a cabinet on a tiled floor, and what a fit makes of them.
+"""Landmarks in a photograph of a cabinet on a tiled floor, and the result of a fit to them.
 
 The cabinet's front is the plane x = 0 and faces +x. As one faces it, left is -y.
 """
@@ -16,7 +16,7 @@ from refscene.scene.values import Frozen, Vec2
 from refscene.storage import documents
 
 Pixel = tuple[float, float]
-"""From the image's left and top edges."""
+"""A position in the image, in pixels from its left and top edges."""
 Side = Annotated[int, Field(ge=32, le=20_000)]
 Corner = Literal[
     "front_left_bottom", "front_left_top", "front_left_counter",
@@ -27,7 +27,7 @@ Corner = Literal[
 
 
 class Assumed(Frozen):
-    """In metres. The height gives the scale, which no photograph can."""
+    """The cabinet's assumed dimensions, in metres. The height sets the scale, which a photograph cannot give."""
 
     height: Annotated[float, Field(gt=0, le=10)] = 0.86
     countertop: Annotated[float, Field(ge=0, le=1)] = 0.04
@@ -35,15 +35,19 @@ class Assumed(Frozen):
 
 
 class GroutLine(Frozen):
+    """A segment that is marked along one of the lines between the floor's tiles."""
+
     along: Literal["x", "y"]
     number: Annotated[int, Field(ge=-100, le=100)]
-    """Lines along x are counted towards +y, and lines along y towards +x, from any one of them."""
+    """The line's number, counted from any one line: towards +y for lines along x, and towards +x for lines along y."""
     ends: tuple[Pixel, Pixel]
 
 
 class Landmarks(Frozen):
+    """The contents of a landmarks file: the points that are marked in a photograph of `width` by `height` pixels."""
+
     photo: str | None = None
-    """From the folder of this file."""
+    """The photograph's path, relative to the folder of the landmarks file."""
     width: Side
     height: Side
     cabinet: Assumed = Assumed()
@@ -69,7 +73,7 @@ class Landmarks(Frozen):
 
 
 class Match(Stored):
-    """`fit.json`. Lengths are in metres."""
+    """The contents of `fit.json`: the fitted camera, cabinet and tiles. Lengths are in metres."""
 
     camera: Camera
     cabinet: Assumed
@@ -83,4 +87,4 @@ class Match(Stored):
     noise_px: float
     """The standard deviation of a landmark's coordinate that the residuals suggest."""
     standard_errors: dict[str, float]
-    """Of the unknowns, if each coordinate is off by that noise."""
+    """The standard error of each unknown, if every coordinate of a landmark has the noise `noise_px`."""

@@ -15,14 +15,14 @@ from refscene.scene.values import Array
 
 _FITTED, _MARKED, _BOTH = (0, 220, 255), (255, 60, 160), (255, 255, 255)
 _EDGE_ROWS = 600
-"""Edges are found at about this scale, whatever the photograph's size."""
+"""The image height at whose scale edges are found. The blur grows in proportion for a taller photograph."""
 _SIGMA_PX, _WEAK, _STRONG = 1.5, 1.5, 4.0
-"""Canny's blur, and his two thresholds in grey levels a pixel."""
+"""The Canny edge detector's blur, and its two thresholds in grey levels per pixel."""
 _TILES_M = 6.0
 
 
 def open_photo(path: Path) -> Image.Image:
-    """The way up that a viewer shows it."""
+    """Open a photograph as RGB, turned upright as its EXIF orientation says."""
     try:
         with Image.open(path) as image:
             return (ImageOps.exif_transpose(image) or image).convert("RGB")
@@ -31,7 +31,7 @@ def open_photo(path: Path) -> Image.Image:
 
 
 def fit_overlay(photo: Image.Image, landmarks: Landmarks, match: Match) -> Image.Image:
-    """The fitted cabinet and tiles in cyan, and the landmarks in pink."""
+    """Draw the fitted cabinet and tiles in cyan, and the landmarks in pink, over a copy of the photograph."""
     picture, scale = photo.copy(), landmarks.height / match.camera.height
     pen, thin = ImageDraw.Draw(picture), max(1, round(landmarks.height / _EDGE_ROWS))
 
@@ -59,7 +59,7 @@ def fit_overlay(photo: Image.Image, landmarks: Landmarks, match: Match) -> Image
 
 
 def edges(picture: Image.Image) -> Array:
-    """Canny's."""
+    """Return a boolean image of a picture's edges, found with the Canny edge detector."""
     grey, zoom = np.asarray(picture.convert("L"), dtype=np.float32), max(1.0, picture.height / _EDGE_ROWS)
     slope = zoom * np.array([ndimage.gaussian_filter(grey, _SIGMA_PX * zoom, order) for order in ((1, 0), (0, 1))])
     strength, places = np.hypot(*slope), np.indices(grey.shape, dtype=np.float32)
@@ -72,17 +72,23 @@ def edges(picture: Image.Image) -> Array:
 
 
 def chamfer(photo: Image.Image, view: Image.Image) -> tuple[float, float, Image.Image]:
-    """The mean distance in the photograph's pixels from its edges to the view's, and back; and an overlay."""
+    """Return the mean distance from the photograph's edges to the view's, the same the other way, and an overlay.
+
+    Both distances are in the photograph's pixels.
+    """
     if abs(photo.width / photo.height / (view.width / view.height) - 1) > 0.01:
         raise InputError(
             f"The photograph is {photo.width} by {photo.height}, and the view {view.width} by {view.height}: another "
             "shape. Choose another --camera, or make one with refscene fit-camera."
         )
     view = view.resize(photo.size, Image.Resampling.LANCZOS)
-    own, rendered = edges(photo), edges(view)
-    if not (own.any() and rendered.any()):
-        raise InputError(f"The {'view' if own.any() else 'photograph'} has no edges to compare.")
+    photographed, rendered = edges(photo), edges(view)
+    if not (photographed.any() and rendered.any()):
+        raise InputError(f"The {'view' if photographed.any() else 'photograph'} has no edges to compare.")
     overlay = np.array(Image.blend(photo, view, 0.5)) // 2
-    overlay[own], overlay[rendered], overlay[own & rendered] = _MARKED, _FITTED, _BOTH
-    there, back = (float(ndimage.distance_transform_edt(~b)[a].mean()) for a, b in ((own, rendered), (rendered, own)))
-    return there, back, Image.fromarray(overlay)
+    overlay[photographed], overlay[rendered], overlay[photographed & rendered] = _MARKED, _FITTED, _BOTH
+    to_view, to_photo = (
+        float(ndimage.distance_transform_edt(~b)[a].mean())
+        for a, b in ((photographed, rendered), (rendered, photographed))
+    )
+    return to_view, to_photo, Image.fromarray(overlay)

@@ -1,6 +1,7 @@
-"""Find the fastest Mitsuba back end that works here.
+"""Find the fastest Mitsuba back end that works on this machine.
 
-Each is tried in a process of its own: with LLVM 15 or 16, choosing it succeeds and the first render aborts.
+Each back end is tried in a separate process, because with LLVM 15 or 16 selecting it succeeds and the first render
+aborts.
 """
 
 import os
@@ -18,13 +19,14 @@ from refscene.storage.files import read_json, write_json
 from refscene.storage.hashing import hash_data
 
 VARIANTS = {"cuda": "cuda_ad_rgb", "llvm": "llvm_ad_rgb", "scalar": "scalar_rgb"}
-"""Fastest first."""
+"""The Mitsuba variant of each back end, fastest first."""
 MENDS = {
     "cuda": "It needs an NVIDIA GPU and a driver with OptiX.",
     "llvm": "Install LLVM 17 or newer (apt install libllvm19, or brew install llvm), "
     "or point DRJIT_LIBLLVM_PATH at its library.",
     "scalar": "Run: pip install --force-reinstall mitsuba",
 }
+"""What to tell a user for whom a back end does not work."""
 _LLVM_VARIABLE = "DRJIT_LIBLLVM_PATH"
 _PROBE = """
 import sys, mitsuba as mi
@@ -38,7 +40,7 @@ _PROBE_TIMEOUT_S = 120
 
 @cache
 def llvm_library() -> str | None:
-    """The user's choice, or else the newest installed: left alone, Dr.Jit takes the first that it finds."""
+    """Return the LLVM library that the user chose, or else the newest one. Dr.Jit would take the first it finds."""
     if _LLVM_VARIABLE in os.environ:
         return os.environ[_LLVM_VARIABLE]
     folders = (
@@ -57,24 +59,25 @@ def llvm_library() -> str | None:
 
 
 def library_variables() -> dict[str, str]:
-    """To be in the environment before Mitsuba is imported."""
+    """Return the environment variables that must be set before Mitsuba is imported."""
     library = llvm_library()
     return {_LLVM_VARIABLE: library} if library else {}
 
 
 def works(backend: str) -> bool:
+    """Return whether a back end can render a tiny picture, in a separate process."""
     command = [sys.executable, "-P", "-c", _PROBE, VARIANTS[backend]]
     try:
         variables = os.environ | library_variables()
         return not subprocess.run(command, env=variables, capture_output=True, timeout=_PROBE_TIMEOUT_S).returncode
-    except subprocess.TimeoutExpired as error:  # no answer, so none to keep
+    except subprocess.TimeoutExpired as error:  # a timeout proves nothing, so it must not be cached as a failure
         raise UnavailableError(
             f"Mitsuba's {backend} back end gave no picture in {_PROBE_TIMEOUT_S} s. Use renderer.backend=scalar."
         ) from error
 
 
 def choose_backend(wanted: str, cache_folder: Path) -> str:
-    """`wanted` is a back end or `auto`. The answer is kept for this machine and these libraries."""
+    """Resolve `wanted`, a back end or `auto`, to one that works. The answer is cached by machine and libraries."""
     if wanted == "scalar":
         return wanted
     machine = [

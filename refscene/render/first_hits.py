@@ -1,4 +1,4 @@
-"""Where the ray through each pixel first meets the scene: masks, depth, and the denoiser's guides.
+"""Find where the ray through each pixel first meets the scene, for masks, depth and the denoiser's guides.
 
 Scan conversion gives the same answer on every back end, and takes a fraction of the time of Mitsuba's scalar
 `aov` integrator. It works on the planes through the eye and each triangle's edges, so nothing needs clipping:
@@ -19,17 +19,19 @@ from refscene.usd.read_visuals import SavedCamera
 
 NEAR_M = 0.01
 _CHUNK_PX = 100_000
-"""Pixels filled at a time: few enough to stay in the processor's cache."""
+"""The number of pixels that are filled at a time: few enough to stay in the processor's cache."""
 
 
 def projection_of(camera: SavedCamera) -> Array:
-    """From the world to a pixel's column and row, each times the depth, and the depth. Shaped (3, 4)."""
+    """Return the (3, 4) matrix that takes a point in the world frame to (column * depth, row * depth, depth)."""
     focal = camera.height / 2 / math.tan(math.radians(camera.fovy_deg) / 2)
     intrinsics = np.array([[focal, 0, camera.width / 2], [0, focal, camera.height / 2], [0, 0, 1]])
     return intrinsics @ (np.diag([1, -1, -1, 1]) @ np.linalg.inv(camera.usd_to_world))[:3]
 
 
 class FirstHits:
+    """A rasteriser for one camera and a list of meshes in the world frame, which it calls parts."""
+
     def __init__(self, parts: Sequence[Triangles], camera: SavedCamera) -> None:
         self._shape = (camera.height, camera.width)
         projection = projection_of(camera)
@@ -40,6 +42,7 @@ class FirstHits:
         outside = np.array([z < NEAR_M, u < 0, u > camera.width * z, v < 0, v > camera.height * z])
         beyond = outside[..., 0] & outside[..., 1] & outside[..., 2]  # numpy is slow to reduce so short an axis
         kept = np.flatnonzero(~beyond.any(axis=0) & (np.abs(volume) > 1e-12))
+        """The index, among the triangles of all parts, of each that may be in view. Triangle n is `kept[n]`."""
 
         self._edges = edges[kept] * np.sign(volume[kept])[:, None, None]
         self._faces_camera = volume[kept] < 0
@@ -54,24 +57,28 @@ class FirstHits:
 
     @cached_property
     def part_of(self) -> Array:
-        """For each triangle, its part's index plus one. Like the next table, it ends with a row for -1: nothing."""
+        """The index plus one of each triangle's part. A last entry of 0 serves triangle -1, which means no hit."""
         part_of = np.repeat(np.arange(1, len(self._parts) + 1), [len(part.indices) for part in self._parts])
         return np.append(part_of[self.kept], 0)
 
     @cached_property
     def _normal_of(self) -> Array:
+        """Each triangle's matrix from (column, row, 1) to its normal. A last one of zeros serves triangle -1."""
         normals = np.vstack([part.normals[part.indices] for part in self._parts])[self.kept]
         return np.vstack([normals.mT @ self._edges, np.zeros((1, 3, 3))])
 
     @cached_property
     def _uv_of(self) -> Array:
-        """Shaped (coefficient, u v or weight, triangle)."""
+        """The planes that interpolate texture coordinates, shaped (coefficient, u or v or weight, triangle)."""
         uv = np.vstack([(p.points[:, :2] if p.uv is None else p.uv).take(p.indices, axis=0) for p in self._parts])
         weighted = np.concatenate([uv[self.kept], np.ones((len(self.kept), 3, 1))], axis=2)
         return np.ascontiguousarray((weighted.mT @ self._edges).T)
 
     def cast(self, offset: tuple[float, float] = (0.5, 0.5), among: Array | None = None) -> tuple[Array, Array]:
-        """The triangle (-1 for none) and its depth (0 for none) at one place inside every pixel."""
+        """Return images of the nearest triangle (-1 for none) and of its depth (0 for none).
+
+        `offset` is the (x, y) inside each pixel that its ray passes through. `among` limits the triangles to test.
+        """
         height, width = self._shape
         triangle, row, start, count = self._spans(offset, np.arange(len(self._top)) if among is None else among)
         plane = self._inverse_depth[triangle]
@@ -92,7 +99,7 @@ class FirstHits:
         return (nearest & 0xFFFFFFFF).reshape(self._shape) - 1, depth
 
     def normals(self, triangles: Array, rows: Array, columns: Array) -> Array:
-        """The shading normals of triangles, in the world, at places in the image."""
+        """Return the shading normals of triangles at positions in the image, in the world frame."""
         matrix = self._normal_of[triangles]
         normal = matrix[..., 0] * columns[..., None] + matrix[..., 1] * rows[..., None] + matrix[..., 2]
         return normal / np.sqrt(np.einsum("...i,...i", normal, normal)).clip(1e-300)[..., None]
@@ -100,7 +107,7 @@ class FirstHits:
     def uv(
         self, triangles: Array, rows: Array, columns: Array, offsets: Sequence[tuple[float, float]]
     ) -> Iterator[Array]:
-        """The texture coordinates of triangles, as two rows, at each offset from places in the image."""
+        """Yield the triangles' texture coordinates as rows u and v, for each offset from the given image positions."""
         across, down, origin = self._uv_of.take(triangles, axis=2)
         at_place = across * columns + down * rows + origin
         for x, y in offsets:
@@ -108,13 +115,13 @@ class FirstHits:
             yield weighted[:2] / weighted[2]
 
     def worth_casting(self, seen: Array) -> Array:
-        """The triangles that can matter near a cast that saw `seen`: those, and the fronts of their parts."""
+        """Return the triangles that a cast at another offset needs: `seen`, and the front faces of their parts."""
         kept = self._faces_camera & np.isin(self.part_of[:-1], self.part_of[seen])
         kept[seen[seen >= 0]] = True
         return np.flatnonzero(kept)
 
     def _spans(self, offset: tuple[float, float], among: Array) -> tuple[Array, Array, Array, Array]:
-        """Each run of pixels that a triangle covers: the triangle, the row, the first column and the count."""
+        """Return each run of pixels that a triangle covers, as its triangle, row, first column and length."""
         first = np.ceil(self._top[among] - offset[1]).astype(int)
         counts = np.ceil(self._bottom[among] - offset[1]).astype(int) - first
         triangle, row = np.repeat(among, counts), _ranges(first, counts)
@@ -132,5 +139,5 @@ class FirstHits:
 
 
 def _ranges(starts: Array, counts: Array) -> Array:
-    """`arange(start, start + count)` for each pair, end to end."""
+    """Concatenate `arange(start, start + count)` for each start and count."""
     return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)

@@ -11,20 +11,22 @@ from refscene.scene.values import Array
 from refscene.usd.read_looks import SavedLook
 
 _EDGE_OFFSETS = [((i + 0.5) / 8, ((3 * i + 1) % 8 + 0.5) / 8) for i in range(8)]
-"""Places inside a pixel, no two in one row or column."""
+"""Sample positions inside a pixel, no two of which share a row or a column."""
 _TEXTURE_OFFSETS = [(-0.375, -0.125), (0.125, -0.375), (0.375, 0.125), (-0.125, 0.375)]
 _BAND_ROWS = 32
 
 
 class Guides:
+    """A scene's colours and textures, from which the denoiser's guide images are drawn."""
+
     def __init__(self, looks: Sequence[SavedLook], texels: Mapping[SavedLook, Array], threads: int) -> None:
-        """`looks` has one for each part that `FirstHits` is given."""
+        """Prepare the textures. `looks` holds one look for each part that `FirstHits` is given, in the same order."""
         self._threads, self._texels = min(threads, 4), [_doubled(image) for image in texels.values()]
         self._color_of = np.array([(0, 0, 0), *(look.color for look in looks)], np.float32)
         self._texture_of = np.array([-1, *(list(texels).index(look) if look in texels else -1 for look in looks)])
 
     def draw(self, hits: FirstHits, center: Array) -> tuple[Array, Array]:
-        """`center` has the triangle at each pixel's centre."""
+        """Return the albedo image and the normal image. `center` holds the triangle at each pixel's centre."""
 
         def band(top: int) -> Array:
             triangles = center[top : top + _BAND_ROWS]
@@ -45,6 +47,7 @@ class Guides:
         return mean[..., :3].clip(0, 1), mean[..., 3:].copy()
 
     def _layers(self, hits: FirstHits, triangles: Array, rows: Array, columns: Array) -> Array:
+        """Return the albedo and the normal of triangles at positions in the image, as six columns."""
         parts = hits.part_of[triangles]
         albedo, textures = self._color_of[parts], self._texture_of[parts]
         for index, texels in enumerate(self._texels):
@@ -58,7 +61,7 @@ class Guides:
 
 
 def _doubled(texels: Array) -> Array:
-    """Interpolated to twice the size, so that the nearest texel is close to what Mitsuba's bilinear filter gives."""
+    """Interpolate a texture to twice its size, so that its nearest texel is close to Mitsuba's bilinear filter."""
     for axis in (0, 1):
         halves = [0.75 * texels + 0.25 * np.roll(texels, shift, axis) for shift in (1, -1)]
         texels = np.stack(halves, axis + 1).reshape(*texels.shape[:axis], -1, *texels.shape[axis + 1 :])

@@ -1,4 +1,4 @@
-"""Isaac Sim's path tracer, by way of the worker."""
+"""Render with Isaac Sim's path tracer, which runs in the Isaac worker's process."""
 
 import tempfile
 from collections.abc import Mapping
@@ -18,19 +18,25 @@ Several = Annotated[int, Field(strict=True, ge=1, le=4096)]
 
 
 class IsaacRtx(RendererConfig):
+    """The config of `renderer=isaac_rtx`."""
+
     samples: Several
-    """Per pixel, in each subframe."""
+    """The number of samples per pixel in each subframe."""
     subframes: Several
     warmup: Count
+    """The number of updates before the frame is taken."""
     denoiser: bool
     python: str | None = Field(None, exclude=True)
-    """`isaac.python`, which is no part of a scene."""
+    """The value of the config key `isaac.python`. It is not stored, since it is no part of a scene."""
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The settings that Isaac Sim is given, by their paths in Kit."""
         total = self.samples * self.subframes
-        own = {"spp": self.samples, "totalSpp": total, "clampSpp": total, "optixDenoiser/enabled": self.denoiser}
-        return {"/rtx/rendermode": "PathTracing"} | {f"/rtx/pathtracing/{name}": value for name, value in own.items()}
+        tracing = {"spp": self.samples, "totalSpp": total, "clampSpp": total, "optixDenoiser/enabled": self.denoiser}
+        return {"/rtx/rendermode": "PathTracing"} | {
+            f"/rtx/pathtracing/{name}": value for name, value in tracing.items()
+        }
 
     loads = ("refscene.isaac.*",)
 
@@ -42,6 +48,8 @@ class IsaacRtx(RendererConfig):
 
 
 class RemoteRenderer:
+    """A `Renderer` that asks the Isaac worker for each view."""
+
     def __init__(self, worker: link.IsaacLink, usd: Path, config: IsaacRtx) -> None:
         from refscene.usd.read_visuals import read_visuals
 
@@ -63,11 +71,14 @@ class RemoteRenderer:
 
 
 def view_of(arrays: Mapping[str, Array], reply: Mapping[str, Any], config: IsaacRtx, surfaces: list[str]) -> View:
-    """From what the worker sends: ids with their prims' paths, depth that is infinite for the sky, and its settings."""
-    if other := [
+    """Make a `View` of the worker's reply, and refuse it if Isaac Sim did not keep the settings.
+
+    The worker sends instance ids with their prims' paths, a depth that is infinite for the sky, and its settings.
+    """
+    if changed := [
         f"{name} is {held}" for name, value in config.settings.items() if (held := reply["settings"].get(name)) != value
     ]:
-        raise UnavailableError(f"Isaac Sim did not keep the settings that it was given: {'; '.join(other)}.")
+        raise UnavailableError(f"Isaac Sim did not keep the settings that it was given: {'; '.join(changed)}.")
     names, (ids, pixels) = ("", *surfaces), np.unique(arrays["ids"], return_inverse=True)
     numbers = {name: number for number, name in reversed(list(enumerate(names)))}
     paths = (str(reply["paths"].get(str(id), "")).lstrip("/").partition("/")[2] for id in ids)

@@ -15,11 +15,11 @@ from refscene.usd.read_looks import SavedLook
 from refscene.usd.read_visuals import SavedCamera, SavedLight
 
 _DISTANT_M = 200.0
-"""Where a distant light's disc hangs."""
+"""The distance from the origin of the disc that stands in for a distant light."""
 _DOME_SAMPLING = 0.05
-"""Bounced rays find the dome unaided, so it gets few of the shadow rays."""
+"""The dome's weight among the shadow rays. It is low, because bounced rays find the dome unaided."""
 _TURN_ABOUT_Y = np.diag([-1.0, 1.0, -1.0, 1.0])
-"""USD's cameras and lights face -z; Mitsuba's face +z."""
+"""A half turn about y, because USD's cameras and lights face -z and Mitsuba's face +z."""
 
 
 def _rgb(values: Any) -> dict[str, Any]:
@@ -27,6 +27,7 @@ def _rgb(values: Any) -> dict[str, Any]:
 
 
 def bsdf(look: SavedLook, texels: Array | None) -> Any:
+    """Make the two-sided Mitsuba material of a look. `texels` holds its texture's colours, if it has one."""
     surface = {
         "type": "principled",
         "base_color": _rgb(look.color)
@@ -39,7 +40,7 @@ def bsdf(look: SavedLook, texels: Array | None) -> Any:
 
 
 def mesh(name: str, parts: Sequence[Triangles], material: Any) -> Any:
-    """One mesh of all the parts."""
+    """Merge parts that share a material into one Mitsuba mesh."""
     starts = np.cumsum([0, *(len(part.points) for part in parts)])
     indices = np.vstack([part.indices + start for part, start in zip(parts, starts, strict=False)])
     uv = [part.uv for part in parts if part.uv is not None]
@@ -61,6 +62,7 @@ def mesh(name: str, parts: Sequence[Triangles], material: Any) -> Any:
 
 
 def emitter(light: SavedLight, radiance_per_intensity: float) -> dict[str, Any]:
+    """Describe a light to Mitsuba: a dome as a constant environment, and any other as a glowing shape."""
     radiance = np.multiply(light.color, light.intensity * radiance_per_intensity)
     if light.kind == "dome":
         return {"type": "constant", "radiance": _rgb(radiance), "sampling_weight": _DOME_SAMPLING}
@@ -85,7 +87,7 @@ def sensor(camera: SavedCamera, sampler: dict[str, Any]) -> Any:
         "type": "hdrfilm",
         "width": camera.width,
         "height": camera.height,
-        "rfilter": {"type": "box"},  # the denoiser expects each pixel's noise to be its own
+        "rfilter": {"type": "box"},  # the denoiser expects each pixel's noise to be independent
     }
     return mi.load_dict(
         {

@@ -24,13 +24,15 @@ from refscene.usd.read_looks import SavedLook
 from refscene.usd.read_visuals import SavedCamera, moved, read_visuals
 
 _RENDER_SEED = 0
-"""Fixed, so that the noise in a public view tells nothing of the scene's seed."""
+"""The sampler's seed. It is fixed, so that the noise in a public view tells nothing of the scene's seed."""
 _BLOCK_SIZE = 32
-"""Left to Mitsuba it follows the number of threads, and the pixels with it."""
+"""The side of a render tile. Mitsuba would choose it by the number of threads, and that would change the pixels."""
 _DENOISER_MEMORY_MB = 1000
 
 
 class PathTracer:
+    """A `Renderer` that path-traces one saved scene with Mitsuba."""
+
     def __init__(self, usd: Path, config: TraceSettings, backend: str, threads: int) -> None:
         mi.set_variant(VARIANTS[backend])
         mi.set_log_level(mi.LogLevel.Error)
@@ -48,7 +50,7 @@ class PathTracer:
         return self.render_from(self._saved.cameras[camera], poses)
 
     def render_from(self, saved: SavedCamera, poses: Mapping[str, Pose]) -> View:
-        """From a camera that need not be in the file."""
+        """Render from any camera, which need not be in the USD file."""
         if poses != self._poses:
             self._build(poses)
         hits = FirstHits(self._parts, saved)
@@ -90,7 +92,7 @@ class PathTracer:
 
 @lru_cache(maxsize=1)
 def _denoiser(threads: int) -> Any:
-    """Kept from view to view: getting its memory from the system takes a third of a view's denoising."""
+    """Make the denoiser once for all views, since allocating its memory takes a third of a view's denoising time."""
     device = mitsuba_oidn.Device(mitsuba_oidn.DeviceType.CPU)
     device.num_threads = threads
     device.set_bool("setAffinity", False)  # or every process of a sweep would sit on the same cores

@@ -1,4 +1,4 @@
-"""Quick frames for episodes: the saved USD scan-converted and flatly lit. It needs no graphics library.
+"""Quick frames for episodes, rasterised from the saved USD with flat shading and no graphics library.
 
 There are no shadows and no reflections. Fine meshes of bodies that move are made coarser.
 """
@@ -20,23 +20,26 @@ from refscene.usd.read_visuals import SavedCamera, SavedLight, SavedVisuals
 _FINE_TRIANGLES, _CELL_M = 400, 0.01
 _MOST_BACKDROPS = 16
 _LIT_PLACE = np.array([0.0, 0.0, 0.5])
-"""A rectangular light shines on everything as it does on this place."""
+"""The point at which a rectangular light's strength and direction are taken for the whole scene."""
 _RADIANCE_PER_INTENSITY = 0.0008
 _MEAN_IRRADIANCE, _BOUNCE, _HEADLIGHT = 0.5, 0.15, 0.3
 _METAL_DARKENING = 0.7
-"""With nothing to reflect, a metal handle would be as pale as the paint behind it."""
+"""How much darker metal is drawn. With nothing to reflect, a handle would be as pale as the paint behind it."""
 _TONES = tone_map((np.arange(1024) / 512) ** 2)
-"""By the square root of radiance, which spends the entries on the dark end."""
+"""The tone map as a table, indexed by the square root of radiance so that dark tones get more entries."""
 
 
 class _Mesh(NamedTuple):
     triangles: Triangles
     normals: Array
+    """The normal of each triangle."""
     surfaces: Array
-    """These two have a row for each triangle."""
+    """The surface that each triangle belongs to, as an index into `Preview.names`."""
 
 
 class Preview:
+    """The quick renderer of one saved scene."""
+
     def __init__(self, visuals: SavedVisuals) -> None:
         surfaces = visuals.surfaces
         self.names = ("", *(surface.name for surface in surfaces))
@@ -60,7 +63,10 @@ class Preview:
         self._backdrops: dict[Any, tuple[Array, ...]] = {}
 
     def render(self, camera: SavedCamera, poses: Mapping[str, Array], camera_is_fixed: bool) -> View:
-        """`poses` has the matrix of each body."""
+        """Draw one frame. `poses` holds each body's body-to-world matrix.
+
+        For a fixed camera, the static part of the scene is drawn once and kept as a backdrop.
+        """
         meshes = [_placed(mesh, poses[name]) for name, mesh in self._bodies.items() if name]
         still = [self._bodies[None]] if None in self._bodies else []
         if camera_is_fixed and still and meshes:
@@ -75,7 +81,7 @@ class Preview:
         return View(layers[0], layers[1], self.names, layers[2])
 
     def _draw(self, mesh: _Mesh, camera: SavedCamera, backdrop: tuple[Array, ...] | None = None) -> tuple[Array, ...]:
-        """Colours, surfaces and depths."""
+        """Draw a mesh over a backdrop, if there is one. Return the images of colour, surface index and depth."""
         kept = _worth_drawing(mesh, camera)
         hits = FirstHits([mesh.triangles._replace(indices=mesh.triangles.indices.take(kept, axis=0))], camera)
         kept = kept[hits.kept]
@@ -105,7 +111,7 @@ class Preview:
 
 
 def _worth_drawing(mesh: _Mesh, camera: SavedCamera) -> Array:
-    """The triangles whose bounds hold the centre of a pixel. At these sizes, most do not."""
+    """Return the triangles whose bounding boxes hold the centre of a pixel. In small frames, most do not."""
     projection = projection_of(camera).astype(np.float32)
     x, y, z = projection[:, :3] @ mesh.triangles.points.T + projection[:, 3:]
     corners, depth = mesh.triangles.indices.T, np.maximum(z, NEAR_M)
@@ -122,7 +128,7 @@ def _toned(radiance: Array) -> Array:
 
 
 def _lighting(lights: Mapping[str, SavedLight]) -> tuple[Array, Array, Array]:
-    """The ambient colour, the direction to each other light as a column, and its colour as a row."""
+    """Return the ambient colour, the direction to each other light as a column, and each one's colour as a row."""
     ambient, towards, strengths = np.zeros(3), [], []
     for light in lights.values():
         color = np.multiply(light.color, light.intensity * _RADIANCE_PER_INTENSITY)
@@ -144,7 +150,7 @@ def _lighting(lights: Mapping[str, SavedLight]) -> tuple[Array, Array, Array]:
 
 
 def _coarser(part: Triangles) -> Triangles:
-    """The points in each cell of a grid become their mean."""
+    """Simplify a mesh by merging the points in each cell of a grid into their mean."""
     _, cell, counts = np.unique(np.floor(part.points / _CELL_M), axis=0, return_inverse=True, return_counts=True)
     points, normals = (np.column_stack([np.bincount(cell, axis) for axis in a.T]) for a in (part.points, part.normals))
     indices = cell[part.indices]

@@ -17,23 +17,26 @@ from refscene.storage.files import write_json
 
 @dataclass(frozen=True)
 class View:
+    """One camera's picture, with its instance mask and its depth."""
+
     rgb: Array
-    """sRGB bytes, shaped (height, width, 3)."""
+    """The picture as sRGB bytes, shaped (height, width, 3)."""
     instances: Array
-    """What the ray through each pixel's centre meets, as an index into `names`."""
+    """The surface that the ray through each pixel's centre meets, as an index into `names`."""
     names: tuple[str, ...]
-    """The first is empty, for nothing. The others are surfaces, such as `drawer/handle_bar`."""
+    """The names of the surfaces, such as `drawer/handle_bar`. The first name is empty, and stands for no surface."""
     depth_m: Array
-    """Along the camera's axis, to where that ray ends; 0 where it meets nothing."""
+    """The depth of each pixel's centre along the camera's axis. It is 0 where the ray meets nothing."""
     facts: dict[str, Any] = field(default_factory=dict)
-    """What a renderer found out as it ran, such as whether its denoiser did."""
+    """What a renderer found out as it ran, such as whether its denoiser worked."""
 
     def mask(self, *patterns: str) -> Array:
-        """The pixels of the surfaces whose names match any of these shell patterns."""
+        """Return a boolean image of the surfaces whose names match any of these shell patterns."""
         chosen = [bool(name) and any(fnmatchcase(name, p) for p in patterns) for name in self.names]
         return np.array(chosen)[self.instances]
 
     def save(self, folder: Path, camera: str) -> None:
+        """Write the picture, the mask, the depth and any facts to files that are named after the camera."""
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(self.rgb).save(folder / f"{camera}.png", compress_level=4)
         np.savez_compressed(
@@ -45,6 +48,7 @@ class View:
 
     @classmethod
     def load(cls, folder: Path, camera: str) -> "View":
+        """Read a view that `save` wrote, without its facts."""
         with (
             Image.open(folder / f"{camera}.png") as image,
             np.load(folder / f"{camera}_instances.npz") as masks,
@@ -55,10 +59,10 @@ class View:
 
 
 class Renderer(Protocol):
-    """Open on one saved scene."""
+    """A renderer that has one saved scene open."""
 
     def render(self, camera: str, poses: Mapping[str, Pose]) -> View:
-        """The view of one of the file's cameras, with the bodies in `poses` moved from their authored places."""
+        """Render one of the file's cameras, with the bodies in `poses` moved to those poses in the world frame."""
 
 
 class RendererConfig(Frozen):
@@ -67,14 +71,15 @@ class RendererConfig(Frozen):
     name: Name
 
     loads: ClassVar[tuple[str, ...]] = ()
-    """The modules that draw the views and that no import statement shows, such as another process's."""
+    """The modules that draw the views but that no import statement names, such as those of another process."""
 
     @abstractmethod
     def environment(self, cache: Path) -> dict[str, str]:
-        """What else decides the pixels on this machine: its `backend`, and library versions."""
+        """Return what decides the pixels on this machine besides the config: the `backend`, and library versions."""
 
     def require(self, cache: Path) -> None:
-        """Raise `UnavailableError` if it cannot render on this machine."""
+        """Raise `UnavailableError` if this renderer cannot run on this machine."""
 
     @abstractmethod
-    def open(self, usd: Path, cache: Path, threads: int) -> Renderer: ...
+    def open(self, usd: Path, cache: Path, threads: int) -> Renderer:
+        """Load a saved scene for rendering."""

@@ -12,7 +12,7 @@ class TraceSettings(Frozen):
 
     backend: Literal["auto", "cuda", "llvm", "scalar"]
     samples: Literal[1, 4, 16, 64, 256, 1024]
-    """Per pixel. At other counts, LLVM's pixels differ from run to run."""
+    """The number of samples per pixel. With other counts, the LLVM back end's pixels differ from run to run."""
     bounces: Annotated[int, Field(strict=True, ge=1, le=32)]
     denoiser: Literal["none", "fast", "balanced", "high"]
     exposure: Positive

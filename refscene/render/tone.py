@@ -1,4 +1,4 @@
-"""From radiance to the bytes of a picture."""
+"""Tone mapping, which turns radiance into the bytes of a picture."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from refscene.scene.values import Array
 
 
 def tone_map(radiance: Array) -> Array:
-    """Narkowicz's fit of the ACES curve, then sRGB bytes."""
+    """Map linear radiance to sRGB bytes, with Narkowicz's fit of the ACES curve."""
     x = np.maximum(radiance, 0)
     linear = np.clip(x * (2.51 * x + 0.03) / (x * (2.43 * x + 0.59) + 0.14), 0, 1)
     encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)

@@ -1,1 +1,1 @@
-"""Estimates and rebuilt scenes against the truth, and a baseline that solves the task."""
+"""Score estimates and rebuilt scenes against the truth. The least-squares baseline is here too."""

@@ -21,7 +21,7 @@ _UNREAD = ("notes", "$schema")
 
 @dataclass(frozen=True)
 class Submission:
-    """An estimate; or a rebuilt scene, which is not read yet; or why it is neither."""
+    """One scene's answer: an estimate, the path of a rebuilt scene that is not yet read, or why it is invalid."""
 
     estimate: dict[str, float] = field(default_factory=dict)
     scene: Path | None = None
@@ -30,13 +30,18 @@ class Submission:
 
 @dataclass(frozen=True)
 class Answers:
+    """The submissions that a file or a folder holds, by the id of their scene."""
+
     by_id: dict[str, Submission]
     strays: list[str] = field(default_factory=list)
-    """What else the folder holds."""
+    """The names of the folder's entries that belong to no scene."""
 
 
 def read_answers(path: Path, questions: Mapping[str, Question], aliases: Mapping[str, str]) -> Answers:
-    """`aliases` has other names for ids. A bad file is an error, unless it is one of a folder's."""
+    """Read the answers in a file or a folder. `aliases` maps other names of scenes to their ids.
+
+    A single file that is bad raises an `AnswerError`. In a folder, a bad file becomes a submission with a `problem`.
+    """
     ids = {name.lower(): id for name, id in ({id: id for id in questions} | dict(aliases)).items()}
     if not path.exists():
         raise AnswerError(f"{path} does not exist.")
@@ -55,6 +60,7 @@ def read_answers(path: Path, questions: Mapping[str, Question], aliases: Mapping
 
 @contextmanager
 def _naming(place: object) -> Iterator[None]:
+    """Turn an error in reading into an `AnswerError` whose message starts with `place`."""
     try:
         yield
     except (InputError, OSError) as error:
@@ -82,9 +88,10 @@ def _read_folder(folder: Path, questions: Mapping[str, Question], ids: Mapping[s
         else:
             strays.append(path.name)
     if not found:
-        has = f"It holds {', '.join(strays[:3])}{', ...' * (len(strays) > 3)}" if strays else "It is empty"
+        listed = [*strays[:3], "..."] if len(strays) > 3 else strays
+        contents = f"It holds {', '.join(listed)}" if strays else "It is empty"
         raise AnswerError(
-            f"{folder} has no answer for these scenes, such as {next(iter(questions))}.json. {has}. "
+            f"{folder} has no answer for these scenes, such as {next(iter(questions))}.json. {contents}. "
             "Are its answers for another export?"
         )
     for id, paths in found.items():
@@ -93,7 +100,7 @@ def _read_folder(folder: Path, questions: Mapping[str, Question], ids: Mapping[s
                 if any(path.resolve() != folder.resolve() / path.relative_to(folder) for path in paths):
                     raise AnswerError("it is a link, which could lead out of its folder.")
                 by_id[id] = _read_one(paths, questions[id])
-        except (AnswerError, RuntimeError) as error:  # the second is a loop of links
+        except (AnswerError, RuntimeError) as error:  # a loop of links raises RuntimeError
             by_id[id] = Submission(problem=str(error))
     return Answers(by_id, strays)
 
@@ -121,7 +128,7 @@ def _read_one(paths: list[Path], question: Question) -> Submission:
 
 
 def _flat(theta: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """`{drawer: {mass: 2}}` is `{drawer.mass: 2}`."""
+    """Yield an estimate's items with nested keys joined, so that `{drawer: {mass: 2}}` is `{drawer.mass: 2}`."""
     for key, value in theta.items():
         if isinstance(value, dict) and "." not in key:
             yield from ((f"{key}.{quantity}", inner) for quantity, inner in value.items())

@@ -1,4 +1,4 @@
-"""Simulate a model: its motion under probes, and whether it stays at rest."""
+"""Simulate a model (see model.py), for its motion under probes and for whether it stays at rest."""
 
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -36,21 +36,27 @@ def motion(
     like: Mapping[str, Array] | None = None,
     rate_hz: float = RATE_HZ,
 ) -> dict[str, Array]:
-    """For each probe whose subject the model has. With `like`, each record is as long as that one."""
-    loose = LabelledScene(model, {}).free_bodies
+    """Measure the motion under each probe whose subject the model has.
+
+    If `like` holds other records of the same probes, each new record gets the length of the one there.
+    """
+    free_bodies = LabelledScene(model, {}).free_bodies
     with _loaded(engine, model) as simulation:
-        rig = Rig(simulation, loose, {})
+        rig = Rig(simulation, free_bodies, {})
         return {
             name: rig.measure(probe, rate_hz, len(like[name]) if like else None)
             for name, probe in probes.items()
-            if probe.subject in (simulation.joint_names if probe.kind == "joint" else loose)
+            if probe.subject in (simulation.joint_names if probe.kind == "joint" else free_bodies)
         }
 
 
 def motion_errors(
     probes: Mapping[str, Probe], truth: Mapping[str, Array], found: Mapping[str, Array]
 ) -> dict[str, float]:
-    """The root mean square of the gap, in units of the probe's reach or height. No gap counts for more than one."""
+    """Return each probe's root mean square gap from the true motion, in units of the probe's reach or height.
+
+    No gap counts for more than 1, and a probe that `found` lacks gets 1.
+    """
     errors = dict.fromkeys(probes, WORST)
     for name, positions in found.items():
         probe = probes[name]
@@ -60,7 +66,7 @@ def motion_errors(
 
 
 def settle(engine: Engine, model: Scene) -> tuple[bool, float | None]:
-    """Whether it stays as it was authored, and how far its bodies move at most; None if that is not finite."""
+    """Return whether a model stays at rest as authored, and the furthest that a body moves (None if it diverges)."""
     if not any(body.mass for body in model.bodies):
         return True, 0.0
     with _loaded(engine, model) as simulation:

@@ -1,4 +1,4 @@
-"""Least squares on measured motion. Each trial simulates a stand-in: the one part that the experiments move."""
+"""Fit values to measured motion by least squares. Each trial simulates a stand-in for the one part that moves."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,10 +16,10 @@ from refscene.scene.values import Array
 from refscene.scoring.behaviour import motion
 
 Values = Mapping[str, float]
-"""By quantity."""
+"""Physical values by the name of their kind, such as `mass`."""
 _SCAN = 5
 _STEP = 0.03
-"""Of the finite differences, in a value's log. A sliding body rattles, and a smaller step would follow that."""
+"""The finite-difference step in a value's logarithm. A sliding body rattles, and a smaller step would follow that."""
 _LEAST = 1e-4
 _GOOD_FIT = 2.0
 _EDGE_M = 0.06
@@ -27,6 +27,8 @@ _EDGE_M = 0.06
 
 @dataclass(frozen=True)
 class Fit:
+    """The fitted values and their standard errors, by the name of their kind."""
+
     values: dict[str, float]
     standard_errors: dict[str, float]
     misfit: float
@@ -34,7 +36,7 @@ class Fit:
 
 
 def joint_stand_in(label: str, values: Values, physics: Physics) -> Scene:
-    """A slider. A hinge obeys the same equation, with its moment of inertia for the mass."""
+    """Build a slider that stands in for a joint. A hinge obeys the same equation, with moment of inertia for mass."""
     base, weld = anchor("_base", Pose())
     slider = Body(name="_slider", mass=MassProperties(mass=values["mass"], principal_inertia=(1.0, 1.0, 1.0)))
     damping, friction = values["joint_damping"], values["joint_friction"]
@@ -51,7 +53,7 @@ def joint_stand_in(label: str, values: Values, physics: Physics) -> Scene:
 
 
 def body_stand_in(label: str, values: Values, physics: Physics) -> Scene:
-    """A cube on a surface that has no friction or restitution, so that the cube's are those that act."""
+    """Build a cube that stands in for a body. Its slab has no friction or restitution, so the cube's values act."""
     cube = Shape(name="cube", size=(_EDGE_M, _EDGE_M, _EDGE_M), material="own")
     bodies = (
         Body(name="_surface", shapes=(box("slab", (-20, 20), (-20, 20), (-1, 0), material="none"),)),
@@ -62,10 +64,10 @@ def body_stand_in(label: str, values: Values, physics: Physics) -> Scene:
             mass=solid_mass([cube], values.get("mass", 1.0)),
         ),
     )
-    own = ContactMaterial(
+    material = ContactMaterial(
         friction=values.get("contact_friction", 0.5), restitution=min(values.get("restitution", 0.0), 1.0)
     )
-    return _scene(physics, bodies, (), {"own": own, "none": ContactMaterial(friction=0.0)})
+    return _scene(physics, bodies, (), {"own": material, "none": ContactMaterial(friction=0.0)})
 
 
 def _scene(
@@ -85,7 +87,7 @@ def _scene(
 
 
 def fit(engine: Engine, evidence: Evidence, kind: str, subject: str, priors: Mapping[str, Prior]) -> Fit:
-    """To the experiments of one kind on one subject. `priors` only say where to start."""
+    """Fit the values in `priors` to the experiments of one kind on one subject. Priors only say where to start."""
     sheet, stand_in = evidence.sheet, joint_stand_in if kind == "joint" else body_stand_in
     physics = Physics(gravity=sheet.gravity, steps_per_second=sheet.steps_per_second)
     experiments = {n: e for n, e in sheet.experiments.items() if (e.probe.kind, e.probe.subject) == (kind, subject)}
@@ -110,7 +112,7 @@ def fit(engine: Engine, evidence: Evidence, kind: str, subject: str, priors: Map
 
 
 def _scan(residuals: Callable[[Array], Array], start: Array, low: Array, high: Array) -> Array:
-    """The best of a few values across each prior, one quantity after another."""
+    """Find a better start, by trying a few values across each prior, one quantity after another."""
     best = start
     for index in range(len(start)):
         trials = [np.where(np.arange(len(best)) == index, v, best) for v in np.linspace(low[index], high[index], _SCAN)]
@@ -119,7 +121,7 @@ def _scan(residuals: Callable[[Array], Array], start: Array, low: Array, high: A
 
 
 def _descend(residuals: Callable[[Array], Array], start: Array) -> tuple[Array, Array, Array]:
-    """The logs, their residuals, and the Jacobian there."""
+    """Minimise the residuals from `start`. Return the values' logarithms, the residuals and the Jacobian there."""
 
     def jacobian(shift: Array) -> Array:
         here, steps = start + shift, _STEP * np.eye(len(start))

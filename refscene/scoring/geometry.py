@@ -19,31 +19,32 @@ from refscene.usd.read_visuals import SavedCamera, moved
 _POINTS = 4000
 _MOST_ROWS = 720
 _DECIMALS = 5
-"""USD's single precision shows below this."""
+"""The number of decimals that errors are rounded to. Further digits would show USD's single precision."""
 
 
 def body_errors(truth: Body, rebuilt: Body) -> BodyErrors:
+    """Compare the bounding boxes and the surfaces of a true body and a rebuilt one."""
     true_box, box = bounds(truth), bounds(rebuilt)
-    there, back = _distance(_surface_points(truth), rebuilt), _distance(_surface_points(rebuilt), truth)
+    to_rebuilt, to_truth = _distance(_surface_points(truth), rebuilt), _distance(_surface_points(rebuilt), truth)
     center = np.linalg.norm(true_box.mean(axis=0) - box.mean(axis=0))
     size = np.abs(np.ptp(true_box, axis=0) - np.ptp(box, axis=0)).max()
-    errors = tidy([center, size, (there.mean() + back.mean()) / 2], _DECIMALS)
+    errors = tidy([center, size, (to_rebuilt.mean() + to_truth.mean()) / 2], _DECIMALS)
     return BodyErrors(center_m=errors[0], size_m=errors[1], surface_m=errors[2])
 
 
 def _triangles(body: Body, shape: Shape) -> Triangles:
     radius = shape.size[0] / 2
     if isinstance(shape, Hull):
-        own = primitives.hull(shape.points)
+        mesh = primitives.hull(shape.points)
     elif shape.kind == "box":
-        own = primitives.box(shape.size)
+        mesh = primitives.box(shape.size)
     else:
-        own = primitives.sphere(radius) if shape.kind == "sphere" else primitives.cylinder(radius, shape.size[2])
-    return moved(own, body.pose.matrix() @ shape.pose.matrix())
+        mesh = primitives.sphere(radius) if shape.kind == "sphere" else primitives.cylinder(radius, shape.size[2])
+    return moved(mesh, body.pose.matrix() @ shape.pose.matrix())
 
 
 def _surface_points(body: Body) -> Array:
-    """Spread evenly over its shapes' surfaces, and the same each time."""
+    """Sample points evenly over the surfaces of a body's shapes, the same ones each time."""
     corners = np.vstack([part.points[part.indices] for part in (_triangles(body, shape) for shape in body.shapes)])
     areas = np.linalg.norm(np.cross(*np.diff(corners, axis=1).swapaxes(0, 1)), axis=1).cumsum()
     chosen = corners[np.searchsorted(areas, (np.arange(_POINTS) + 0.5) / _POINTS * areas[-1])]
@@ -52,7 +53,10 @@ def _surface_points(body: Body) -> Array:
 
 
 def _distance(points: Array, body: Body) -> Array:
-    """To the nearest of its shapes; zero inside one. For a hull, it is to the plane of the furthest face."""
+    """Return each point's distance to the nearest of a body's shapes, which is zero inside one.
+
+    For a hull, the distance is to the plane of the face that the point is furthest outside of.
+    """
     nearest = np.full(len(points), np.inf)
     for shape in body.shapes:
         local = apply(np.linalg.inv(body.pose.matrix() @ shape.pose.matrix()), points)
@@ -69,6 +73,7 @@ def _distance(points: Array, body: Body) -> Array:
 
 
 def joint_errors(truth: Scene, true_joint: Joint, rebuilt: Scene, joint: Joint) -> JointErrors:
+    """Compare the axis, the limits and, for a hinge, the line of a true joint and a rebuilt one."""
     (true_origin, true_axis), (origin, axis) = _line(truth, true_joint), _line(rebuilt, joint)
     angle = np.degrees(np.arctan2(np.linalg.norm(np.cross(true_axis, axis)), true_axis @ axis))
     travel = np.abs(np.subtract(joint.limits, true_joint.limits)).sum() / (np.ptp(true_joint.limits) or 1.0)
@@ -77,12 +82,13 @@ def joint_errors(truth: Scene, true_joint: Joint, rebuilt: Scene, joint: Joint) 
 
 
 def _line(scene: Scene, joint: Joint) -> tuple[Array, Array]:
+    """Return a joint's origin and the direction of its axis, in the world frame."""
     frame = scene.body(joint.child).pose.matrix() @ joint.frame.matrix()
     return frame[:3, 3], frame[:3, "XYZ".index(joint.axis)]
 
 
 def mask_errors(truth: Scene, rebuilt: Scene, labels: Sequence[str]) -> dict[str, float]:
-    """Over all the true scene's cameras together, with only the labelled bodies in view."""
+    """Return 1 − IoU for each labelled body in view, over all the true scene's cameras. No other body is drawn."""
     shared, either = np.zeros((2, len(labels) + 1))
     for camera in truth.cameras.values():
         true_mask, mask = _mask(truth, labels, camera), _mask(rebuilt, labels, camera)
@@ -92,7 +98,7 @@ def mask_errors(truth: Scene, rebuilt: Scene, labels: Sequence[str]) -> dict[str
 
 
 def _mask(scene: Scene, labels: Sequence[str], camera: Camera) -> Array:
-    """For each pixel, the number of the label that it shows, from 1."""
+    """Return the number of the label that each pixel shows, counted from 1, and 0 where it shows none."""
     shrink, bodies = min(1.0, _MOST_ROWS / camera.height), {body.name: body for body in scene.bodies}
     width, height = round(camera.width * shrink), round(camera.height * shrink)
     shown = [(number, bodies[label]) for number, label in enumerate(labels, start=1) if label in bodies]

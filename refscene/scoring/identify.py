@@ -27,26 +27,31 @@ _POOR_FIT = 10.0
 
 @dataclass
 class Identified:
+    """The least-squares baseline's estimate of θ for one package."""
+
     theta: dict[str, float]
-    """Every withheld parameter. One that is not revealed has the median of what it can still be."""
+    """The estimate of every withheld parameter. An unrevealed one has the median of the values it can still have."""
     unrevealed: dict[str, str]
-    """Each with the reason."""
+    """The parameters that the evidence does not reveal, each with the reason."""
     standard_errors: dict[str, float] = field(default_factory=dict)
+    """The standard error of each fitted parameter, from the gauge's noise alone."""
     misfits: dict[str, float] = field(default_factory=dict)
-    """By subject and kind of experiment, in units of the noise."""
+    """The root mean square residual of each fit in units of the noise, by `<subject>-<kind of experiment>`."""
 
     @property
     def poor_fits(self) -> list[str]:
+        """The keys of `misfits` whose stand-in does not explain the measured motion."""
         return [name for name, misfit in self.misfits.items() if misfit > _POOR_FIT]
 
     def document(self) -> dict[str, Any]:
-        """An estimate, as any agent writes one."""
+        """Return the estimate as the JSON document that an agent writes, with the other fields under `notes`."""
         return {"theta": self.theta, "notes": {name: found for name, found in vars(self).items() if name != "theta"}}
 
 
 def identify_with(
     observation: Observation, evidence: Evidence, priors: Mapping[str, Prior], engine: Engine
 ) -> Identified:
+    """Fit the withheld parameters to the evidence, with one fit for each subject and kind of experiment."""
     solver = _Solver(observation, priors)
     tried = {(e.probe.kind, e.probe.subject): e.probe for e in evidence.sheet.experiments.values()}
     contacts: dict[tuple[str, str], dict[str, Fit]] = defaultdict(dict)
@@ -83,17 +88,17 @@ def identify_with(
 
 
 def _plausible(quantity: Quantity) -> Prior:
-    """The prior of a value that the motion depends on, but that the family does not draw."""
+    """Return the prior of a value that the motion depends on, but that the family does not draw."""
     low, median, high = quantity.plausible
     return Prior(low=low, median=median, high=high)
 
 
 class _Solver:
-    """It starts from the prior with nothing revealed, and takes in what each fit shows."""
+    """An estimate in progress, which starts from the priors with nothing revealed and takes in each fit."""
 
     def __init__(self, observation: Observation, priors: Mapping[str, Prior]) -> None:
-        told = {key: Prior(low=value, median=value, high=value) for key, value in observation.disclosed.items()}
-        self.priors = {key: priors.get(key, _plausible(quantity_of(key))) for key in observation.withheld} | told
+        disclosed = {key: Prior(low=value, median=value, high=value) for key, value in observation.disclosed.items()}
+        self.priors = {key: priors.get(key, _plausible(quantity_of(key))) for key in observation.withheld} | disclosed
         medians = {key: self.priors[key].median for key in observation.withheld}
         self.result = Identified(medians, dict.fromkeys(medians, _NO_EFFECT))
 
@@ -101,11 +106,13 @@ class _Solver:
         return self.priors.get(key, _plausible(quantity_of(key)))
 
     def withhold(self, key: str, reason: str, value: float | None = None) -> None:
+        """Mark a parameter as unrevealed for a reason, and set its estimate to `value` if one is given."""
         if key in self.result.theta:
             self.result.unrevealed[key] = reason
             self.result.theta[key] = significant(self.result.theta[key] if value is None else value)
 
     def accept(self, key: str, found: Fit, quantity: str) -> None:
+        """Take a fitted value as a parameter's estimate, unless the fit narrows it down less than its prior does."""
         if key not in self.result.theta:
             return
         value, error, prior = found.values[quantity], found.standard_errors[quantity], self.priors[key]
@@ -117,7 +124,10 @@ class _Solver:
         del self.result.unrevealed[key]
 
     def share_out(self, surface: str, quantity: str, fits: dict[str, Fit]) -> None:
-        """Each fit has the larger of a body's value and the surface's. Whose it is follows from the priors."""
+        """Assign contact values to a surface and the bodies on it.
+
+        Each fit shows the larger of a body's value and the surface's. The priors decide which of the two that is.
+        """
         key, least = f"{surface}.{quantity}", min(fits.values(), key=lambda found: found.values[quantity])
         acting = least.values[quantity]
         tied = [f"{body}.{quantity}" for body, found in fits.items() if found.values[quantity] <= acting * (1 + _SAME)]
@@ -125,7 +135,7 @@ class _Solver:
             self.accept(f"{body}.{quantity}", found, quantity)
         if key not in self.priors:
             return
-        chance = _chance_of_surface(self.priors[key], [self.prior(own) for own in tied], acting)
+        chance = _chance_of_surface(self.priors[key], [self.prior(name) for name in tied], acting)
         larger, smaller = ([key], tied) if chance > 0.5 else (tied, [key])
         if chance > 0.5:
             self.accept(key, least, quantity)
@@ -143,7 +153,10 @@ class _Solver:
 
 
 def _chance_of_surface(surface: Prior, bodies: list[Prior], value: float) -> float:
-    """That the surface has this value and every body less, against each body having it and the surface less."""
+    """Return the chance that the surface has this value and every body less.
+
+    The alternative is that every body has the value and the surface less.
+    """
 
     def below(prior: Prior, limit: float) -> float:
         return min(max((limit - prior.low) / (prior.high - prior.low or 1e-12), 0.0), 1.0)

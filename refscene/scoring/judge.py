@@ -16,7 +16,7 @@ from refscene.scoring.summary import summarise
 
 _TRUE_SCENE_S = 600.0
 _LEAST = 1e-6
-"""Stands for a rebuilt joint's damping or friction of zero, which has no log."""
+"""The value that replaces a rebuilt joint's damping or friction of zero, which has no logarithm."""
 
 
 def judge(
@@ -28,13 +28,13 @@ def judge(
     timeout_s: float,
     workers: int | None,
 ) -> Scores:
-    """With no engine, only θ is scored."""
+    """Score the answer to each question, and summarise the scores. With no engine, only θ is scored."""
     tasks = [(question, answers.by_id.get(id)) for id, question in questions.items()]
     if engine:
         programs = [Program.of_module("refscene.scoring.worker", engine)] * (workers or usable_cores())
-        scenes = in_workers(programs, tasks, partial(_simulated, timeout_s))
+        scenes = in_workers(programs, tasks, partial(_score_in_worker, timeout_s))
     else:
-        scenes = [_plain(*task) for task in tasks]
+        scenes = [_score_theta(*task) for task in tasks]
     return Scores(
         condition=tasks[0][0].condition,
         held_out=held_out,
@@ -47,7 +47,8 @@ def judge(
     )
 
 
-def _plain(question: Question, answer: Submission | None) -> SceneScore:
+def _score_theta(question: Question, answer: Submission | None) -> SceneScore:
+    """Score an answer's θ, without simulating anything."""
     status: Status = "scored"
     if answer and answer.problem:
         status = "invalid"
@@ -63,9 +64,10 @@ def _plain(question: Question, answer: Submission | None) -> SceneScore:
     )
 
 
-def _simulated(timeout_s: float, worker: Worker, task: tuple[Question, Submission | None]) -> SceneScore:
+def _score_in_worker(timeout_s: float, worker: Worker, task: tuple[Question, Submission | None]) -> SceneScore:
+    """Score an answer in a worker, for its behaviour and, if it is a rebuilt scene, for its θ and geometry."""
     question, answer = task
-    score, probes = _plain(question, answer), dict.fromkeys(question.record.scored_probes, WORST)
+    score, probes = _score_theta(question, answer), dict.fromkeys(question.record.scored_probes, WORST)
     try:
         _ask(worker, "open", str(question.bundle), _TRUE_SCENE_S)
         baseline = _ask(worker, "estimate", question.baseline, _TRUE_SCENE_S)["probes"]

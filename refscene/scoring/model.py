@@ -1,4 +1,4 @@
-"""A rebuilt scene, or the true one, made into a scene that the engines take, with public labels for names."""
+"""Turn a rebuilt scene or the true one into a model: a `Scene` for the engines, with public labels as its names."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -21,16 +21,20 @@ _ROBOT = "robot"
 
 
 def true_model(scene: Scene, labels: Mapping[str, str]) -> Scene:
+    """Make the model of the true scene, with the cameras that were rendered."""
     model = _build(RebuiltScene.model_validate(scene.model_dump()), labels, scene.physics)
     return model.model_copy(update={"cameras": {name: c for name, c in scene.cameras.items() if c.rendered}})
 
 
 def rebuilt_model(rebuilt: RebuiltScene, labels: Mapping[str, str], truth: Scene) -> Scene:
-    """It stands on the true ground, under the true gravity. Raises `ValueError` where its parts do not fit."""
+    """Make the model of a rebuilt scene, on the true ground and under the true gravity.
+
+    Parts that do not fit together raise an `AnswerError` or a `ValueError`.
+    """
     if (count := sum(bool(shape.material) for body in rebuilt.bodies for shape in body.shapes)) > MOST_PARTS:
         raise AnswerError(f"it has {count} colliders, and {MOST_PARTS} is the most.")
-    own = _build(rebuilt, labels, truth.physics)
-    bodies = [body for body in own.bodies if not is_ground(body)]
+    model = _build(rebuilt, labels, truth.physics)
+    bodies = [body for body in model.bodies if not is_ground(body)]
     for body in bodies:
         if body.colliders and np.abs(bounds(body)).max() > _FURTHEST_M:
             raise AnswerError(f"{body.name} reaches further than {_FURTHEST_M:g} m. Lengths are in metres.")
@@ -43,12 +47,12 @@ def rebuilt_model(rebuilt: RebuiltScene, labels: Mapping[str, str], truth: Scene
         )
         for index, body in enumerate(filter(is_ground, truth.bodies))
     ]
-    materials = own.materials | {f"_ground_{name}": material for name, material in truth.materials.items()}
-    return Scene(**dict(own) | {"bodies": (*ground, *bodies), "materials": materials})
+    materials = model.materials | {f"_ground_{name}": material for name, material in truth.materials.items()}
+    return Scene(**dict(model) | {"bodies": (*ground, *bodies), "materials": materials})
 
 
 def _build(rebuilt: RebuiltScene, labels: Mapping[str, str], physics: Physics) -> Scene:
-    """A part with its name in the true scene gets its label, so that the true scene can be scored as it is."""
+    """Build a model. A part that has its name in the true scene gets its label, so the true scene is a valid answer."""
 
     def label(name: str) -> str:
         return labels.get(name, name)
@@ -120,7 +124,10 @@ def _require_tree(joints: list[Joint]) -> None:
 
 
 def _welded(joints: list[Joint], bodies: dict[str, Body]) -> list[Joint]:
-    """The joints that move. A body welded to the world becomes fixed; one welded to another becomes its part."""
+    """Remove the fixed joints, return the others, and update `bodies` to match.
+
+    A body that is welded to the world becomes static, and one that is welded to another body becomes part of it.
+    """
     while weld := next((joint for joint in joints if joint.kind == "fixed"), None):
         child = bodies[weld.child]
         if weld.parent:
@@ -143,6 +150,7 @@ def _merged(body: Body, part: Body) -> Body:
 
 
 def _anchored(joints: Iterable[Joint], bodies: dict[str, Body]) -> list[Joint]:
+    """Give each joint whose parent is the world an anchor body as its parent, and add that body to `bodies`."""
     found = []
     for joint in joints:
         if joint.parent is None:
@@ -154,14 +162,14 @@ def _anchored(joints: Iterable[Joint], bodies: dict[str, Body]) -> list[Joint]:
 
 
 def _centred(body: Body) -> Body:
-    """A probe sets a loose body down by its origin, which each author puts somewhere else."""
+    """Move a free body's origin to its centre, since probes place a body by its origin and authors put it anywhere."""
     if not body.shapes:
         raise AnswerError(f"the body {body.name} has a mass, and neither a collider nor a joint.")
     return _reframed(body, Pose(position=tidy(bounds(body).mean(axis=0)), orientation=body.pose.orientation))
 
 
 def _reframed(body: Body, pose: Pose) -> Body:
-    """The same body in the same place, with another frame."""
+    """Return the same body in the same place, with its frame at `pose`."""
     shift = np.linalg.inv(pose.matrix()) @ body.pose.matrix()
     shapes = tuple(s.model_copy(update={"pose": Pose.from_matrix(shift @ s.pose.matrix())}) for s in body.shapes)
     mass: MassProperties | None = body.mass
@@ -173,7 +181,7 @@ def _reframed(body: Body, pose: Pose) -> Body:
 
 
 def theta_of(model: Scene, keys: Iterable[str]) -> dict[str, float]:
-    """Those that it has."""
+    """Read the values of these keys of θ from a model, and leave out the keys that it does not have."""
     used = {shape.material for body in model.bodies for shape in body.shapes}
     bodies, found = {body.name: body for body in model.bodies}, {}
     for key in keys:

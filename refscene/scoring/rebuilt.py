@@ -83,6 +83,7 @@ class RebuiltScene(Frozen):
 
 
 def scene_schema() -> dict[str, Any]:
+    """Return the JSON Schema of a rebuilt scene, which an export gives to the agent."""
     schema = RebuiltScene.model_json_schema()
     del schema["$defs"]["ContactMaterial"]["description"]  # how two materials combine is withheld
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -1,4 +1,4 @@
-"""Read a USD of anybody's making as a rebuilt scene. Engines get what is read here, and never the file itself."""
+"""Read anybody's USD file as a rebuilt scene. Engines get what is read here, and never the file itself."""
 
 import math
 from pathlib import Path
@@ -26,7 +26,10 @@ _TO_AXIS = {"X": [1, 2, 0], "Y": [2, 0, 1], "Z": [0, 1, 2]}
 
 
 def read_usd(path: Path, labels: set[str]) -> tuple[RebuiltScene, list[str]]:
-    """With notes on what was read otherwise than it was written. `labels` are the names that make a prim a body."""
+    """Read a USD file as a rebuilt scene, with notes on whatever was not read as it was written.
+
+    A prim that has one of `labels` as its name counts as a body, even if it is not a rigid body.
+    """
     try:
         confined_files(path, path.parent, _MOST_BYTES)
         reader = _Reader(open_stage(path), labels)
@@ -36,11 +39,13 @@ def read_usd(path: Path, labels: set[str]) -> tuple[RebuiltScene, list[str]]:
 
 
 def _rounded(values: Any) -> Any:
-    """USD holds these in single precision."""
+    """Round values that USD holds in single precision."""
     return tuple(significant(value) + 0.0 for value in values)
 
 
 class _Reader:
+    """A reader of one stage, which leaves its results in `scene` and `notes`."""
+
     def __init__(self, stage: Any, labels: set[str]) -> None:
         self._transforms, self._labels = UsdGeom.XformCache(), labels
         self._bodies: dict[Any, dict[str, Any]] = {}
@@ -73,12 +78,12 @@ class _Reader:
 
     def _body(self, prim: Any) -> dict[str, Any]:
         if prim.GetPath() not in self._bodies:
-            name = _free(prim, self._labels, [body["name"] for body in self._bodies.values()])
+            name = _unique_name(prim, self._labels, [body["name"] for body in self._bodies.values()])
             self._bodies[prim.GetPath()] = {"name": name, "pose": Pose.from_matrix(self._frame(prim)), "shapes": []}
         return self._bodies[prim.GetPath()]
 
     def _owner(self, collider: Any) -> Any:
-        """Its rigid body; or else the nearest prim, from itself up, that has a label for its name; or else itself."""
+        """Return a collider's rigid body, or else the nearest labelled prim from it upwards, or else the collider."""
         prim = rigid_body_of(collider)
         lineage = (collider.GetStage().GetPrimAtPath(path) for path in collider.GetPath().GetAncestorsRange())
         return prim or next((prim for prim in lineage if prim.GetName() in self._labels), collider)
@@ -98,12 +103,13 @@ class _Reader:
         self._weights[owner.GetPath()] = self._weights.get(owner.GetPath(), 0.0) + weight
 
     def _is_floor(self, prim: Any) -> bool:
-        """A plane, or a flat mesh at z = 0."""
+        """Return whether a collider is a plane, or a flat mesh at z = 0."""
         points = np.array(_get(prim, "points") or [], dtype=float).reshape(-1, 3)
         heights = apply(to_world(prim, self._transforms), points)[:, 2]
         return bool(prim.GetTypeName() == "Plane" or (len(heights) and np.abs(heights).max() < _APART_M))
 
     def _shape(self, prim: Any, to_body: Array) -> tuple[dict[str, Any], float]:
+        """Return the fields of a collider's `RebuiltShape`, and its volume."""
         kind = prim.GetTypeName()
         if kind == "Mesh":
             if _get(prim, "physics:approximation") != "convexHull":
@@ -136,7 +142,7 @@ class _Reader:
             )
             if static != friction:
                 self.notes.append(f"Of the material {prim.GetName()}, only the dynamic friction is read.")
-            name = _free(prim, set(), [name for name, _ in self._materials.values()])
+            name = _unique_name(prim, set(), [name for name, _ in self._materials.values()])
             self._materials[prim.GetPath()] = name, {"friction": friction, "restitution": restitution}
         return self._materials[prim.GetPath()][0]
 
@@ -146,7 +152,7 @@ class _Reader:
         if not (any(inertia) and np.isfinite(center).all()):
             if prim.GetPath() in self._weights:
                 return mass
-            inertia, center = (0.01 * mass,) * 3, (0.0, 0.0, 0.0)  # an anchor
+            inertia, center = (0.01 * mass,) * 3, (0.0, 0.0, 0.0)  # a body with no collider, such as an anchor
         axes = _get(prim, "physics:principalAxes")
         scale = _rigid(to_world(prim, self._transforms), prim)[1]
         return {
@@ -161,8 +167,9 @@ class _Reader:
         if not {joint.child, joint.parent or joint.child} <= moving.keys():
             raise AnswerError(f"the joint {prim.GetName()} holds a part of the robot, which is left out.")
         parent, child = moving.get(joint.parent or ""), moving[joint.child]
-        sides = (self._frame(parent) if parent else np.eye(4)) @ joint.to_parent, self._frame(child) @ joint.to_child
-        apart = Pose.from_matrix(np.linalg.inv(sides[0]) @ sides[1])
+        frame_on_parent = (self._frame(parent) if parent else np.eye(4)) @ joint.to_parent
+        frame_on_child = self._frame(child) @ joint.to_child
+        apart = Pose.from_matrix(np.linalg.inv(frame_on_parent) @ frame_on_child)
         moved = math.hypot(*apart.position) > _APART_M or turn_deg(apart.orientation, Pose().orientation) > _APART_DEG
         if moved and (parent or joint.kind != "fixed"):
             raise AnswerError(
@@ -173,7 +180,7 @@ class _Reader:
             self.notes.append(f"The stiffness of the joint {prim.GetName()} is not read.")
         frame = Pose.from_matrix(joint.to_child)
         return {
-            "name": _free(prim, set(), [body["name"] for body in self._bodies.values()]),
+            "name": _unique_name(prim, set(), [body["name"] for body in self._bodies.values()]),
             "kind": joint.kind,
             "parent": parent and self._body(parent)["name"],
             "child": self._body(child)["name"],
@@ -190,6 +197,7 @@ def _get(prim: Any, name: str) -> Any:
 
 
 def _rigid(matrix: Array, prim: Any) -> tuple[Array, Array]:
+    """Split a prim's transform into a rigid pose and a scale, and refuse one that shears or flattens."""
     with np.errstate(all="ignore"):
         pose, scale = split_scale(matrix)
     if not np.allclose(pose[:3, :3].T @ pose[:3, :3], np.eye(3), atol=1e-3):
@@ -198,7 +206,7 @@ def _rigid(matrix: Array, prim: Any) -> tuple[Array, Array]:
     return pose, scale
 
 
-def _free(prim: Any, labels: set[str], taken: list[str]) -> str:
-    """Its own name, which is numbered if another prim has it. A label must stay as it is, to be found given twice."""
+def _unique_name(prim: Any, labels: set[str], taken: list[str]) -> str:
+    """Return a prim's name, numbered if it is taken. A label is never numbered, so that a repeated one is refused."""
     name = "".join(letter if letter.isascii() else "_" for letter in prim.GetName())
     return f"{name}_{len(taken)}_" if name in taken and name not in labels else name

@@ -1,4 +1,4 @@
-"""Means over scenes, and two scorings paired scene by scene."""
+"""Summarise scores as means over scenes, and compare two scorings scene by scene."""
 
 import math
 from collections import defaultdict
@@ -14,6 +14,8 @@ from refscene.scoring.results import WORST, Comparison, Line, Mean, Pair, SceneS
 
 
 class Measure(NamedTuple):
+    """One measure's error in one scene, with the baseline's error if the measure has one."""
+
     unit: str
     error: float
     baseline: float | None = None
@@ -21,7 +23,7 @@ class Measure(NamedTuple):
 
 
 def mean_of(values: Sequence[float], least: float = -math.inf) -> Mean:
-    """With Student's interval."""
+    """Return the mean with its 95% Student's t interval, whose low end is no less than `least`."""
     count, mean = len(values), fmean(values)
     if count < 2:
         return Mean(mean=mean, low=None, high=None)
@@ -30,20 +32,23 @@ def mean_of(values: Sequence[float], least: float = -math.inf) -> Mean:
 
 
 def measures(scene: SceneScore, keys: Collection[str], *, rebuilding: bool) -> dict[str, Measure]:
-    """Of the parameters among `keys`. With `rebuilding`, a scene that was not rebuilt counts as one that failed."""
-    each = {
+    """Return a scene's measures by name, counting only the parameters in `keys`.
+
+    With `rebuilding`, the measures of a rebuilt scene are added, and a scene that was not rebuilt counts as failed.
+    """
+    by_key = {
         key: Measure(score.scale, score.error, score.baseline_error, score.estimate is not None)
         for key, score in scene.theta.items()
         if key in keys
     }
     found = {}
     for scale in ("log", "absolute"):
-        if alike := [measure for measure in each.values() if measure.unit == scale]:
+        if alike := [measure for measure in by_key.values() if measure.unit == scale]:
             error, baseline = fmean(m.error for m in alike), fmean(m.baseline or 0 for m in alike)
             found[f"theta_{scale}"] = Measure(scale, error, baseline, all(m.answered for m in alike))
     if behaviour := scene.behaviour:
         found["behaviour"] = Measure("0 to 1", behaviour.error, behaviour.baseline_error, scene.status == "scored")
-    return found | each | (_rebuilding(scene) if rebuilding else {})
+    return found | by_key | (_rebuilding(scene) if rebuilding else {})
 
 
 def _rebuilding(scene: SceneScore) -> dict[str, Measure]:
@@ -67,6 +72,7 @@ def _rebuilding(scene: SceneScore) -> dict[str, Measure]:
 
 
 def summarise(scenes: Collection[SceneScore]) -> dict[str, Line]:
+    """Average each measure over the scenes that have it."""
     columns, rebuilding = defaultdict(list), _any_rebuilt(scenes)
     for scene in scenes:
         for name, measure in measures(scene, scene.theta, rebuilding=rebuilding).items():
@@ -79,7 +85,7 @@ def _any_rebuilt(scenes: Iterable[SceneScore]) -> bool:
 
 
 def _ordered(names: Iterable[str]) -> list[str]:
-    """The overall measures, and then each parameter's."""
+    """Sort measures so that the overall ones come before those of single parameters."""
     return sorted(names, key=lambda name: (1, name) if "." in name else (0, ""))
 
 
@@ -98,7 +104,7 @@ def _line(column: list[Measure]) -> Line:
 
 
 def paired(first: Scores, second: Scores) -> dict[str, list[tuple[Measure, Measure]]]:
-    """By measure, for each scene that both have, on the parameters that both withhold."""
+    """Pair each measure over the scenes that both scorings have, on the parameters that both withhold."""
     others, columns = {scene.scene_id: scene for scene in second.scenes.values()}, defaultdict(list)
     rebuilding = _any_rebuilt(first.scenes.values()) and _any_rebuilt(second.scenes.values())
     both = [(scene, others[scene.scene_id]) for scene in first.scenes.values() if scene.scene_id in others]
@@ -106,17 +112,36 @@ def paired(first: Scores, second: Scores) -> dict[str, list[tuple[Measure, Measu
     same_task = first.engine == second.engine and all(one.theta.keys() == other.theta.keys() for one, other in both)
     for one, other in both:
         keys = one.theta.keys() & other.theta.keys()
-        own, theirs = (measures(scene, keys, rebuilding=rebuilding) for scene in (one, other))
-        for name in own:
-            if name in theirs and (same_task or name != "behaviour"):
-                columns[name].append((own[name], theirs[name]))
+        of_first, of_second = (measures(scene, keys, rebuilding=rebuilding) for scene in (one, other))
+        for name in of_first:
+            if name in of_second and (same_task or name != "behaviour"):
+                columns[name].append((of_first[name], of_second[name]))
     return {name: columns[name] for name in _ordered(columns)}
 
 
 def compare_scores(first: Scores, second: Scores) -> Comparison:
-    """Two agents, or one agent under two conditions."""
-    own, theirs = ({scene.scene_id for scene in scores.scenes.values()} for scores in (first, second))
-    if not own & theirs:
+    """Compare two scorings scene by scene: two agents, or one agent under two conditions.
+
+    Each scene that both have is compared on the parameters that both withhold. Behaviour is compared only if both
+    withhold the same parameters and were simulated on the same engine.
+
+    Args:
+        first: One result of `score`.
+        second: The result to compare it with. Differences are the first's errors minus the second's.
+
+    Raises:
+        SetError: The two have no scene in common, or no parameter that both withhold.
+        ProtocolError: The two sets of scenes were made under different protocols.
+
+    Examples:
+        ```python
+        agent = refscene.score("for_agent", "answers")
+        fitted = refscene.score("for_agent", "fitted")
+        print(refscene.compare_scores(agent, fitted).measures["theta_log"].difference)
+        ```
+    """
+    first_ids, second_ids = ({scene.scene_id for scene in scores.scenes.values()} for scores in (first, second))
+    if not first_ids & second_ids:
         raise SetError("The two sets have no scene in common, so they cannot be paired.")
     if any(second.protocols.get(family, lock) != lock for family, lock in first.protocols.items()):
         raise ProtocolError("The two sets were made under different protocols, so their scores do not compare.")
@@ -134,4 +159,10 @@ def compare_scores(first: Scores, second: Scores) -> Comparison:
             first_better=sum(difference < 0 for difference in differences),
             second_better=sum(difference > 0 for difference in differences),
         )
-    return Comparison(paired=len(own & theirs), unpaired=len(own ^ theirs), measures=pairs, first=first, second=second)
+    return Comparison(
+        paired=len(first_ids & second_ids),
+        unpaired=len(first_ids ^ second_ids),
+        measures=pairs,
+        first=first,
+        second=second,
+    )

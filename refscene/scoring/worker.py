@@ -1,6 +1,6 @@
-"""The process in which answers meet an engine: `python -m refscene.scoring.worker ENGINE`.
+"""The worker process that simulates answers: `python -m refscene.scoring.worker ENGINE`.
 
-It is first given a scene, and then the answers to it. Each reply is plain data, or has a `problem`.
+The worker is first given a true scene, and then the answers to it. Each reply is plain data, or has a `problem`.
 """
 
 import resource
@@ -32,10 +32,13 @@ _MOST_BYTES = 4 << 30
 
 
 class AnswerSimulator:
+    """The handler of the worker's requests, each of which names one method and gives its argument."""
+
     def __init__(self, engine: str) -> None:
         self._engine = open_engine(engine)
 
     def open(self, bundle: str) -> dict[str, Any]:
+        """Load the true scene from a bundle, and measure its motion under the scored probes."""
         record = HarnessRecord.read(Path(bundle, "record.json"))
         self._labels, self._probes, self._keys = record.labels, record.scored_probes, list(record.theta)
         self._truth = true_model(Scene.model_validate_json(Path(bundle, "scene.json").read_bytes()), record.labels)
@@ -48,18 +51,22 @@ class AnswerSimulator:
         return motion_errors(self._probes, self._motion, found)
 
     def estimate(self, values: dict[str, float]) -> dict[str, Any]:
+        """Return each probe's error for the true scene with these values of θ put in."""
         return {"probes": self._behaviour(self._truth.with_values(values))}
 
     def rebuilt(self, file: str) -> dict[str, Any]:
+        """Read and simulate a rebuilt scene. Return its `RebuiltScore`, its θ and each probe's error."""
         path, truth, labelled = Path(file), self._truth, LabelledScene(self._truth, {})
         if path.suffix.lower() in LAYERS:
             given, notes = read_usd(path, {*labelled.solids, *self._labels})
         else:
             given, notes = RebuiltScene.model_validate(documents.read_json(path)), []
         model = rebuilt_model(given, self._labels, truth)
-        own = LabelledScene(model, {})
+        submitted = LabelledScene(model, {})
         if extra := [
-            label for label in (*own.solids, *own.joints) if label not in (*labelled.solids, *labelled.joints)
+            label
+            for label in (*submitted.solids, *submitted.joints)
+            if label not in (*labelled.solids, *labelled.joints)
         ]:
             notes.append(f"These have no label, so they are only simulated: {', '.join(extra[:20])}.")
         settles, moved_m = settle(self._engine, model)
@@ -67,12 +74,12 @@ class AnswerSimulator:
             settles=settles,
             moved_m=moved_m,
             bodies={
-                label: geometry.body_errors(truth.body(label), model.body(label)) if label in own.solids else None
+                label: geometry.body_errors(truth.body(label), model.body(label)) if label in submitted.solids else None
                 for label in labelled.solids
             },
             joints={
-                label: geometry.joint_errors(truth, joint, model, own.joints[label])
-                if label in own.joints and own.joints[label].kind == joint.kind
+                label: geometry.joint_errors(truth, joint, model, submitted.joints[label])
+                if label in submitted.joints and submitted.joints[label].kind == joint.kind
                 else None
                 for label, joint in labelled.joints.items()
             },

@@ -1,4 +1,4 @@
-"""What an export's opaque ids stand for. It holds θ, so it is never kept with the export."""
+"""The answer key, which maps an export's opaque ids to scenes. It holds θ, so it is never kept with the export."""
 
 from refscene.observe.record import HarnessRecord
 from refscene.scene.stored import Stored
@@ -9,7 +9,7 @@ SHEET = "export.json"
 
 
 class ExportSheet(Stored):
-    """`export.json`, which the agent gets."""
+    """The contents of `export.json`, which the agent gets."""
 
     export_id: str
     condition: str
@@ -18,15 +18,19 @@ class ExportSheet(Stored):
 
 
 class Answer(Frozen):
+    """The truth behind one exported package."""
+
     folder: str
-    """The run's, from the folder of the key. Only behaviour and rebuilt scenes need it."""
+    """The run's folder, relative to the answer key's. Only the scoring of behaviour and rebuilt scenes needs it."""
     bundle_sha256: str
     record: HarnessRecord
 
 
 class AnswerKey(Stored):
+    """The contents of an answer key's file."""
+
     export_id: str
     condition: str
     held_out: bool
     answers: dict[str, Answer]
-    """By opaque id."""
+    """The truth behind each package, by the package's opaque id."""

@@ -1,4 +1,4 @@
-"""Near-duplicates: scenes of which one, with its answer, gives the other's answer away."""
+"""Find near-duplicates: scenes so alike that the answer to one gives away the answer to the other."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -14,7 +14,10 @@ _TINY = 1e-12
 
 
 def near_duplicates(scenes: Mapping[str, Member], others: Mapping[str, Member]) -> dict[str, Member]:
-    """For each scene that has one, a scene of `others` with its seed and key in any family, or with nearly its θ."""
+    """Map the id of each scene that has a near-duplicate in `others` to that near-duplicate.
+
+    A near-duplicate has the same seed and secret key, in any family, or nearly the same θ.
+    """
     by_seed = {(other.secret_fingerprint, other.seed): other for other in others.values()}
     by_keys: dict[frozenset[str], list[Member]] = defaultdict(list)
     for other in others.values():

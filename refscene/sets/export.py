@@ -20,11 +20,13 @@ from refscene.sets.store import ReferenceStore
 from refscene.storage.files import json_text, owner_only, scratch_folder, user_path
 
 _DATE = 946_684_800
-"""2000-01-01, for every file. A zip archive holds no date before 1980."""
+"""The date of every exported file: 2000-01-01, since a zip archive holds no date before 1980."""
 
 
 @dataclass(frozen=True)
 class Export:
+    """The result of `export`: its folder, its answer key's path, its packages' ids, and any warnings."""
+
     folder: Path
     answer_key: Path
     ids: list[str]
@@ -32,7 +34,34 @@ class Export:
 
 
 def export(store: ReferenceStore, condition: str, to: str | Path, answer_key: str | Path | None = None) -> Export:
-    """The answer key goes to `<output_root>/answer_keys/<export id>.json`, unless a path is given for it."""
+    """Copy one condition's packages to a folder for an agent, and write the answer key elsewhere.
+
+    The packages get random ids, and nothing in their names, order or dates tells their seeds. The folder also gets
+    the task's statement and the JSON Schemas of an answer.
+
+    Args:
+        store: The scenes to export.
+        condition: The name of the condition, such as `two_views-none`.
+        to: The export's folder, which must be new or empty.
+        answer_key: The path of the answer key, which holds θ. By default it is
+            `<output_root>/answer_keys/<export id>.json`.
+
+    Returns:
+        An object with the export's `folder`, the path of its `answer_key`, the packages' `ids`, and `warnings`, such
+        as that the scenes were made without a secret key.
+
+    Raises:
+        ConfigError: `condition` is not the name of a condition.
+        SetError: A run is unfinished, no run passed, `to` is not empty, or the answer key exists or would lie in `to`.
+        RunError: A run has no package of the condition, or has changed since it was published.
+
+    Examples:
+        ```python
+        store = refscene.ReferenceStore("held_out/splits/test.json")
+        exported = refscene.export(store, "two_views-none", "for_agent")
+        print(exported.answer_key, exported.warnings)
+        ```
+    """
     parsed, folder, export_id = Condition.parse(condition), user_path(to).resolve(), _opaque()
     store.require_finished()
     references = dict(sorted((_opaque(), reference) for reference in store.values()))
@@ -61,7 +90,7 @@ def export(store: ReferenceStore, condition: str, to: str | Path, answer_key: st
 
 
 def _opaque() -> str:
-    """Letters alone, so that no spreadsheet takes one for a number or a date."""
+    """Make a random id of letters alone, so that no spreadsheet takes it for a number or a date."""
     return "".join(secrets.choice("bcdfghjkmnpqrstvwxz") for _ in range(14))
 
 
@@ -71,10 +100,11 @@ def _answer(reference: Reference, key_folder: Path) -> Answer:
 
 
 def _write(folder: Path, sheet: ExportSheet, observations: dict[str, Observation]) -> None:
-    """In the order of the ids, and as copies: a hard link's inode leads back to its run."""
+    """Write the export in the order of its ids. Files are copied, since a hard link's inode leads back to its run."""
     for id, observation in observations.items():
         for name in (*observation.manifest.files, MANIFEST):
-            (target := folder / task.PACKAGES / id / name).parent.mkdir(parents=True, exist_ok=True)
+            target = folder / task.PACKAGES / id / name
+            target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(observation.folder / name, target)
     sheet.write(folder / SHEET)
     keys = sorted({key for package in observations.values() for key in (*package.withheld, *package.disclosed)})
@@ -98,14 +128,14 @@ def _warnings(store: ReferenceStore, condition: Condition, observations: list[Ob
             f"{alike} of the {total} packages are identical to another, so no agent can tell their θ apart. "
             "Use a -probes condition, or a family whose scenes look different."
         )
-    told = [
+    fuller = [
         [name for name in reference.run.marks("exported") if Condition.parse(name).tells_more_than(condition)]
         for reference in references
     ]
-    if any(told):
-        names = ", ".join(sorted({name for names in told for name in names}))
+    if any(fuller):
+        names = ", ".join(sorted({name for names in fuller for name in names}))
         yield (
-            f"{sum(map(bool, told))} of the {total} scenes were already exported with more disclosed ({names}). "
+            f"{sum(map(bool, fuller))} of the {total} scenes were already exported with more disclosed ({names}). "
             "An agent that has seen that export can match the scenes, whatever their ids."
         )
     if store.failed:

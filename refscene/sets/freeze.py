@@ -1,4 +1,4 @@
-"""Pin published runs as a split."""
+"""Freeze published runs as a named split, which pins each scene by its hash."""
 
 import os
 import re
@@ -34,14 +34,42 @@ def freeze(
     drop_duplicates: bool = False,
     folder: str | Path | None = None,
 ) -> Path:
-    """Write `<folder>/<split>.json`. The folder holds the other splits too; by default it is `<output_root>/splits`."""
+    """Pin a store's scenes as a named split, and mark their runs so that they are never made again.
+
+    A split is held out unless `development` is set, or it is named `dev`, `development`, `train`, `training`, `val` or
+    `validation`. The scenes of a held-out split must be made with a secret key, one set of engines and one version of
+    the code. Where either of two splits is held out, no scene of one may be a near-duplicate of a scene of the other.
+
+    Args:
+        store: The scenes to freeze.
+        split: The split's name: up to 64 letters, digits, dots, hyphens and underscores.
+        development: Whether the split is for development, whatever its name.
+        drop_duplicates: Whether to leave out near-duplicates and list them as failed, in place of raising an error.
+        folder: The folder of the split's file, which is also searched for other splits. By default it is
+            `<output_root>/splits`.
+
+    Returns:
+        The path of the split's file, `<folder>/<split>.json`.
+
+    Raises:
+        SetError: The name is invalid or is that of a split with other scenes, a run is unfinished, no run passed, or
+            the scenes break one of the rules above.
+        RunError: A run has changed since it was published.
+        ProtocolError: Two scenes of one family were made under different protocols.
+
+    Examples:
+        ```python
+        path = refscene.freeze(refscene.ReferenceStore("held_out"), "test")
+        frozen = refscene.ReferenceStore(path)
+        ```
+    """
     if not _NAME.fullmatch(split):
         raise SetError(f"'{split}' cannot name a split. Use up to 64 letters, digits, dots, hyphens and underscores.")
     store.require_finished()
     references = {scene_id: store[scene_id] for scene_id in sorted(store)}
     held_out = not development and split.lower() not in DEVELOPMENT_NAMES
-    homes = list(dict.fromkeys(reference.run.output_root / SPLITS for reference in references.values()))
-    path = (user_path(folder).resolve() if folder else homes[0]) / f"{split}.json"
+    split_folders = list(dict.fromkeys(reference.run.output_root / SPLITS for reference in references.values()))
+    path = (user_path(folder).resolve() if folder else split_folders[0]) / f"{split}.json"
     protocols = _protocols(references.values())
     if held_out:
         _require_keyed(references.values(), split)
@@ -53,7 +81,9 @@ def freeze(
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.parent / LOCK):  # two splits that are frozen at once must still see each other
             scenes = {scene_id: _member(reference, path.parent) for scene_id, reference in references.items()}
-            others = sorted({other for home in (path.parent, *homes) for other in home.glob("*.json")} - {path})
+            others = sorted(
+                {other for searched in (path.parent, *split_folders) for other in searched.glob("*.json")} - {path}
+            )
             dropped = _duplicates(scenes, others, held_out, drop_duplicates)
             frozen = FrozenSet(
                 split=split,
@@ -91,6 +121,7 @@ def _mark(reference: Reference, split: str) -> None:
 
 
 def _protocols(references: Iterable[Reference]) -> dict[str, Lock]:
+    """Return each family's protocol lock, and refuse a family whose scenes disagree on it."""
     first: dict[str, Reference] = {}
     for reference in references:
         other = first.setdefault(reference.record.family, reference)
@@ -108,7 +139,7 @@ def _require_keyed(references: Iterable[Reference], split: str) -> None:
 
 
 def _require_alike(references: Iterable[Reference]) -> None:
-    """One set of engines and one version of the code, and no scene twice."""
+    """Refuse scenes that mix engines or versions of the code, or that repeat one seed and θ."""
     seen: dict[str, dict[str, Path]] = defaultdict(dict)
     draws: dict[object, Path] = {}
     for reference in references:
@@ -131,7 +162,10 @@ def _require_alike(references: Iterable[Reference]) -> None:
 
 
 def _duplicates(scenes: dict[str, Member], splits: list[Path], held_out: bool, drop: bool) -> dict[str, Failure]:
-    """A development split is checked too: its answers would give away those of a held-out one."""
+    """Return the near-duplicates of other splits' scenes to drop, or raise if they cannot be dropped.
+
+    A development split is checked too, since its answers would give away those of a held-out split.
+    """
     found = {}
     for other in map(FrozenSet.read, splits):
         for scene_id, twin in near_duplicates(scenes, other.scenes).items() if held_out or other.held_out else ():
@@ -140,7 +174,9 @@ def _duplicates(scenes: dict[str, Member], splits: list[Path], held_out: bool, d
             found[scene_id] = Failure(family=scene.family, seed=scene.seed, cause="near_duplicate", message=message)
     if found and (not drop or len(found) == len(scenes)):
         first = next(iter(found.values()))
-        mend = "Use other seeds" + ", or --drop-duplicates to freeze the rest" * (len(found) < len(scenes))
+        mend = "Use other seeds"
+        if len(found) < len(scenes):
+            mend += ", or --drop-duplicates to freeze the rest"
         raise SetError(
             f"{len(found)} of {len(scenes)} scenes repeat another split: {first.family} seed {first.seed} "
             f"{first.message}. {mend}."

@@ -15,7 +15,33 @@ _config = lru_cache(maxsize=8)(load_config)
 def identify(
     package: str | Path | Observation, *overrides: str, engine: str | None = None, config_dir: str | Path | None = None
 ) -> Identified:
-    """The priors are those of the family's config, with `overrides`. By default the engine is the package's own."""
+    """Estimate the withheld θ of a `-probes` package, by a least-squares fit to its measured motion.
+
+    This baseline reads only the package and the priors in its family's config.
+
+    Args:
+        package: The folder of a package, or an `Observation` of one.
+        *overrides: Overrides of the family's config, for a package that was made with other priors.
+        engine: The engine that simulates each trial. By default it is the one that made the probes if that is
+            installed, and MuJoCo otherwise.
+        config_dir: A folder of your own config files, which a family of your own needs.
+
+    Returns:
+        An object with the estimate `theta` by public key, the `unrevealed` keys with the reason for each,
+        `standard_errors` and `misfits`. Its `document()` is the estimate in the JSON form that `score` reads.
+
+    Raises:
+        RunError: The package cannot be read, or has no measured motion.
+        ConfigError: The family's config cannot be loaded.
+        UnavailableError: The engine is unknown or not installed.
+
+    Examples:
+        ```python
+        observation = refscene.load_observation("path/to/run", "two_views-none-probes")
+        found = refscene.identify(observation)
+        print(found.theta, found.unrevealed)
+        ```
+    """
     observation = package if isinstance(package, Observation) else load_observation(package)
     if not (evidence := observation.evidence):
         raise RunError(

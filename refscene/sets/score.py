@@ -30,9 +30,38 @@ def score(
     timeout_s: float = TIMEOUT_S,
     workers: int | None = None,
 ) -> Scores:
-    """`truth` is an export, its answer key, or what a `ReferenceStore` takes.
+    """Score an agent's estimates or rebuilt scenes against the truth.
 
-    By default, behaviour is scored for a single scene and where any answer is a rebuilt scene.
+    A missing answer is counted as a failure, and so is a bad one in a folder of answers. The guide to scoring defines
+    each measure.
+
+    Args:
+        truth: An export, its answer key, a `ReferenceStore`, or a path that a `ReferenceStore` takes.
+        answers: A folder with an answer for each scene, such as `<id>.json`; a CSV file with a row for each scene; or
+            the answer to a single scene.
+        condition: The condition that the agent answered under. An export has its own. For runs, the default is
+            `two_views-none`, or else the first published condition that discloses nothing, or else the first.
+        behaviour: Whether to simulate each answer and score its motion. By default that is done for a single scene,
+            and whenever an answer is a rebuilt scene.
+        engine: The engine that simulates the answers.
+        timeout_s: The time that one answer may take to be read and simulated, in seconds.
+        workers: The number of processes that simulate. By default there is one for each core.
+
+    Raises:
+        AnswerError: `answers` cannot be read or answers none of the scenes, or the condition leaves nothing to
+            estimate.
+        ConfigError: An argument is out of range, or `behaviour` is False although an answer is a rebuilt scene.
+        SetError: An export's answer key is not found, the export is of another condition, or a run is unfinished.
+        RunError: A true scene is missing or changed, or was not published under the condition.
+        ProtocolError: The scenes were made under different protocols, or under another than this refscene has.
+        UnavailableError: The engine is needed, and is unknown or not installed.
+
+    Examples:
+        ```python
+        scores = refscene.score("for_agent", "answers", behaviour=True)
+        print(scores.counts)
+        print(scores.summary["behaviour"].error)
+        ```
     """
     if not 0 < timeout_s <= 86_400 or (workers is not None and workers < 1):
         raise ConfigError("The timeout must be above 0 s and at most a day, and there must be at least one worker.")
@@ -47,8 +76,10 @@ def score(
     found = read_answers(user_path(answers), questions, aliases)
     rebuilding = any(answer.scene for answer in found.by_id.values())
     if not rebuilding and not any(question.withheld for question in questions.values()):
-        told = next(iter(questions.values())).condition
-        raise AnswerError(f"{told} discloses all of θ, so there is no estimate to score: only a rebuilt scene.")
+        condition_name = next(iter(questions.values())).condition
+        raise AnswerError(
+            f"{condition_name} discloses all of θ, so there is no estimate to score: only a rebuilt scene."
+        )
     if rebuilding and behaviour is False:
         raise ConfigError("Rebuilt scenes are always simulated, so their behaviour cannot be left out.")
     simulated = rebuilding or (len(questions) == 1 if behaviour is None else behaviour)
@@ -61,7 +92,7 @@ def score(
 
 
 def _answer_key(path: Path) -> Path | None:
-    """The one that `path` is, or that belongs to the export at `path`."""
+    """Return `path` if it is an answer key, the key's path if it is an export, and None otherwise."""
     folder = path.parent if path.name == SHEET else path
     if (folder / SHEET).is_file():
         name = f"{ANSWER_KEYS}/{ExportSheet.read(folder / SHEET).export_id}.json"
@@ -99,12 +130,13 @@ def _stored(store: ReferenceStore, condition: str | None) -> dict[str, Question]
             (name for name in ("two_views-none", *published) if name in published and "-none" in name), None
         )
     for reference in store.references:
-        reference.disclosure(condition := condition or next(iter(reference.record.observations)))
+        condition = condition or next(iter(reference.record.observations))
+        reference.disclosure(condition)  # raises if the scene has no package of this condition
     return {r.record.scene_id: Question(r.record, str(condition), r.bundle, r.sha256) for r in store.references}
 
 
 def _aliases(store: ReferenceStore) -> dict[str, str]:
-    """A run also answers to its folder's name, unless another has that name."""
+    """Map each run's folder name to its scene id, unless two runs have that name."""
     names = Counter(reference.bundle.parent.name for reference in store.references)
     return {r.bundle.parent.name: r.record.scene_id for r in store.references if names[r.bundle.parent.name] == 1}
 

@@ -1,4 +1,4 @@
-"""The published scenes of runs, sweeps, folders of runs and frozen sets."""
+"""Collect the published scenes of runs, sweeps, folders of runs and frozen sets."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -13,20 +13,41 @@ from refscene.sweeps import record as sweeps
 
 
 class ReferenceStore(Mapping[str, Reference]):
-    """By scene id. Every bundle's hashes and protocol lock are checked at once, and its scene when it is taken."""
+    """A read-only mapping from scene id to `Reference`, for a set of published scenes.
+
+    Every bundle's hashes and protocol lock are checked when the store is made. A scene's parts are checked when it is
+    looked up.
+
+    Args:
+        *paths: The folders of runs, sweeps or bare bundles, folders that hold runs, or the files of frozen sets.
+
+    Raises:
+        RunError: A path is none of those, or a bundle has changed since it was published.
+        ProtocolError: A scene was made under other rules than this version of refscene has.
+        SetError: Two bundles are different versions of one scene.
+
+    Examples:
+        ```python
+        store = refscene.ReferenceStore("held_out/splits/test.json")
+        print(len(store), "scenes;", len(store.failed), "seeds failed")
+        for scene_id, reference in store.items():
+            print(scene_id, reference.theta)
+        ```
+    """
 
     def __init__(self, *paths: str | Path) -> None:
         self._references: dict[str, Reference] = {}
         self._failed: dict[Path | tuple[Path, int], Failure] = {}
         self.unfinished: dict[Path, str] = {}
-        """The runs that neither passed nor failed, with how each stands."""
+        """The folders of the runs that are neither published nor failed, each with its state in words."""
         self.frozen: dict[Path, FrozenSet] = {}
+        """The frozen sets among the paths, by the path of their file."""
         for path in paths:
             self._add(user_path(path).resolve())
 
     def __getitem__(self, scene_id: str) -> Reference:
         reference = self._references[scene_id]
-        reference.scene  # noqa: B018, as reading it runs the contract
+        reference.scene  # noqa: B018, as reading the scene checks it
         return reference
 
     def __iter__(self) -> Iterator[str]:
@@ -37,22 +58,25 @@ class ReferenceStore(Mapping[str, Reference]):
 
     @property
     def references(self) -> list[Reference]:
-        """Without reading their scenes."""
+        """Every reference in the store. Unlike `values()`, this does not read and check their scenes."""
         return list(self._references.values())
 
     @property
     def failed(self) -> list[Failure]:
+        """The seeds that gave no scene, in order. Each has its `family`, `seed`, `cause` and `message`."""
         return sorted(self._failed.values(), key=lambda failure: (failure.family, failure.seed))
 
     @property
     def held_out(self) -> bool:
+        """Whether every scene was made with a secret key, and no frozen set among the paths is for development."""
         keyed = all(reference.record.secret_fingerprint for reference in self.references)
         return keyed and all(frozen.held_out for frozen in self.frozen.values())
 
     def require_finished(self) -> None:
+        """Raise `SetError` if a run is unfinished, or if the store has no scene."""
         if self.unfinished:
             folder, state = next(iter(self.unfinished.items()))
-            others = f" So do {len(self.unfinished) - 1} more." * (len(self.unfinished) > 1)
+            others = f" So do {len(self.unfinished) - 1} more." if len(self.unfinished) > 1 else ""
             raise SetError(
                 f"{folder} still has to be published: it {state}.{others} Run its command again, with until=publish."
             )

@@ -72,13 +72,14 @@ def statement(condition: Condition, keys: Iterable[str] = ()) -> str:
 
 
 def answer_schema(observations: Iterable[Observation]) -> dict[str, Any]:
+    """Return the JSON Schema of an estimate, with every key of θ that these packages have."""
     properties = {}
     for observation in observations:
         sheet = ParameterSheet.read(observation.folder / PARAMETERS)
         for key, asked in (sheet.withheld | sheet.parameters).items():
             quantity = quantity_of(key)
             properties[key] = {
-                "description": asked.meaning + f", in {asked.unit}" * bool(asked.unit),
+                "description": f"{asked.meaning}, in {asked.unit}" if asked.unit else asked.meaning,
                 "type": "number",
                 "exclusiveMinimum" if quantity.error_scale == "log" else "minimum": 0,
                 **({"maximum": quantity.maximum} if quantity.maximum else {}),

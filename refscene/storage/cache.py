@@ -13,14 +13,17 @@ _INDEX = ".files.json"
 
 @dataclass(frozen=True)
 class Cache:
-    """Takes no lock, and may be deleted at any time: an entry appears by rename and is hashed on every use."""
+    """A cache of folders that takes no lock and may be deleted at any time.
+
+    Both are safe because an entry appears by one rename, and its files are hashed on every use.
+    """
 
     root: Path
     salt: str = ""
-    """Part of every key: the digest of the code that makes the entries."""
+    """The digest of the code that makes the entries, which is part of every key."""
 
     def provide(self, kind: str, key: object, make: Callable[[Path], None], target: Path) -> bool:
-        """Put an entry's files in `target`, calling `make(folder)` if there is none. True if there was."""
+        """Put an entry's files in `target`, and return whether it was cached. If not, `make(folder)` makes it."""
         entry = self.root / kind / hash_data([self.salt, key])[:32]
         if _fetch(entry, target):
             return True
@@ -51,6 +54,7 @@ def _store(made: Path, files: dict[str, str], entry: Path) -> None:
 
 
 def _fetch(entry: Path, target: Path) -> bool:
+    """Link an entry's files into `target`, and return whether they are whole. A damaged entry is removed."""
     if not entry.exists():
         return False
     with suppress(OSError, ValueError):

@@ -1,4 +1,4 @@
-"""Read JSON, YAML and CSV as people and programs save them, and lose no key on the way."""
+"""Read JSON, YAML and CSV files as people and programs save them. A repeated key is refused, never dropped."""
 
 import csv
 import io
@@ -21,6 +21,7 @@ _NOTHING = (None, "", "null", "~")
 
 
 def read_text(path: Path) -> str:
+    """Read a text file of at most `MOST_BYTES`, in UTF-8, UTF-16 or UTF-32."""
     with path.open("rb") as file:
         data = file.read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
@@ -29,6 +30,7 @@ def read_text(path: Path) -> str:
 
 
 def unique(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    """Make a dict of key-value pairs, and raise `InputError` if a key is repeated."""
     listed = list(pairs)
     for key, count in Counter(key for key, _ in listed).items():
         if count > 1:
@@ -44,13 +46,14 @@ def read_json(path: Path) -> Any:
 
 
 class _TextLoader(yaml.BaseLoader):
-    """Builds only lists, mappings and text. YAML's own numbers would make text of 1e-3, and 8 of 010."""
+    """A YAML loader that builds only lists, mappings and text. PyYAML's own would read 1e-3 as text, and 010 as 8."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         return unique((str(self.construct_scalar(key)), self.construct_object(value)) for key, value in node.value)
 
 
 def read_yaml(path: Path) -> Any:
+    """Read a YAML file, with every scalar left as text."""
     try:
         return _TextLoader(read_text(path)).get_single_data()
     except (yaml.YAMLError, RecursionError) as error:
@@ -58,7 +61,7 @@ def read_yaml(path: Path) -> Any:
 
 
 def number(key: str, value: Any) -> float | None:
-    """None where the value is left empty."""
+    """Parse a finite number, or return None for an empty value. `key` names the value in the error."""
     if value in _NOTHING:
         return None
     text = str(value).strip().replace("−", "-") if isinstance(value, str | int | float) else ""
@@ -68,7 +71,10 @@ def number(key: str, value: Any) -> float | None:
 
 
 def read_rows(path: Path, keys: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's line, and its cells by heading. The header is the first row with one of `keys`, which hold numbers."""
+    """Yield each row of a CSV file as its line number and its cells by heading.
+
+    `keys` are the headings of the columns of numbers. The header is the first row that has one of them.
+    """
     text = read_text(path)
     try:
         (_, headings), *rows = _table(text, keys)
@@ -84,7 +90,7 @@ def read_rows(path: Path, keys: Collection[str]) -> Iterator[tuple[int, dict[str
 
 
 def _table(text: str, keys: Collection[str]) -> list[tuple[int, list[str]]]:
-    """From the header on, without empty rows."""
+    """Find the delimiter, and return the header and the non-empty rows after it, each with its line number."""
     known = {key.lower(): key for key in keys}
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
@@ -96,7 +102,8 @@ def _table(text: str, keys: Collection[str]) -> list[tuple[int, list[str]]]:
 
 
 def _has_decimal_commas(rows: list[tuple[int, list[str]]], numeric: list[bool], semicolons: bool) -> bool:
-    cells = [(line, cell) for line, row in rows for cell, counts in zip(row, numeric, strict=False) if counts]
+    """Return whether the numeric columns use decimal commas. A comma that could mark thousands is refused."""
+    cells = [(line, cell) for line, row in rows for cell, is_number in zip(row, numeric, strict=False) if is_number]
     if not (commas := [(line, cell) for line, cell in cells if "," in cell]):
         return False
     if any("." in cell for _, cell in cells) or (not semicolons and all(_GROUPED.fullmatch(c) for _, c in commas)):

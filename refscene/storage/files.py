@@ -1,4 +1,4 @@
-"""Writes that a kill cannot tear: a file appears whole, by rename, or not at all."""
+"""Atomic writes. Even if the process is killed, a file appears whole, by rename, or not at all."""
 
 import json
 import os
@@ -13,13 +13,13 @@ SCRATCH_PREFIX = ".scratch-"
 
 
 def user_path(path: str | Path) -> Path:
-    """Absolute, with `~` expanded as a shell would."""
+    """Make a path absolute, with `~` expanded as a shell would."""
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111, as Path.expanduser raises for an unknown user
 
 
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
-    """A folder for work in progress, inside `parent` so that its files can be renamed into place."""
+    """Yield a temporary folder inside `parent`, from which finished files can be renamed into place."""
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=parent, ignore_cleanup_errors=True) as name:
         yield Path(name)
@@ -27,7 +27,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 
 @contextmanager
 def owner_only() -> Iterator[None]:
-    """Whatever this process creates meanwhile is closed to other users."""
+    """Close to other users whatever this process creates inside the `with` block."""
     before = os.umask(0o077)
     try:
         yield

@@ -15,7 +15,7 @@ _INCOMING = ".incoming"
 
 
 def swap_in(source: Path, target: Path, entries: Sequence[str]) -> None:
-    """Move `entries` from `source` to `target`, and consume `source`. One that `source` lacks is removed."""
+    """Move `entries` from `source` to `target`, and delete `source`. An entry that `source` lacks is removed."""
     remove(target / _INCOMING)
     source.rename(target / _INCOMING)
     write_json(target / _JOURNAL, {"entries": list(entries), "cleared": False})
@@ -23,6 +23,7 @@ def swap_in(source: Path, target: Path, entries: Sequence[str]) -> None:
 
 
 def finish_swap(target: Path) -> None:
+    """Complete the swap that the journal in `target` records, if there is one, and clear away what is left."""
     incoming = target / _INCOMING
     if (target / _JOURNAL).exists():
         journal = read_json(target / _JOURNAL)

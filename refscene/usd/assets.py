@@ -15,6 +15,7 @@ _PHYSICS = re.compile(r"Physics|Physx|Newton|Mjc|Isaac")
 
 
 def is_physics(schema: str) -> bool:
+    """Return whether the name of a schema or a prim type belongs to physics or to a simulator."""
     return bool(_PHYSICS.search(schema))
 
 
@@ -25,7 +26,7 @@ def place_asset(stage: Any, name: str, pose: Pose) -> None:
 
 
 def live_physics(usd: Path, names: list[str]) -> list[str]:
-    """Every prim under those of `names` that has a physics schema, as its type or applied."""
+    """List each physics schema, as a prim's type or applied to it, under the assets in `names`."""
     stage = open_stage(usd)
     return [
         f"{name_of(prim)} has {schema}"

@@ -1,4 +1,4 @@
-"""What the USD writers share.
+"""The helpers that the USD writers share.
 
 PhysxSchema is written by name, without its plugin, so that the files are the same with and without PhysX.
 """
@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 JOINT_AXIS = {"prismatic": "linear", "revolute": "angular"}
 """The instance name of a joint's drive, state and friction schemas."""
 USD_UNITS = {"fixed": 1.0, "prismatic": 1.0, "revolute": math.degrees(1)}
-"""USD units per SI unit of a joint's position. USD has angles, and so angular gains, per degree."""
+"""The number of USD units in one SI unit of a joint's position. USD has angles in degrees, and gains per degree."""
 
 _JOINTS = {
     "fixed": UsdPhysics.FixedJoint,
@@ -36,6 +36,7 @@ _TYPES = {
 
 
 def start_stage(stage: Any, root: str) -> None:
+    """Make a stage z up, in metres and kilograms, with `root` as its default prim."""
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     UsdPhysics.SetStageKilogramsPerUnit(stage, 1.0)
@@ -57,6 +58,7 @@ def new_stage(root: str) -> Any:
 
 
 def apply_physx(prim: Any, schema: str, values: Mapping[str, bool | int | float | str]) -> None:
+    """Apply a PhysX schema to a prim by name, and set its attributes."""
     prim.AddAppliedSchema(schema)
     for name, value in values.items():
         prim.CreateAttribute(name, _TYPES[type(value)], custom=False).Set(value)
@@ -91,7 +93,11 @@ def define_joint(
     axis: str = "X",
     limits: tuple[float, float] = (0.0, 0.0),
 ) -> Any:
-    """`sides` has the parent and the child, each with the joint's frame in its own."""
+    """Define a joint's prim, with `limits` in metres or radians.
+
+    `sides` holds the parent and then the child, each as a prim path (None for the world) and the joint's frame in
+    that body's frame.
+    """
     joint = _JOINTS[kind].Define(stage, path)
     for index, (body, frame) in enumerate(sides):
         if body:
@@ -106,13 +112,14 @@ def define_joint(
 
 
 def make_articulation(anchor: Any) -> None:
+    """Make a fixed joint the root of an articulation that never sleeps or collides with itself."""
     UsdPhysics.ArticulationRootAPI.Apply(anchor)
     settings = {"physxArticulation:enabledSelfCollisions": False, "physxArticulation:sleepThreshold": 0.0}
     apply_physx(anchor, "PhysxArticulationAPI", settings)
 
 
 def set_drive(prim: Any, kind: str, stiffness: float, damping: float, position: float) -> Any:
-    """A force drive that holds the joint at `position`, where it also starts. All in SI."""
+    """Add a force drive that holds a joint at `position`, where it also starts. The values are in SI units."""
     axis, units = JOINT_AXIS[kind], USD_UNITS[kind]
     drive = UsdPhysics.DriveAPI.Apply(prim, axis)
     drive.CreateTypeAttr(UsdPhysics.Tokens.force)
@@ -137,6 +144,7 @@ def define_contact_material(stage: Any, name: str, material: ContactMaterial) ->
 
 
 def define_look(stage: Any, path: str, appearance: Appearance) -> Any:
+    """Define a material with a UsdPreviewSurface that has the appearance's plain colour."""
     UsdGeom.Scope.Define(stage, Sdf.Path(path).GetParentPath())
     material = UsdShade.Material.Define(stage, path)
     shader = UsdShade.Shader.Define(stage, f"{path}/surface")

@@ -1,4 +1,4 @@
-"""Hold a USD from outside to its own folder, before USD composes it."""
+"""Check that an untrusted USD file refers to nothing outside its own folder, before USD composes it."""
 
 import os
 import re
@@ -8,20 +8,22 @@ from refscene.errors import StageError
 
 LAYERS = (".usd", ".usda", ".usdc")
 _NOT_A_PLAIN_PATH = re.compile(r"^[/~]|[:\[\]`$\\]")
-"""Absolute paths, addresses, packages and expressions."""
+"""A pattern that finds absolute paths, URLs, paths into packages, and expressions."""
 
 
 def confined_files(usd: Path, folder: Path, most_bytes: int, *, shaders_anywhere: bool = False) -> set[Path]:
-    """Its layers, and the other files that they name, whether those exist or not.
+    """Return a USD file's layers and the other files that they name, whether or not those others exist.
 
-    Each layer is read alone, with all its variants, and only once its path is known to be inside.
+    Each layer is read alone, with all its variants, and only once its path is known to be inside `folder`. A path that
+    leads outside raises a `StageError`. With `shaders_anywhere`, an MDL shader whose path is not plain is skipped.
     """
     from pxr import Sdf, Tf, UsdUtils
 
     layers, others, pending, size = {usd}, set(), [usd], 0
     while pending:
         path = pending.pop()
-        if (size := size + path.stat().st_size) > most_bytes:
+        size += path.stat().st_size
+        if size > most_bytes:
             raise StageError(f"The layers of {usd.name} are larger than {most_bytes >> 20} MB.")
         try:
             layer = Sdf.Layer.OpenAsAnonymous(str(path))

@@ -1,4 +1,4 @@
-"""A stage's bodies, joints and contact materials as plain data, in SI units and radians."""
+"""List a stage's bodies, joints and contact materials as plain data, in SI units and radians."""
 
 import math
 from collections import Counter

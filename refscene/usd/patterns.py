@@ -1,4 +1,4 @@
-"""Procedural texture patterns. Each tiles, and runs from 0 (an appearance's colour) to 1 (its accent)."""
+"""Procedural texture patterns. Each repeats seamlessly, and runs from 0 (an appearance's colour) to 1 (its accent)."""
 
 from collections.abc import Callable
 
@@ -12,14 +12,14 @@ Random = np.random.Generator
 
 
 def _noise(random: Random, along_u: float, along_v: float, falloff: float = 1.5) -> Array:
-    """Periodic, of unit variance, with about that many large features each way and finer ones on them."""
+    """Make periodic noise of unit variance, with about `along_u` by `along_v` large features and finer ones on them."""
     frequency = np.hypot(np.fft.rfftfreq(_SIZE, along_u / _SIZE), np.fft.fftfreq(_SIZE, along_v / _SIZE)[:, None])
     field = np.fft.irfft2(np.fft.rfft2(random.standard_normal((_SIZE, _SIZE))) / (1 + frequency**2) ** falloff)
     return (field - field.mean()) / field.std()
 
 
 def _wood(random: Random) -> Array:
-    """The grain runs along u."""
+    """Make wood whose grain runs along u."""
     rings = (34 * _V + 1.3 * _noise(random, 1, 4, 2.2)) % 1
     late_wood = rings**3 * np.minimum(1, 8 * (1 - rings))
     return 0.22 + 0.55 * late_wood + 0.1 * _noise(random, 1, 8) + 0.09 * _noise(random, 8, 220)
@@ -40,7 +40,7 @@ def _granite(random: Random) -> Array:
 
 
 def _laid(random: Random, columns: int, shifts: Array, joint: float, shades: float) -> tuple[Array, Array, Array]:
-    """Rows of pieces, each row shifted: the joints between them, a shade for each piece, and each pixel's row."""
+    """Lay shifted rows of pieces. Return images of the joints between them, each piece's shade, and the row number."""
     row, v = np.divmod(_V * len(shifts), 1)
     row = row.astype(int)
     column, u = np.divmod((_U * columns + shifts[row]) % columns, 1)
@@ -83,6 +83,6 @@ _PATTERNS: dict[str, Callable[[Random], Array]] = {
 
 
 def pattern(name: str, variant: int) -> Array:
-    """As bytes, shaped (1024, 1024)."""
+    """Draw one variant of a named pattern, as bytes shaped (1024, 1024)."""
     values = _PATTERNS[name](np.random.Generator(np.random.PCG64(variant)))
     return np.round(255 * values.clip(0, 1)).astype(np.uint8)

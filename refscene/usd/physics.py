@@ -74,8 +74,8 @@ def _add_joint(stage: Any, scene: Scene, joint: Joint) -> None:
     if joint.parent:
         frame = np.linalg.inv(scene.body(joint.parent).pose.matrix()) @ frame
     parent = joint.parent and f"{WORLD}/{joint.parent}"
-    sides = ((parent, Pose.from_matrix(frame)), (f"{WORLD}/{joint.child}", joint.frame))
-    prim = author.define_joint(stage, f"{WORLD}/{joint.name}", joint.kind, sides, joint.axis, joint.limits)
+    parent_and_child = ((parent, Pose.from_matrix(frame)), (f"{WORLD}/{joint.child}", joint.frame))
+    prim = author.define_joint(stage, f"{WORLD}/{joint.name}", joint.kind, parent_and_child, joint.axis, joint.limits)
     if not joint.parent:
         author.make_articulation(prim)
     elif joint.kind != "fixed":

@@ -14,6 +14,8 @@ _SEGMENTS = 48
 
 
 class Triangles(NamedTuple):
+    """A triangle mesh. `points`, `normals` and `uv` have a row for each vertex, and `indices` for each triangle."""
+
     points: Array
     normals: Array
     indices: Array
@@ -21,7 +23,7 @@ class Triangles(NamedTuple):
 
 
 def _hull(points: Array) -> Array:
-    """Triangles round convex points that enclose the origin, facing outwards, in a fixed order."""
+    """Triangulate convex points that enclose the origin. The triangles face outwards, and come in a fixed order."""
     triangles = np.sort(ConvexHull(points).simplices, axis=1)
     inward = np.linalg.det(points[triangles]) < 0
     triangles[inward] = triangles[inward, ::-1]
@@ -36,14 +38,14 @@ def hull(points: ArrayLike) -> Triangles:
 
 @cache
 def _box_topology() -> tuple[Array, Array, Array]:
-    """Each corner three times, once for each face that meets there."""
+    """Return a box's corners, normals and triangles. Each corner comes once for each of its three faces."""
     corners = np.repeat(list(product((-1.0, 1.0), repeat=3)), 3, axis=0)
     normals = corners * np.tile(np.eye(3), (8, 1)) + 0.0
     return corners, normals, _hull(corners + normals)
 
 
 def box(size: ArrayLike, bevel_m: float = 0.0) -> Triangles:
-    """Flat faces, and edges cut by `bevel_m` whose normals blend, so that they shade as if rounded."""
+    """Make a box with flat faces. Its edges are cut by `bevel_m`, with blended normals so that they look rounded."""
     corners, normals, indices = _box_topology()
     half = np.asarray(size) / 2
     bevel = min(bevel_m, half.min() / 2)
@@ -53,15 +55,15 @@ def box(size: ArrayLike, bevel_m: float = 0.0) -> Triangles:
 
 
 def _revolve(profile: Array) -> Triangles:
-    """Turn rows of (radius, z, the normal's radial part, the normal's z), from bottom to top, about z."""
+    """Revolve a profile about z. Its rows, bottom first, are (radius, z, the normal's radial part, the normal's z)."""
     angles = np.linspace(0, 2 * np.pi, _SEGMENTS + 1)
     ring = np.column_stack([np.cos(angles), np.sin(angles), np.ones_like(angles)])
     points, normals = ((profile[:, None, [k, k, k + 1]] * ring).reshape(-1, 3) for k in (0, 2))
     grid = np.arange(len(points)).reshape(len(profile), -1)
     a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
     indices = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
-    sides = np.diff(points[indices], axis=1)
-    return Triangles(points, normals, indices[np.abs(np.cross(sides[:, 0], sides[:, 1])).max(axis=1) > 1e-15])
+    edges = np.diff(points[indices], axis=1)
+    return Triangles(points, normals, indices[np.abs(np.cross(edges[:, 0], edges[:, 1])).max(axis=1) > 1e-15])
 
 
 def cylinder(radius: float, height: float) -> Triangles:

@@ -19,7 +19,7 @@ _GREY = (0.18, 0.18, 0.18)
 
 @dataclass(frozen=True)
 class SavedTexture:
-    """The colour is `bias + scale * image`, and the image repeats."""
+    """A repeating image texture, whose colour is `bias + scale * image`."""
 
     file: Path
     sha256: str
@@ -28,7 +28,7 @@ class SavedTexture:
     srgb: bool
 
     def colors(self) -> Array:
-        """Linear RGB, with row 0 at v = 0."""
+        """Load the texture as linear RGB, with row 0 at v = 0."""
         try:
             with Image.open(self.file) as image:
                 small = (image.point(lambda value: value / 257) if image.mode == "I;16" else image).convert("RGB")
@@ -43,6 +43,8 @@ class SavedTexture:
 
 @dataclass(frozen=True)
 class SavedLook:
+    """A surface's visual material, as it is read from the USD."""
+
     color: tuple[float, ...]
     roughness: float
     metallic: float
@@ -50,7 +52,7 @@ class SavedLook:
 
 
 class Mapping(NamedTuple):
-    """Texture coordinates are `primvar @ matrix.T + shift`."""
+    """How a mesh's texture coordinates are computed: `primvar @ matrix.T + shift`."""
 
     primvar: str
     matrix: Array
@@ -58,7 +60,7 @@ class Mapping(NamedTuple):
 
 
 def read_look(material: Any, surface: Any) -> tuple[SavedLook, Mapping | None]:
-    """Without a UsdPreviewSurface, it has the prim's display colour."""
+    """Read a material's look and texture mapping. With no UsdPreviewSurface, use the prim's display colour."""
     shader = material.ComputeSurfaceSource()[0] if material else None
     if not shader or shader.GetShaderId() != "UsdPreviewSurface":
         shown = surface.GetAttribute("primvars:displayColor").Get()
@@ -72,14 +74,14 @@ def read_look(material: Any, surface: Any) -> tuple[SavedLook, Mapping | None]:
 
 
 def _input(shader: Any, name: str, default: Any) -> Any:
-    """It may be passed down from the material's own inputs."""
+    """Read a shader's input, which may be passed down from the material's own inputs."""
     given = shader.GetInput(name) if shader else None
     values = (attribute.Get() for attribute in (*given.GetValueProducingAttributes(), given)) if given else ()
     return next((value for value in values if value is not None), default)
 
 
 def _source(shader: Any, name: str, kind: str) -> tuple[Any, str]:
-    """The shader of a kind that feeds an input, and the name of its output."""
+    """Return the shader of this kind that feeds an input, and the name of its output."""
     for attribute in shader.GetInput(name).GetValueProducingAttributes(True) if shader.GetInput(name) else ():
         if (found := UsdShade.Shader(attribute.GetPrim())).GetShaderId() == kind:
             return found, attribute.GetBaseName()
@@ -87,7 +89,7 @@ def _source(shader: Any, name: str, kind: str) -> tuple[Any, str]:
 
 
 def _level(shader: Any, name: str, default: float) -> float:
-    """A texture gives its mean."""
+    """Read a scalar input from 0 to 1, such as roughness. An input that a texture feeds gets the texture's mean."""
     image, channel = _source(shader, name, "UsdUVTexture")
     if image and channel in ("r", "g", "b") and (texture := _texture(image, False)):
         return float(texture.colors()[..., "rgb".index(channel)].mean())

@@ -1,4 +1,4 @@
-"""Read a visible prim as triangles, each corner with its normal and, where a texture needs them, its coordinates."""
+"""Read a visible prim as triangles, with normals and, where a texture needs them, texture coordinates."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _AT_POINTS = ("vertex", "varying")
 
 
 def face_groups(prim: Any) -> list[tuple[Any, Array | None]]:
-    """The prims that may have a material of their own, each with its faces; None stands for all."""
+    """List the parts of a prim that can have a material, each as a prim and its faces. None stands for all faces."""
     if not (subsets := UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()):
         return [(prim, None)]
     groups = [(subset.GetPrim(), np.array(subset.GetIndicesAttr().Get() or [], dtype=int)) for subset in subsets]
@@ -26,6 +26,8 @@ def face_groups(prim: Any) -> list[tuple[Any, Array | None]]:
 
 
 def read_triangles(prim: Any, faces: Array | None, mapping: Mapping | None) -> Triangles:
+    """Triangulate a mesh, cube, sphere or cylinder in its own frame. `faces` selects some faces of a mesh."""
+
     def get(name: str) -> Any:
         return prim.GetAttribute(name).Get()
 
@@ -54,19 +56,21 @@ def _primvar(mesh: Any, name: str) -> tuple[Array, str] | None:
 
 
 def _mesh(mesh: Any, faces: Array | None, mapping: Mapping | None) -> Triangles:
-    """A polygon is cut into a fan, and a subdivision surface is drawn as its cage."""
+    """Triangulate a mesh. A polygon is cut into a fan, and a subdivision surface is drawn as its control cage."""
     points = np.array(mesh.GetPointsAttr().Get() or [], dtype=float).reshape(-1, 3)
     counts, vertices = (
         np.array(a.Get() or [], dtype=int) for a in (mesh.GetFaceVertexCountsAttr(), mesh.GetFaceVertexIndicesAttr())
     )
-    own = mesh.GetNormalsAttr().Get()
+    authored = mesh.GetNormalsAttr().Get()
     normals = _primvar(mesh, "normals") or (
-        (np.array(own, dtype=float), mesh.GetNormalsInterpolation()) if own else None
+        (np.array(authored, dtype=float), mesh.GetNormalsInterpolation()) if authored else None
     )
     st = _primvar(mesh, mapping.primvar) if mapping else None
     if st and mapping:
         st = st[0][:, :2] @ mapping.matrix.T + mapping.shift, st[1]
-    shared = normals and all(len(v) == len(points) and how in _AT_POINTS for v, how in filter(None, (normals, st)))
+    shared = normals and all(
+        len(v) == len(points) and interpolation in _AT_POINTS for v, interpolation in filter(None, (normals, st))
+    )
     if normals and shared and faces is None and (counts == 3).all() and normals[0].any(axis=1).all():
         return Triangles(points, normals[0], vertices.reshape(-1, 3), st[0] if st else None)
 
@@ -77,13 +81,16 @@ def _mesh(mesh: Any, faces: Array | None, mapping: Mapping | None) -> Triangles:
     corners = np.column_stack([first, first + step + 1, first + step + 2])[:, order]
     flat = np.cross(*np.diff(points[vertices[corners]], axis=1).swapaxes(0, 1)).reshape(-1, 3)
     if not normals and mesh.GetSubdivisionSchemeAttr().Get() not in (UsdGeom.Tokens.none, UsdGeom.Tokens.bilinear):
-        np.add.at(smooth := np.zeros_like(points), vertices[corners], flat[:, None])
+        smooth = np.zeros_like(points)
+        np.add.at(smooth, vertices[corners], flat[:, None])
         normals = smooth, "vertex"
     kept = flat.any(axis=1) & (True if faces is None else np.isin(face, faces))
     corners, face, flat = corners[kept].ravel(), face[kept].repeat(3), flat[kept].repeat(3, axis=0)
 
-    def at_corners(values: Array, how: str) -> Array:
-        return values[{"constant": 0 * face, "uniform": face, "faceVarying": corners}.get(how, vertices[corners])]
+    def at_corners(values: Array, interpolation: str) -> Array:
+        return values[
+            {"constant": 0 * face, "uniform": face, "faceVarying": corners}.get(interpolation, vertices[corners])
+        ]
 
     given = at_corners(*normals) if normals else flat
     given = np.where(given.any(axis=1, keepdims=True), given, flat)

@@ -25,41 +25,49 @@ _JOINT_KINDS = {
 
 @dataclass(frozen=True)
 class SavedBody:
+    """A rigid body, as it is read from the USD."""
+
     to_world: Array
     mass: MassProperties
     has_gravity: bool
     damping: tuple[float, float]
-    """PhysX's linear and angular drag."""
+    """PhysX's own linear and angular damping of the body."""
 
 
 @dataclass(frozen=True)
 class SavedMaterial:
+    """A physics material, as it is read from the USD."""
+
     name: str
     static_friction: float
     dynamic_friction: float
     restitution: float
     combine_modes: tuple[str, str]
-    """Of friction and of restitution."""
+    """The rules by which two materials' frictions, and their restitutions, are combined."""
 
 
 @dataclass(frozen=True)
 class SavedCollider:
+    """A collision shape, as it is read from the USD."""
+
     body: str | None
-    """None if it is static, and then `to_body` is to the world."""
+    """The name of the collider's rigid body. It is None for a static collider, whose `to_body` leads to the world."""
     to_body: Array
     kind: str
     size: Array
     """The full extents of a box, cylinder or sphere."""
     points: Array | None
-    """A mesh's points; it collides as their convex hull."""
+    """The points of a mesh, which collides as their convex hull."""
     material: SavedMaterial
 
 
 @dataclass(frozen=True)
 class SavedJoint:
+    """A joint and its drive. `to_parent` and `to_child` lead from the joint's frame to each body's."""
+
     kind: str
     parent: str | None
-    """None for the world."""
+    """The name of the parent body, or None for the world."""
     child: str
     to_parent: Array
     to_child: Array
@@ -76,6 +84,8 @@ class SavedJoint:
 
 @dataclass(frozen=True)
 class SavedPhysics:
+    """All the physics of a USD file, with its parts by name."""
+
     root: str
     """The path of the prim that all names are relative to."""
     gravity: Array
@@ -88,6 +98,7 @@ class SavedPhysics:
 
 
 def read_physics(path: Path) -> SavedPhysics:
+    """Read a USD file's physics. Raise `StageError` for anything that this reader would get wrong."""
     stage, transforms = open_stage(path), UsdGeom.XformCache()
     prims = list(stage.Traverse(Usd.TraverseInstanceProxies()))
     settings = [prim for prim in prims if prim.IsA(UsdPhysics.Scene)]
@@ -110,7 +121,7 @@ def read_physics(path: Path) -> SavedPhysics:
 
 
 def _value(prim: Any, schema: str, attribute: str, default: Any) -> Any:
-    """As PhysX reads it: an attribute counts only if its schema is applied."""
+    """Read an attribute as PhysX does: it counts only if its schema is applied."""
     if schema not in prim.GetPrimTypeInfo().GetAppliedAPISchemas():
         return default
     value = prim.GetAttribute(attribute).Get() if prim.HasAttribute(attribute) else None
@@ -186,7 +197,7 @@ def _collider(prim: Any, transforms: Any) -> SavedCollider:
 
 
 def _joint_side(joint: Any, index: int, transforms: Any) -> tuple[str | None, Array]:
-    """The body on one side of a joint, and the joint's frame in that body's or the world's."""
+    """Return the body on one side of a joint (None for the world), and the joint's frame in that body's frame."""
     frame = Pose(
         position=tuple(joint.GetAttribute(f"physics:localPos{index}").Get()),
         orientation=wxyz(joint.GetAttribute(f"physics:localRot{index}").Get()),

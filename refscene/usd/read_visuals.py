@@ -22,27 +22,33 @@ _LIGHT_KINDS = {"DomeLight": "dome", "DistantLight": "distant", "RectLight": "re
 
 @dataclass(frozen=True)
 class SavedSurface:
+    """A visible mesh with one look. A prim with several materials gives one surface for each."""
+
     name: str
-    """`drawer/handle_bar`: its prim's name without the `visual` scope. A mesh gives one surface for each material."""
+    """The prim's name without the `visual` scope, such as `drawer/handle_bar`."""
     body: str | None
-    """None if it never moves, and then its triangles are in the world's frame."""
+    """The body that the surface moves with. If it is None, the surface is static and is in the world frame."""
     triangles: Triangles
     look: SavedLook
 
 
 @dataclass(frozen=True)
 class SavedLight:
+    """A dome, distant or rectangular light, as it is read from the USD."""
+
     kind: str
     intensity: float
     color: tuple[float, ...]
     to_world: Array
-    """It shines along its -z."""
+    """The light-to-world matrix. The light shines along its own -z axis."""
     size: tuple[float, ...]
     """A rectangle's width and height, or a distant light's angle in degrees."""
 
 
 @dataclass(frozen=True)
 class SavedCamera:
+    """A pinhole camera with USD's axes: it looks along its own -z, with y up."""
+
     usd_to_world: Array
     fovy_deg: float
     width: int
@@ -51,6 +57,8 @@ class SavedCamera:
 
 @dataclass(frozen=True)
 class SavedVisuals:
+    """Everything that a renderer needs of a USD file."""
+
     surfaces: tuple[SavedSurface, ...]
     lights: dict[str, SavedLight]
     cameras: dict[str, SavedCamera]
@@ -58,7 +66,7 @@ class SavedVisuals:
     """The authored pose of each body that a surface moves with."""
 
     def digest(self, camera: str) -> str:
-        """Of all that one camera's picture depends on. Two scenes that differ only in physics share it."""
+        """Hash all that one camera's picture depends on. Two scenes that differ only in physics get the same hash."""
         parts: list[Any] = [*vars(self.cameras[camera]).values(), *self.rest_poses, *self.rest_poses.values()]
         for name, light in self.lights.items():
             parts += [name, *vars(light).values()]
@@ -102,6 +110,7 @@ def read_visuals(path: Path) -> SavedVisuals:
 
 
 def moved(triangles: Triangles, matrix: Array) -> Triangles:
+    """Transform a mesh's points and normals by a 4 by 4 matrix."""
     normals = triangles.normals @ np.linalg.inv(matrix[:3, :3])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     return triangles._replace(points=apply(matrix, triangles.points), normals=normals)

@@ -16,21 +16,21 @@ from refscene.usd import author
 _ROOT = "/Robot"
 _ROUGHNESS = 0.35
 _BRIGHTEST_PAINT = 0.85
-"""Mesh files call white paint 1.0, which no real surface reflects."""
+"""The reflectance of white paint. Mesh files give it as 1.0, which no real surface reflects."""
 
 
 def asset_path(robot: Robot) -> str:
-    """From the scene's file."""
+    """Return the path of the robot's USD asset, relative to the scene's file."""
     return f"robot/{robot.spec.name}.usd"
 
 
 def asset_key(robot: Robot) -> object:
-    """All that `write_robot` reads."""
+    """Return the cache key of the robot's asset, which covers all that `write_robot` reads."""
     return [robot.digest, robot.spec.model_dump(mode="json", include={"name", "links"})]
 
 
 def write_robot(robot: Robot, folder: Path) -> None:
-    """The asset has links, joints and meshes. Drives, friction and pose are each scene's own."""
+    """Write the robot's links, joints and meshes as a USD asset. Each scene adds its own drives, friction and pose."""
     stage = author.new_stage(_ROOT)
     poses = robot.link_poses(np.zeros(len(robot.driven)))
     for link in robot.links.values():
@@ -38,8 +38,8 @@ def write_robot(robot: Robot, folder: Path) -> None:
         author.set_pose(prim, Pose.from_matrix(poses[link.name]))
         _fill_link(stage, prim, link, overridden=link.name in robot.spec.links)
     # With the asset's root as its parent, the anchor follows wherever a scene puts that root.
-    sides = ((_ROOT, Pose()), (f"{_ROOT}/{robot.root}", Pose()))
-    author.make_articulation(author.define_joint(stage, f"{_ROOT}/anchor", "fixed", sides))
+    parent_and_child = ((_ROOT, Pose()), (f"{_ROOT}/{robot.root}", Pose()))
+    author.make_articulation(author.define_joint(stage, f"{_ROOT}/anchor", "fixed", parent_and_child))
     for joint in robot.joints.values():
         _define_joint(stage, joint)
     author.export(stage, folder / Path(asset_path(robot)).name)
@@ -71,11 +71,11 @@ def _fill_link(stage: Any, prim: Any, link: Link, *, overridden: bool) -> None:
 def _define_joint(stage: Any, joint: LinkJoint) -> None:
     # A USD joint moves along a coordinate axis of its frame, so turn that frame's z onto the URDF's axis.
     frame = transform(axes=None if joint.kind == "fixed" else look_along(-joint.axis))
-    sides = (
+    parent_and_child = (
         (f"{_ROOT}/{joint.parent}", Pose.from_matrix(joint.to_parent @ frame)),
         (f"{_ROOT}/{joint.child}", Pose.from_matrix(frame)),
     )
-    prim = author.define_joint(stage, f"{_ROOT}/{joint.name}", joint.kind, sides, "Z", joint.limits)
+    prim = author.define_joint(stage, f"{_ROOT}/{joint.name}", joint.kind, parent_and_child, "Z", joint.limits)
     if joint.max_velocity:
         speed = joint.max_velocity * author.USD_UNITS[joint.kind]
         author.apply_physx(prim, "PhysxJointAPI", {"physxJoint:maxJointVelocity": speed})

@@ -1,4 +1,4 @@
-"""Open a saved scene, refusing one that USD itself would load in part without complaint."""
+"""Open a saved scene and find things in it. A file that USD would silently load only in part is refused."""
 
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from refscene.scene.values import Array
 
 
 def open_stage(path: Path) -> Any:
-    """The stage as it is on disk now. It must be z up, in metres and kilograms."""
+    """Open a stage as it is on disk, not as USD has cached it. It must be z up, in metres and kilograms."""
     if not path.is_file():
         raise StageError(f"{path} does not exist.")
     quiet = UsdUtils.CoalescingDiagnosticDelegate()  # USD would print what is raised below
@@ -36,16 +36,17 @@ def open_stage(path: Path) -> Any:
 
 
 def name_of(prim: Any) -> str:
-    """Its path below the root prim: `/World/robot/panda_hand` is `robot/panda_hand`."""
+    """Return a prim's path below the root prim: `/World/robot/panda_hand` gives `robot/panda_hand`."""
     return str(prim.GetPath()).lstrip("/").partition("/")[2]
 
 
 def to_world(prim: Any, transforms: Any) -> Array:
+    """Return a prim's local-to-world matrix, for column vectors."""
     return np.array(transforms.GetLocalToWorldTransform(prim)).T
 
 
 def rigid_body_of(prim: Any) -> Any:
-    """The moving body that a prim is or belongs to, or None."""
+    """Return the rigid body that a prim is or belongs to, or None."""
     while prim and not prim.IsPseudoRoot():
         if prim.HasAPI(UsdPhysics.RigidBodyAPI) and UsdPhysics.RigidBodyAPI(prim).GetRigidBodyEnabledAttr().Get():
             return prim
@@ -54,6 +55,6 @@ def rigid_body_of(prim: Any) -> Any:
 
 
 def split_scale(matrix: Array) -> tuple[Array, Array]:
-    """A rigid transform, and the scale along its axes."""
+    """Split a matrix into a rigid transform and the scale along each of its axes."""
     scale = np.linalg.norm(matrix[:3, :3], axis=0)
     return matrix / np.append(scale, 1.0), scale

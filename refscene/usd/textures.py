@@ -29,6 +29,7 @@ def _write_image(texture: Texture, folder: Path) -> None:
 
 
 def add_texture(material: Any, color: tuple[float, ...], texture: Texture) -> None:
+    """Connect a texture to a material's colour, so that black in the image gives `color` and white the accent."""
     stage, path, types = material.GetPrim().GetStage(), material.GetPath(), Sdf.ValueTypeNames
     coordinates, image = (UsdShade.Shader.Define(stage, f"{path}/{name}") for name in ("coordinates", "image"))
     coordinates.CreateIdAttr("UsdPrimvarReader_float2")
@@ -45,13 +46,14 @@ def add_texture(material: Any, color: tuple[float, ...], texture: Texture) -> No
 
 
 def set_coordinates(mesh: Any, box: Triangles, shape: Shape, texture: Texture) -> None:
+    """Give a box's mesh the texture coordinates at which the texture has its real size."""
     values = _box_coordinates(box, shape) / texture.size_m
     primvar = UsdGeom.PrimvarsAPI(mesh).CreatePrimvar("st", Sdf.ValueTypeNames.TexCoord2fArray, UsdGeom.Tokens.vertex)
     primvar.Set(Vt.Vec2fArray.FromNumpy(values.round(5).astype(np.float32)))
 
 
 def _box_coordinates(box: Triangles, shape: Shape) -> Array:
-    """In metres. u runs along the box's longest side, as a board's grain does, and v wraps round it."""
+    """Return texture coordinates in metres: u along the box's longest side, like a board's grain, and v round it."""
     shortest, middle, longest = np.argsort(shape.size, kind="stable")
     points = box.points + shape.pose.position
     on_end = box.normals[:, longest] != 0

@@ -37,7 +37,7 @@ def write_scene(scene: Scene, robot: Robot, folder: Path, cache: Cache) -> None:
 
 
 def write_physics(scene: Scene, path: Path) -> None:
-    """What an engine needs of a scene, without its robots."""
+    """Write a USD file with only what an engine needs of a scene, and without its robots."""
     stage = author.new_stage(author.WORLD)
     add_physics(stage, scene)
     author.export(stage, path)

@@ -18,14 +18,17 @@ _WRITE_BACKS = ("updateToUsd", "updateVelocitiesToUsd", "updateParticlesToUsd")
 _OPENING_UPDATES = 5
 _XYZW_TO_WXYZ = [0, 1, 2, 6, 3, 4, 5]
 _FIRST = np.zeros(1, dtype=np.int32)
-"""Each view holds one articulation or one body."""
+"""The indices to write to in a tensor view that holds only one articulation or one body."""
 
 
 def host(app: Any) -> SimulationHost:
+    """Return the object whose methods answer the requests of the `physics` job."""
     return SimulationHost(partial(Simulation, app))
 
 
 class Simulation:
+    """One scene in Isaac Sim's PhysX. Its methods return plain data, which is sent to refscene as JSON."""
+
     def __init__(self, app: Any, usd: Path) -> None:
         context, settings = omni.usd.get_context(), carb.settings.get_settings()
         if not context.open_stage(str(usd)):
@@ -100,8 +103,8 @@ class Simulation:
                 if point.separation <= 0 or any(point.impulse[axis] for axis in range(3)):  # else it is merely near
                     found += [
                         (collider, other if other in self._bodies else other_collider, point.separation)
-                        for (own, collider), (other, other_collider) in ((first, second), (second, first))
-                        if own in self._bodies
+                        for (actor, collider), (other, other_collider) in ((first, second), (second, first))
+                        if actor in self._bodies
                     ]
         return found
 

@@ -13,24 +13,27 @@ from .session_layer import pose_bodies
 
 
 def host(app: Any) -> "Renderer":
+    """Return the object whose methods answer the requests of the `rtx` job."""
     return Renderer(app)
 
 
 class Renderer:
+    """A renderer that opens the USD file anew for each view."""
+
     def __init__(self, app: Any) -> None:
         self._app, self._denoiser_errors = app, list[str]()
         self._logger = carb.logging.acquire_logging().add_logger(self._on_log)
         replicator.orchestrator.set_capture_on_play(False)
 
     def _on_log(self, source: str, level: int, file: str, line: int, message: str) -> None:
-        """Without its weights OptiX only logs an error, and the frames come out all the same."""
+        """Keep the denoiser's first complaint. Without its weights OptiX only logs an error, and still gives frames."""
         if level >= carb.logging.LEVEL_WARN and "denoiser" in message.lower():
             self._denoiser_errors = self._denoiser_errors or [message.strip()[:300]]
 
     def render(
         self, usd: str, camera: str, size: list[int], poses: dict[str, Any], options: dict[str, Any], to: str
     ) -> Any:
-        """The arrays go to the file `to`."""
+        """Render one view into the .npz file `to`. Return the ids' prim paths, the settings and denoiser errors."""
         context, settings = omni.usd.get_context(), carb.settings.get_settings()
         if not context.open_stage(usd):
             raise Refused(f"Isaac Sim cannot open {usd}.")

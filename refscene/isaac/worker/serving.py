@@ -17,11 +17,11 @@ PROTOCOL = 1
 
 
 class Refused(Exception):
-    """The scene cannot be used. Any other exception ends the process."""
+    """The error for a scene that cannot be used. Any other exception ends the process."""
 
 
 def serve(version: Callable[[], str], start: Callable[[], Any]) -> int:
-    """`start` gives the object whose methods are called. Returns the exit status."""
+    """Answer requests until the input closes, and return the exit status. `start` makes the object that answers."""
     requests, replies = Connection(os.dup(0), writable=False), Connection(os.dup(1), readable=False)
     os.dup2(2, 1)  # Kit logs to standard output,
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # and may ask for its licence to be accepted
@@ -55,7 +55,7 @@ def _plain(value: Any) -> Any:
 
 
 class SimulationHost:
-    """Serves one simulation at a time. `load` gives an object with the methods of refscene's `Simulation`."""
+    """The host of one simulation at a time. `load` makes an object with the methods of refscene's `Simulation`."""
 
     def __init__(self, load: Callable[[Path], Any]) -> None:
         self._load = load
@@ -67,6 +67,7 @@ class SimulationHost:
         return {name: getattr(self._simulation, name) for name in ("dt", "joint_names", "body_names", "articulations")}
 
     def run(self, commands: list[tuple[str, list[Any]]], readings: list[tuple[str, list[Any]]]) -> list[Any]:
+        """Call the simulation's methods in `commands`, then those in `readings`, and return the readings' results."""
         for name, arguments in commands:
             getattr(self._simulation, name)(*arguments)
         return [getattr(self._simulation, name)(*arguments) for name, arguments in readings]

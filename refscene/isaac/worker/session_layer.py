@@ -1,4 +1,4 @@
-"""Changes to an open stage that never reach its file. They need USD alone."""
+"""Edits to a stage's session layer, which never reach its file. This module needs only USD, not Isaac Sim."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -7,6 +7,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom
 
 
 def report_contacts(stage: Any, bodies: Iterable[str]) -> None:
+    """Turn on PhysX's contact reports for the bodies at these prim paths."""
     with Usd.EditContext(stage, stage.GetSessionLayer()):
         for path in bodies:
             prim = stage.GetPrimAtPath(path)
@@ -15,7 +16,10 @@ def report_contacts(stage: Any, bodies: Iterable[str]) -> None:
 
 
 def pose_bodies(stage: Any, poses: Mapping[str, Sequence[float]]) -> None:
-    """By path: x, y, z, qw, qx, qy, qz in the world. A body that an earlier call moved goes back."""
+    """Move bodies to poses in the world frame, and put back any body that an earlier call moved.
+
+    `poses` maps a prim's path to x, y, z, qw, qx, qy, qz.
+    """
     session, root = stage.GetSessionLayer(), stage.GetDefaultPrim().GetName()
     if root in session.rootPrims:  # the rest of the layer has Kit's own cameras and render products
         del session.rootPrims[root]
