@@ -1,52 +1,65 @@
-"""What every family must do on every engine, as pytest tests. To hold yours to it:
+"""The tests that every family must pass on every engine. They need pytest."""
 
-class TestDoor(Conformance):
-    overrides = ("family=door",)
-    config_dir = Path(__file__).parent
-"""
-
-import shutil
-from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import pytest
 from pxr import Usd, UsdValidation
 
-from refscene.checks.record import Check
-from refscene.checks.trial import Trial
 from refscene.config.compose import load_config
 from refscene.config.run_config import RunConfig
-from refscene.engines.protocol import Engine, Simulation
 from refscene.engines.registry import PACKAGES, installed, open_engine
-from refscene.pipeline.run import Run
+from refscene.pipeline.mistakes import Mistakes
 from refscene.pipeline.runner import make_scene
 from refscene.scene.theta import Streams
 from refscene.storage.hashing import hash_tree
-from refscene.usd.edit import set_theta
 
 _ENGINES = [pytest.param(n, marks=pytest.mark.skipif(not installed(n), reason="not installed")) for n in PACKAGES]
 _SHADERS = "usdShadeValidators:ShaderSdrCompliance"
-"""usd-core ships without the definitions that this validator looks UsdPreviewSurface up in."""
+"""The one validator that is skipped: usd-core ships without the shader definitions that it needs."""
 
 
 class Conformance:
+    """A pytest test class that holds one family to refscene's rules. Subclass it, and name the family in `overrides`.
+
+    Examples:
+        Save this as `test_door.py` beside the family's files, and run `pytest`:
+
+        ```python
+        from pathlib import Path
+
+        from refscene.conformance import Conformance
+
+
+        class TestDoor(Conformance):
+            overrides = ("family=door",)
+            config_dir = Path(__file__).parent
+        ```
+    """
+
     overrides: ClassVar[tuple[str, ...]]
+    """The config overrides that choose the family, as on the command line."""
     config_dir: ClassVar[Path | None] = None
+    """The folder that holds the family's config files, as for `--config-dir`."""
     seeds: ClassVar[tuple[int, ...]] = (0, 1)
-    """Two or more."""
+    """Two or more seeds to test. The tests that need a single scene use the first."""
+    largest_unnoticed_error: ClassVar[float] = 1.0
+    """The size from which an error in θ must fail a check. At 0.25 a value is 1.25 times too large or too small, and at
+    the default it is doubled or halved. Lower it to hold your checks to what they catch today."""
 
     @pytest.fixture
     def output_root(self, tmp_path_factory: pytest.TempPathFactory) -> Path:
+        """Return the folder in which the tests make and share their runs."""
         return tmp_path_factory.getbasetemp() / "outputs"
 
     def config(self, root: Path, *more: str) -> RunConfig:
+        """Compose the family's config for MuJoCo, draft views and the first seed, with `more` overrides on top."""
         shared = ("engine=mujoco", "renderer=draft", f"seed={self.seeds[0]}")
         return replace(load_config(*shared, *self.overrides, *more, config_dir=self.config_dir), output_root=root)
 
     def test_it_is_published_and_its_usd_is_valid(self, output_root: Path) -> None:
+        """The scene passes every gate, and both of its USD files pass usd-core's validators."""
         run = make_scene(self.config(output_root))
         assert run.observations
         registry = UsdValidation.ValidationRegistry()
@@ -58,17 +71,20 @@ class Conformance:
             assert not errors, errors
 
     def test_a_seed_gives_the_same_files_again(self, output_root: Path, tmp_path: Path) -> None:
+        """Sampling one seed twice writes the same bytes."""
         config = self.config(output_root, "until=sample")
         first, second = (hash_tree(make_scene(config, tmp_path / name).folder / "hidden") for name in "ab")
         assert first == second, f"These differ: {sorted({name for name, _ in first.items() ^ second.items()})}"
 
     def test_theta_follows_the_seed_and_lies_in_its_prior(self, output_root: Path) -> None:
+        """Different seeds draw different θ, and each value lies in its prior."""
         config = self.config(output_root)
         drawn = [config.family.sample(Streams(seed), config.robot, config.cameras).scene.theta for seed in self.seeds]
         assert len({str(theta) for theta in drawn}) == len(self.seeds) > 1, "Two seeds have one θ."
         assert all(p.prior[0] <= p.value <= p.prior[1] for theta in drawn for p in theta.values()), drawn
 
     def test_the_engines_pass_it_and_agree(self, output_root: Path) -> None:
+        """Every installed engine passes the family's checks on every seed, and the engines agree."""
         for seed in self.seeds:
             config = self.config(output_root, f"seed={seed}", "engine=auto", "until=validate")
             checks = make_scene(config).checks["validate"]
@@ -76,67 +92,23 @@ class Conformance:
 
     @pytest.mark.parametrize("engine", _ENGINES)
     def test_a_wrong_value_of_any_theta_fails_a_check(self, output_root: Path, tmp_path: Path, engine: str) -> None:
-        """For a θ that acts, a check must fail by what the scene does: the engine's readings are the right ones."""
+        """With any one value of θ doubled or halved in the USD, a check fails by what the scene does."""
         config = self.config(output_root, "until=sample")
-        run, unnoticed = make_scene(config), []
-        for key, usd in _mistaken(run, tmp_path):
-            acts = not run.scene.theta[key].inert
-            loader = _RightReadings(open_engine(engine), run.usd, usd) if acts else open_engine(engine)
-            trial = Trial(loader, run.usd if acts else usd, run.scene, config.robot, run.ground_truth.plans)
-            if not first_failure(config, trial):
-                unnoticed.append(key)
-        assert not unnoticed, f"No check failed with a wrong {unnoticed}."
+        mistakes = Mistakes(config, make_scene(config), open_engine(engine), tmp_path)
+        unnoticed = [f"{key} too {way}" for key, way in mistakes.possible if not mistakes.is_noticed(key, way, 1.0)]
+        assert not unnoticed, f"No check failed with {', '.join(unnoticed)}."
 
-
-class _Failed(BaseException):
-    """No family's code catches it."""
-
-
-def first_failure(config: RunConfig, trial: Trial, id: str | None = None) -> Check | None:
-    """Of any of the family's checks, or of one. It stops there, which mostly spares the scripted task."""
-    make = Check.of
-
-    def is_sought(check: Check) -> bool:
-        return check.failed and id in (None, check.id)
-
-    def of(*arguments: Any, **named: Any) -> Check:
-        if is_sought(check := make(*arguments, **named)):
-            raise _Failed(check)
-        return check
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Check, "of", of)
-        try:
-            return next(filter(is_sought, config.family.check(trial, config.limits).checks), None)
-        except _Failed as failed:
-            return failed.args[0]
-
-
-def _mistaken(run: Run, folder: Path) -> Iterator[tuple[str, Path]]:
-    for key, value in run.theta.items():
-        usd = shutil.copytree(run.usd.parent, folder / key, copy_function=shutil.copyfile) / run.usd.name
-        set_theta(usd, {key: (value + 0.25) % 1 if key.endswith(".restitution") else 2 * value})
-        yield key, usd
-
-
-@dataclass
-class _RightReadings:
-    """An engine that simulates one file, and answers questions about its parameters from another."""
-
-    engine: Engine
-    right: Path
-    wrong: Path
-
-    def __post_init__(self) -> None:
-        self.name = self.engine.name
-        with closing(self.engine.load(self.right)) as simulation:
-            self._bodies = {name: simulation.read_body(name) for name in simulation.body_names}
-            self._joints = {name: simulation.read_joint(name) for name in simulation.joint_names}
-
-    def load(self, usd: Path) -> Simulation:
-        simulation: Any = self.engine.load(self.wrong)
-        simulation.read_body, simulation.read_joint = self._bodies.__getitem__, self._joints.__getitem__
-        return simulation
-
-    def loader(self, usd: Path) -> Callable[[], Simulation]:
-        return lambda: self.load(usd)
+    def test_the_checks_catch_small_errors(self, output_root: Path, tmp_path: Path) -> None:
+        """Find the smallest error in each value of θ that fails a check on MuJoCo. `pytest -rP` shows the table."""
+        config = self.config(output_root, "until=sample")
+        mistakes = Mistakes(config, make_scene(config), open_engine("mujoco"), tmp_path)
+        found = {f"{key} too {way}": mistakes.smallest_noticed(key, way) for key, way in mistakes.possible}
+        print(
+            "The smallest error that fails a check:",
+            *(f"{name}: {size:.0%}" for name, size in found.items()),
+            sep="\n  ",
+        )
+        too_large = {name: size for name, size in found.items() if size > self.largest_unnoticed_error}
+        assert not too_large, (
+            f"The checks miss errors of {self.largest_unnoticed_error:.0%}. They first catch: {too_large}"
+        )

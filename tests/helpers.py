@@ -12,10 +12,10 @@ from pxr import Usd
 
 import refscene
 from refscene.checks.trial import Trial
-from refscene.conformance import first_failure
 from refscene.engines.registry import installed, open_engine
 from refscene.episodes.simulator import Simulator
 from refscene.pipeline.episode_scenes import prepare_scene, run_for
+from refscene.pipeline.mistakes import first_failure
 from refscene.pipeline.stage import Progress
 from refscene.scene.theta import Streams
 

@@ -12,7 +12,7 @@ from helpers import PROJECT, QUICK, SMALL_TABLETOP, trial
 from pxr import Usd, UsdGeom
 
 import refscene
-from refscene.engines.remote import RemoteEngine
+from refscene.engines.registry import open_engine
 from refscene.errors import WorkerError
 from refscene.isaac import link
 from refscene.isaac.worker import session_layer
@@ -21,14 +21,15 @@ from refscene.render.isaac_rtx import IsaacRtx, view_of
 
 
 @pytest.fixture
-def remote():
+def remote(monkeypatch):
     links = []
 
     def start(*fault, version=None, **options):
         command = [sys.executable, str(PROJECT / "tests/remote_mujoco.py"), *fault]
         variables = os.environ | {"PYTHONPATH": str(PROJECT)}
         links.append(link.IsaacLink(command, version or metadata.version("mujoco"), variables, **options))
-        return RemoteEngine("mujoco", links[-1])
+        monkeypatch.setattr(link, "open_link", lambda python, job: links[-1])
+        return open_engine("isaac")
 
     yield start
     for each in links:

@@ -7,7 +7,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,6 +14,7 @@ from helpers import PROJECT, QUICK, cli, eventually
 
 import refscene
 from refscene.storage.hashing import hash_tree
+from refscene.sweeps.worker import make_runs
 
 ZONES = ("hidden", "bundle", "observation")
 
@@ -109,7 +109,7 @@ def test_a_worker_that_differs_from_the_submission_fails(bench):
     data["variants"][0]["pins"]["render"]["backend"] = "llvm"
     record.write_text(json.dumps(data))
     bench.ask()
-    subprocess.run([sys.executable, "-m", "refscene.sweeps.worker", sweep.folder, "1"], input=b"0\n", check=True)
+    make_runs(sweep, [0], ["shown"], threads=1)
     assert "it has backend scalar, not llvm" in bench.sweep.outcomes[0].message
     assert not list(bench.faults.iterdir())
 

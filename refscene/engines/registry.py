@@ -67,7 +67,7 @@ def engine_modules(name: str) -> list[str]:
 def open_engine(name: str, isaac_python: str | None = None) -> Engine:
     """Import an engine, or for Isaac Sim make the link to its worker. A failure is an `UnavailableError`."""
     if name == ISAAC:
-        return import_module("refscene.engines.remote").Remote(name, link.open_link(isaac_python, "physics"))
+        return import_module("refscene.engines.remote").RemoteEngine(name, link.open_link(isaac_python, "physics"))
     try:
         return import_module(f"refscene.engines.{name}").ENGINE
     except (ImportError, OSError) as error:

@@ -376,7 +376,7 @@ class Scene(Frozen):
                     raise ValueError(f"'{shape.appearance}' has a texture, which cannot go on a {shape.kind}")
         for joint in self.joints:
             if joint.parent is None and joint.kind != "fixed":
-                raise ValueError(f"the joint '{joint.name}' needs a parent; see refscene.scene.parts.anchor")
+                raise ValueError(f"the joint '{joint.name}' needs a parent; see kit.anchor")
             for name in filter(None, (joint.parent, joint.child)):
                 if self.body(name).mass is None:
                     raise ValueError(f"the joint '{joint.name}' holds '{name}', which has no mass")
