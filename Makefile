@@ -1,18 +1,30 @@
-# make scene [ARGS="seed=7"]   make test   make lint.   PHYSX=0 leaves PhysX out of a new .venv.
+# make scene [ARGS="seed=7"]   make test   make test-all   make lint   make docs
+# PHYSX=0 leaves PhysX out of a new .venv.
 PYTHON ?= python3
 PHYSX ?= 1
 ARGS ?= family=kitchen seed=2611
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: scene test lint constraints
+.PHONY: scene test test-ci test-all lint docs constraints
 
 scene: .venv/.core-$(PHYSX)
 	$(BIN)/python run.py $(ARGS)
 
-# The tests start hundreds of processes, and already use every core.
+# The tests start many processes, and already use every core. docs/development.md explains the three tiers.
+PYTEST := PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+
 test: .venv/.dev
-	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	$(PYTEST) -m 'not ci and not slow'
+
+test-ci: .venv/.dev
+	$(PYTEST) -m 'ci and not slow'
+
+test-all: .venv/.dev
+	$(PYTEST)
+
+docs: .venv/.dev
+	$(BIN)/mkdocs build --strict
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

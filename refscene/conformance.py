@@ -92,7 +92,7 @@ class Conformance:
 
     @pytest.mark.parametrize("engine", _ENGINES)
     def test_a_wrong_value_of_any_theta_fails_a_check(self, output_root: Path, tmp_path: Path, engine: str) -> None:
-        """With any one value of θ doubled or halved in the USD, a check fails by what the scene does."""
+        """A check fails by what the scene does when any one value of θ is doubled or halved in the USD."""
         config = self.config(output_root, "until=sample")
         mistakes = Mistakes(config, make_scene(config), open_engine(engine), tmp_path)
         unnoticed = [f"{key} too {way}" for key, way in mistakes.possible if not mistakes.is_noticed(key, way, 1.0)]

@@ -1,6 +1,8 @@
 import os
+import re
 import shutil
 import signal
+from functools import cache
 from unittest import mock
 
 import pytest
@@ -11,12 +13,40 @@ from servers import Endpoint
 
 import refscene
 from refscene.cli.main import main
+from refscene.config import compose
+from refscene.conformance import Conformance
 from refscene.episodes import find_recordings
+from refscene.processes.serving import collect_garbage_rarely
+from refscene.storage.files import link_tree
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 # A background job starts with Ctrl-C ignored, and the processes that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+collect_garbage_rarely()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that need the browser or an install are never in the quickest."""
+    for item in items:
+        if "page" in item.fixturenames or item.get_closest_marker("install"):
+            item.add_marker(pytest.mark.ci)
+        # The conformance tests are inherited, so they cannot be marked where they stand.
+        if item.cls and issubclass(item.cls, Conformance):
+            is_long = re.search(r"small_errors|and_agree|\[physx\]", item.name)
+            item.add_marker(pytest.mark.slow if is_long else pytest.mark.ci)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compose_once():
+    """Hydra takes a third of a second to compose a config, and many tests ask for the same one."""
+    afresh, once = compose.compose_config, cache(compose.compose_config)
+    with mock.patch.object(
+        compose, "compose_config", lambda overrides, folder: (afresh if folder else once)(overrides, folder)
+    ):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +71,15 @@ def quick(load):
 def published(quick):
     """Shared: read it, or take `copied`."""
     return refscene.make_scene(quick)
+
+
+@pytest.fixture
+def new_root(root, published, tmp_path):
+    """An output root, tmp_path/outputs, with no run or view. It shares only the converted robot and the textures."""
+    for kind in ("robots", "textures"):
+        for entry in (root / "cache" / kind).glob("[0-9a-f]*"):
+            link_tree(entry, tmp_path / "outputs/cache" / kind / entry.name)
+    return tmp_path / "outputs"
 
 
 @pytest.fixture

@@ -40,7 +40,9 @@ SMALL_BIMANUAL = _small("bimanual", ("front", "head"), 480, 360)
 SMALL_VARIED = _small("kitchen_varied", ("front_left", "front_right"), 640, 480)
 SMALL_PICTURES = ("harness.cameras={head:96,left_wrist_cam:48,right_wrist_cam:48}", "harness.history_every=50")
 needs_physx = pytest.mark.skipif(not installed("physx"), reason="the physx extra is not installed")
-ENGINES = ["mujoco", pytest.param("physx", marks=needs_physx)]
+ENGINES = ["mujoco", pytest.param("physx", marks=[needs_physx, pytest.mark.ci])]
+ENGINES_PHYSX_SLOW = ["mujoco", pytest.param("physx", marks=[needs_physx, pytest.mark.slow])]
+"""For tests that run a family's whole task, which takes PhysX ten seconds."""
 
 
 BENCHMARK, RECORD, REPLAY, SERVER = (

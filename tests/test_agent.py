@@ -161,7 +161,7 @@ def test_the_call_budget(asking):
     assert (result.end_reason, result.usage["calls"]) == ("call_limit", 5)
 
 
-def test_a_failed_endpoint_is_recorded_as_that_and_nothing_takes_over(asking, endpoint, tmp_path):
+def test_a_failed_endpoint_is_recorded_as_that_and_nothing_takes_over(asking, endpoint, tmp_path, new_root):
     endpoint.replies = [call("wait", seconds=0), {"status": 401, "body": "Incorrect key: sk-secret-123"}]
     keys = ("family=bimanual", "engine=mujoco", "extension=agent", "planner.api_key_env=A_KEY")
     done = cli(*keys, *endpoint.overrides, *SMALL_PICTURES, cwd=tmp_path, A_KEY="sk-secret-123")

@@ -1,4 +1,4 @@
-"""Every family of ours on every engine. The outside example has its own, in examples/door."""
+"""Every family of ours on every engine. The outside example has its own tests, in examples/door."""
 
 import pytest
 from helpers import QUICK, SMALL_BIMANUAL, SMALL_TABLETOP, SMALL_VARIED
@@ -23,6 +23,7 @@ class TestKitchen(Shared):
     seeds = (2611, 4)
 
 
+@pytest.mark.slow
 class TestVariedKitchen(Variant):
     overrides = SMALL_VARIED
 
@@ -32,6 +33,7 @@ class TestTabletop(Shared):
     seeds = (848, 5, 16)
 
 
+@pytest.mark.slow
 class TestTabletopWithThreeObjects(Variant):
     overrides = (*SMALL_TABLETOP, "family.objects=3", "demo_views=false")
 

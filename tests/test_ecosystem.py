@@ -24,7 +24,9 @@ def make(root, family, *overrides, **options):
 
 
 @pytest.mark.filterwarnings("error:.*WARN")
-@pytest.mark.parametrize("family", ["kitchen", "kitchen_varied", "tabletop"])
+@pytest.mark.parametrize(
+    "family", [pytest.param(name, marks=pytest.mark.slow) for name in ("kitchen", "kitchen_varied")] + ["tabletop"]
+)
 def test_check_env_passes(root, family):
     with make(root, family, cameras=["wrist_cam"], width=64, render_mode="rgb_array") as env:
         check_env(env.unwrapped)

@@ -25,7 +25,8 @@ SMALL = (
 )
 
 
-def test_it_selects_a_child_and_decides_the_same_after_a_kill(tmp_path, page):
+def test_it_selects_a_child_and_decides_the_same_after_a_kill(tmp_path, new_root, page):
+    """The baseline has as many candidates as the space has values, so its luck decides only their order."""
     space = ",".join(
         f"{name}:null"
         for name in ("query_budget", "history_shown", "release_m", "finger_margin_m", "approach_m", "speed_m_s")
@@ -33,9 +34,8 @@ def test_it_selects_a_child_and_decides_the_same_after_a_kill(tmp_path, page):
     line = (
         *SMALL,
         "improve.generations=1",
-        "improve.candidates=1",
+        "improve.candidates=2",
         f"improve.space={{{space},squeeze_m:[0.0005,0.008]}}",
-        "improve.stream=1",
     )
     process = subprocess.Popen(command(*line), cwd=tmp_path, start_new_session=True)
     first = eventually(lambda: list(tmp_path.glob("outputs/experiments/*/results/selection/*.json")), 200)[0]
@@ -52,8 +52,9 @@ def test_it_selects_a_child_and_decides_the_same_after_a_kill(tmp_path, page):
     (ruled,), (baseline,) = (own.generations for own in lineage.lines.values())
     assert str(ruled.candidates[0].change) == "squeeze_m=0.008" and ruled.chosen == ruled.candidates[0].harness
     assert ruled.candidates[0].change.evidence[0] in (folder / ruled.review / "review.json").read_text()
-    assert baseline.candidates[0].objection and baseline.chosen == lineage.parent
-    assert [own.successes for own in lineage.test.values()] == [0, 1, 0]
+    rejected = {str(candidate.change): bool(candidate.objection) for candidate in baseline.candidates}
+    assert rejected == {"squeeze_m=0.0005": True, "squeeze_m=0.008": False} and baseline.chosen == ruled.chosen
+    assert [own.successes for own in lineage.test.values()] == [0, 1, 1]
     assert load_harness(folder / "selected.json").sha256 == ruled.chosen and not changed_files(folder, lineage.files)
     results = list(tmp_path.glob("outputs/episodes/*/episode_*.json"))
     assert len(results) == 6 and all(path.stat().st_mtime_ns == then for path, then in before.items()), (

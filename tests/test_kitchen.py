@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import ENGINES, QUICK, check, failures, needs_physx, sample
+from helpers import ENGINES_PHYSX_SLOW, QUICK, check, failures, needs_physx, sample
 from pxr import Usd
 
 import refscene
@@ -44,14 +44,16 @@ def test_physx_pulls_as_isaac_sim_does(quick, published):
     assert checks["K17"].measured["steps"] == 3024
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 @pytest.mark.parametrize("seed", [0, 49])
 def test_seeds_pass_every_check(load, seed, engine):
     run = refscene.make_scene(load(f"seed={seed}", f"engine={engine}", "until=validate"))
     assert {c.id: c.status for c in run.checks["validate"][engine]} == dict.fromkeys(ALL_CHECKS, "passed")
 
 
-@pytest.mark.parametrize("corner", ["00000", "11111", "10000", "01110"])
+@pytest.mark.parametrize(
+    "corner", ["00000", *(pytest.param(c, marks=pytest.mark.slow) for c in ("11111", "10000", "01110"))]
+)
 def test_corners_of_the_theta_box_pass_even_the_strict_limits(load, published, corner):
     ends = {key: p.prior[int(end)] for (key, p), end in zip(published.scene.theta.items(), corner, strict=True)}
     overrides = [f"family.theta.{key}=[{value},{value}]" for key, value in ends.items()]

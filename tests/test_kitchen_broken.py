@@ -3,7 +3,7 @@
 import dataclasses
 
 import pytest
-from helpers import ENGINES, by_id, check, edit, failure, trial
+from helpers import ENGINES, ENGINES_PHYSX_SLOW, by_id, check, edit, failure, trial
 from pxr import Gf, Sdf, UsdPhysics
 
 import refscene
@@ -50,7 +50,7 @@ BREAKS = {
 }
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 @pytest.mark.parametrize("id", BREAKS)
 def test_a_check_fails_on_a_scene_broken_for_it(quick, copied, id, engine):
     changes, expected = BREAKS[id]
@@ -77,7 +77,7 @@ def test_k7_finds_a_handle_made_slippery_though_the_fingers_hold_it(quick, copie
     assert "friction_relative_error" in failure(quick, copied, engine, "K7")
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 def test_k17_fails_when_a_second_load_differs(quick, published, copied, engine):
     edit(copied.usd, {"drawer.physics:mass": 2.3})
     sound = trial(quick, published, engine)

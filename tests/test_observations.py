@@ -94,12 +94,14 @@ def test_no_byte_of_a_package_depends_on_withheld_theta(load, tabletop, tmp_path
     assert hash_tree(other.observations[PROBES]) != hash_tree(tabletop.observations[PROBES])
 
 
-@pytest.mark.parametrize("family", [QUICK, SMALL_VARIED], ids=["kitchen", "kitchen_varied"])
-def test_a_kitchen_with_another_theta_has_the_same_packages(load, tmp_path, family):
+@pytest.mark.parametrize(
+    "family", [QUICK, pytest.param(SMALL_VARIED, marks=pytest.mark.slow)], ids=["kitchen", "kitchen_varied"]
+)
+def test_a_kitchen_with_another_theta_has_the_same_packages(load, new_root, family):
     one = refscene.make_scene(load(*family))
     theta = ["drawer.mass=[1,1.2]", "drawer_slide.joint_damping=[5,6]", "handle.contact_friction=[0.6,0.7]"]
     overrides = [f"family.theta.{prior}" for prior in theta]
-    other = refscene.make_scene(load(*family, *overrides, "demo_views=false", f"output_root='{tmp_path}'"))
+    other = refscene.make_scene(load(*family, *overrides, "demo_views=false", f"output_root='{new_root}'"))
     assert other.theta != one.theta
     assert public_bytes(other) == public_bytes(one)
 

@@ -19,6 +19,7 @@ SMALL = ("cluster=slurm", "cluster.cpus=1", "cluster.mem_gb=1")
 pytestmark = [
     pytest.mark.skipif(not os.environ.get("REFSCENE_TEST_SLURM"), reason="REFSCENE_TEST_SLURM is not set"),
     pytest.mark.xdist_group("slurm"),
+    pytest.mark.ci,
 ]
 
 

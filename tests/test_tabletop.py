@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import ENGINES, SMALL_TABLETOP, by_id, edit, failure, failures, sample, trial
+from helpers import ENGINES, ENGINES_PHYSX_SLOW, SMALL_TABLETOP, by_id, edit, failure, failures, sample, trial
 
 import refscene
 from refscene.checks.bodies import friction_acts, rebound
@@ -108,7 +108,7 @@ def test_ranges_that_cannot_be_met_end_with_the_count_of_each_rejection(load, ov
         sample(load("family=tabletop", *overrides.split()))
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 @pytest.mark.parametrize("gap", [0.11, -0.005])
 def test_a_cube_spawned_above_or_in_the_table_is_refused(load, engine, gap):
     with pytest.raises(refscene.GateError, match=rf"V2 .* item_0.spawn_gap_m is {gap}, and must be at least 0"):
@@ -130,7 +130,7 @@ BREAKS = {
 }
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 @pytest.mark.parametrize("id", BREAKS)
 def test_a_check_fails_on_a_scene_broken_for_it(config, copy, id, engine):
     changes, expected = BREAKS[id]
@@ -153,7 +153,7 @@ def test_v7_fails_when_a_second_load_differs(config, run, copy):
     ]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 def test_a_cubes_own_friction_is_shown_on_the_floor_when_the_tables_hides_it(load, engine):
     ranges = ("family.theta.table.contact_friction=[0.7,0.7]", "family.materials.abs_plastic.friction=[0.55,0.55]")
     run = refscene.make_scene(load("family=tabletop", "seed=848", f"engine={engine}", "until=validate", *ranges))
@@ -177,7 +177,7 @@ def test_friction_is_the_same_in_every_direction(config, run, engine):
             assert criteria[-1].value < 0.06
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 @pytest.mark.parametrize("restitution", [0.0, 0.15, 0.5, 0.8])
 def test_drops_from_any_height_bounce_by_the_restitution(config, copy, engine, restitution):
     set_theta(copy.usd, {"item_0.restitution": restitution})

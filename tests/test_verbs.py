@@ -2,7 +2,7 @@ import csv
 import json
 
 import pytest
-from helpers import ENGINES, QUICK, edit
+from helpers import ENGINES_PHYSX_SLOW, QUICK, edit
 
 import refscene
 from refscene.report.sweep_page import SweepPage
@@ -33,7 +33,7 @@ def test_validate_passes_a_sound_run(verb, published):
     assert (status, next(iter(json.loads(output)["groups"]))) == (0, "mujoco")
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 def test_validate_checks_the_files_as_they_are_and_touches_nothing(verb, copied, engine):
     edit(copied.usd, {"drawer.physics:mass": 3.0})
     before = hash_tree(copied.folder)

@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from helpers import ENGINES, command, free_port
+from helpers import ENGINES_PHYSX_SLOW, command, free_port
 from playwright.sync_api import expect
 
 from refscene.storage.hashing import hash_tree
@@ -42,7 +42,7 @@ def test_a_slider_moves_the_arm_and_the_scripted_pull_opens_the_drawer(page, cop
     assert hash_tree(copied.folder) == before
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 def test_the_self_test_works_every_control(verb, tabletop, port, engine):
     status, output = verb("view", tabletop.folder, "--self-test", "--engine", engine, "--port", port)
     assert (status, "23 of 23 passed" in output) == (0, True), output

@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 
 from refscene.errors import RefsceneError
-from refscene.processes.serving import exit_quickly
+from refscene.processes.serving import collect_garbage_rarely
 
 VERBS = (
     "verify",
@@ -30,7 +30,7 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
-    exit_quickly()
+    collect_garbage_rarely()
     try:
         sys.exit(_dispatch(sys.argv[1:]))
     except RefsceneError as error:

@@ -7,7 +7,6 @@ files beside it that it imports.
 
 import sys
 import sysconfig
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -20,14 +19,15 @@ _NOT_FOLLOWED = ("refscene.config.run_config", "refscene.pipeline.stage")
 """Modules that hand the whole config on. Whatever a piece of work uses of what they import, it imports itself."""
 
 
-def code_digest(modules: Iterable[str], left_out: Iterable[str] = ()) -> str:
+@cache
+def code_digest(modules: tuple[str, ...], left_out: tuple[str, ...] = ()) -> str:
     """Hash the code that some modules can run. Comments, docstrings and layout do not count.
 
     Args:
         modules: The names of the modules to start from. `a.b.*` stands for every module of the package `a.b`.
         left_out: Shell patterns for the modules and packages that are neither hashed nor followed.
     """
-    files = reachable_files(tuple(modules), tuple(left_out))
+    files = reachable_files(modules, left_out)
     return hash_data({name: read_source(path).digest for name, path in files.items()})
 
 
@@ -46,7 +46,7 @@ def modules_of(cls: type) -> list[str]:
 @cache
 def reachable_files(modules: tuple[str, ...], left_out: tuple[str, ...] = ()) -> dict[str, Path]:
     """Find the files that `code_digest` hashes, by module name."""
-    waiting = [entry for name in modules for entry in _files_of(name, _location(name.partition(".")[0]))]
+    waiting = [entry for name in modules for entry in _files_of(name, *_location(name.partition(".")[0]))]
     # Installed libraries are covered by their versions. Only a folder of the user's own is searched for imports.
     installed = {Path(sysconfig.get_path(kind)) for kind in ("purelib", "platlib")}
     folders = {path.parent for name, path in waiting if "." not in name and path.name != "__init__.py"} - installed
@@ -59,9 +59,9 @@ def reachable_files(modules: tuple[str, ...], left_out: tuple[str, ...] = ()) ->
         for imported in () if name in _NOT_FOLLOWED else read_source(path).imports:
             top = imported.partition(".")[0]
             if top == "refscene":
-                waiting += _files_of(imported, [_REFSCENE])
+                waiting += _files_of(imported, _REFSCENE)
             elif not name.startswith("refscene."):
-                waiting += _files_of(f"{top}.*", [folder / top for folder in folders])
+                waiting += _files_of(f"{top}.*", *(folder / top for folder in folders))
     return found
 
 
@@ -74,7 +74,8 @@ def _location(top: str) -> list[Path]:
     )
 
 
-def _files_of(name: str, locations: list[Path]) -> list[tuple[str, Path]]:
+@cache
+def _files_of(name: str, *locations: Path) -> list[tuple[str, Path]]:
     """The files behind a dotted name, which may end in `*` or in the name of something inside a module."""
     top, *parts = name.removesuffix(".*").split(".")
     files = []

@@ -34,7 +34,7 @@ def platform_versions(engines: Iterable[str] = ()) -> dict[str, str]:
     """
     stages = [f"refscene.pipeline.stages.{name}" for name in get_args(StageName)]
     loaded = [module for name in engines for module in engine_modules(name)]
-    shared = code_digest([*stages, *loaded, "refscene.families.family"], NEVER_IN_A_STAGE)
+    shared = code_digest((*stages, *loaded, "refscene.families.family"), NEVER_IN_A_STAGE)
     refscene_versions = {**versions(["refscene"]), "refscene_source": shared[:16]}
     return {"python": platform.python_version(), **refscene_versions, **versions(["hydra-core", "pydantic"])}
 

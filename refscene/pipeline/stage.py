@@ -7,7 +7,6 @@ from pathlib import Path
 from refscene.config.run_config import RunConfig, StageName
 from refscene.pipeline.code_digest import code_digest, modules_of, reachable_files
 from refscene.pipeline.run import Run
-from refscene.storage.cache import Cache
 
 NEVER_IN_A_STAGE = tuple(
     f"refscene.{name}"
@@ -115,14 +114,10 @@ class Stage:
             return (*modules, "refscene.engines.*"), NEVER_IN_A_STAGE
         return modules, (*NEVER_IN_A_STAGE, *self.never_runs)
 
-    def cache(self, config: RunConfig) -> Cache:
-        """Open the cache for entries that this stage's code makes."""
-        return Cache(config.cache_folder, self.code(config))
-
 
 def episode_code(config: RunConfig) -> str:
     """Hash the code that can change an episode: nearly all of refscene, and the config's family and renderer."""
-    modules = ["refscene.*", *modules_of(type(config.family)), *modules_of(type(config.renderer))]
+    modules = ("refscene.*", *modules_of(type(config.family)), *modules_of(type(config.renderer)))
     return code_digest(modules, _NEVER_IN_AN_EPISODE)
 
 

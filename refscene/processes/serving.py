@@ -18,11 +18,12 @@ STDOUT_VARIABLE = "REFSCENE_WORKER_STDOUT"
 """The environment variable that names the file descriptor to which the child's own printing goes."""
 
 
-def exit_quickly() -> None:
-    """Skip Python's garbage collection at exit, which takes an eighth of a short command's time.
+def collect_garbage_rarely() -> None:
+    """Collect garbage less often, and not at exit. By default that takes a quarter of a short command's time.
 
     Call this only in refscene's own programs, never in a user's process.
     """
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 
 
@@ -37,7 +38,7 @@ def serve(start: Callable[[], Callable[[Any], Any]]) -> None:
         answer = start()
         return lambda request: json.dumps(answer(json.loads(request))).encode()
 
-    exit_quickly()
+    collect_garbage_rarely()
     serve_bytes(start_decoding)
 
 

@@ -38,7 +38,7 @@ class RebuiltShape(Frozen):
 
 
 class RebuiltBody(Frozen):
-    """It moves if it has a mass."""
+    """A body, which moves if it has a mass."""
 
     name: Name
     pose: Pose = Pose()
@@ -49,7 +49,7 @@ class RebuiltBody(Frozen):
 
 
 class RebuiltJoint(Frozen):
-    """It is at zero in the bodies' poses."""
+    """A joint, whose position is zero in the bodies' given poses."""
 
     name: Name
     kind: Literal["fixed", "prismatic", "revolute"]

@@ -125,7 +125,7 @@ class SpawnableRoutes(Controller):
 
     @api
     def get_bounding_box(self, spawnable_name: str) -> Reply:
-        """Of an object's colliders, along the world's axes."""
+        """The box round an object's colliders, along the world's axes."""
         if self._known(spawnable_name) in self.world.robots:
             raise HttpRefusal(422, "Only objects have a bounding box.")
         low, high = self.world.bounding_box(spawnable_name)

@@ -32,7 +32,7 @@ def render(job: Job) -> None:
     renderer = cache(partial(config.renderer.open, run.usd, config.cache_folder, config.threads))
 
     # Views are costly, so they outlive every change but one to the renderer itself or to this file.
-    drawing_code = code_digest(_renderer_modules(config), NEVER_IN_A_STAGE)
+    drawing_code = code_digest(tuple(_renderer_modules(config)), NEVER_IN_A_STAGE)
     view_cache = Cache(config.cache_folder, drawing_code + read_source(Path(__file__)).digest)
 
     def make(state: PosedState, camera: str, target: Path) -> None:
@@ -95,7 +95,7 @@ def check_views(config: RunConfig, run: Run, folder: Path) -> dict[str, list[Che
         Verdict.of(_gate(config, scene, views, folder), files).write(target / "gates.json")
 
     with scratch_folder(folder.parent) as scratch:  # seeds that look alike share the verdict, as they do the views
-        STAGE.cache(config).provide("view_gates", key, make, scratch / "entry")
+        Cache(config.cache_folder, STAGE.code(config)).provide("view_gates", key, make, scratch / "entry")
         return origin | Verdict.read(scratch / "entry/gates.json").groups
 
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from refscene.errors import ConfigError
 from refscene.observe.labelled import LabelledScene
 from refscene.pipeline import run as paths
+from refscene.pipeline.code_digest import code_digest
 from refscene.pipeline.formats import GroundTruth, Sampling
 from refscene.pipeline.provenance import versions
 from refscene.pipeline.stage import Job, Stage
@@ -21,13 +22,16 @@ from refscene.scene.quantities import (
     quantities_of,
 )
 from refscene.scene.schema import Scene
+from refscene.storage.cache import Cache
 from refscene.storage.files import write_text
 
 
 def sample(job: Job) -> None:
     from refscene.usd.write import write_scene
 
-    config, cache = job.config, STAGE.cache(job.config)
+    config = job.config
+    # The converted robot, the textures and the assets depend on their writers alone, so all families share them.
+    cache = Cache(config.cache_folder, code_digest(("refscene.usd.write", "refscene.assets.strip")))
     job.say("drawing θ and planning")
     try:
         drawn = config.family.sample(config.streams, config.robot, config.cameras)
