@@ -106,7 +106,18 @@ def analysis():
         return Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB")
 
 
+def report():
+    run = refscene.make_scene(refscene.load_config("seed=7", "engine=mujoco", "renderer=draft", "demo_views=false"))
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            viewport={"width": 1200, "height": 900}
+        )
+        page.goto((run.folder / "report.html").absolute().as_uri())
+        return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+
+
 PICTURES = {
+    "report": report,
     "pens": pens,
     "analysis": analysis,
     "episode": episode,
