@@ -30,6 +30,7 @@ from refscene.checks.joints import (
     mass_acts,
     stops_at_limits,
 )
+from refscene.checks.layout import LayoutLimits, parts_fit
 from refscene.checks.record import Check, above, at_least, at_most, below, between, equals, none_of, noted
 from refscene.checks.rollout import Rollout, place_joint, push_joint, wait
 from refscene.checks.trial import Outcome, Trial
@@ -66,6 +67,7 @@ __all__ = [
     "IkSettings",
     "InertiaLimits",
     "Joint",
+    "LayoutLimits",
     "Light",
     "Limits",
     "MassLimits",
@@ -122,6 +124,7 @@ __all__ = [
     "none_of",
     "noted",
     "number",
+    "parts_fit",
     "pick",
     "place_body",
     "place_joint",

@@ -252,8 +252,8 @@ def test_a_frozen_set_its_export_and_its_answer_key_open_and_score_as_they_did(s
     )
 
     passes("export", frozen, "--condition", "two_views-partial", "--to", "again")
-    for name in ("TASK.md", "answer.schema.json"):
-        assert Path("again", name).read_text() == Path("for_agent", name).read_text()
+    assert Path("again/answer.schema.json").read_text() == Path("for_agent/answer.schema.json").read_text()
+    assert Path("again/TASK.md").read_text().startswith(Path("for_agent/TASK.md").read_text())
     passes("export", frozen, "--condition", "two_views-none-probes", "--to", "probes")
     in_a_new_process("identify", "probes", "--config-dir", "door", "--to", "fitted")
     assert json.loads(passes("score", "probes", "fitted", "--json"))["counts"] == {"scored": 2}

@@ -154,7 +154,7 @@ def test_a_submission_that_does_not_load_hangs_or_crashes_stops_no_other(tableto
     joint = 'def PhysicsPrismaticJoint "drawer_slide" {\nrel physics:body1 = </Scene/object_1>\n}'
     answers = {
         "not readable USD": "#usda 1.0\ndef {",
-        "up axis": usd().replace('"Z"', '"Y"'),
+        "up axis": usd().replace('upAxis = "Z"; ', ""),
         "would jump": usd(joint),
         "is a Capsule": usd('def Capsule "c" (prepend apiSchemas = ["PhysicsCollisionAPI"]) {}'),
         "greater than 0": changed("item_0", mass=-1),

@@ -14,6 +14,8 @@ from refscene.scene.values import Duration, Fraction, Frozen, Positive
 
 _UNITS = {"prismatic": "m", "revolute": "rad"}
 _LONGEST_PUSH_S = 0.5
+_LONGEST_RISE_S = 2.0
+"""A joint with little or no damping is pushed hard enough to gain the aimed-for speed in this time."""
 
 
 class StopLimits(Frozen):
@@ -93,7 +95,10 @@ class InertiaLimits(Frozen):
     """
 
     speed: Positive
-    """The steady speed that the push would reach, in m/s or rad/s. Its effort is friction + speed × damping."""
+    """The steady speed that the push would reach, in m/s or rad/s. Its effort is friction + speed × damping.
+
+    With little or no damping, the push is instead the one that would reach this speed in 2 s.
+    """
     inertia_relative: Positive
     """The limit on the relative error of the inferred mass (on a slide) or moment of inertia (on a hinge)."""
 
@@ -184,11 +189,12 @@ def damping_and_friction_act(simulation: Simulation, joint: Joint, limits: Dynam
     """Measure whether a joint's damping and friction govern its motion, starting from its lower limit.
 
     The engine must hold both values. A push below the friction must not move the joint, and a push above it must
-    give the steady speed that the damping predicts. Gravity must not drive the joint.
+    give the steady speed that the damping predicts. A joint with no damping is started at that speed, and must keep it
+    under a push that only cancels its friction. Gravity must not drive the joint.
 
     Args:
         simulation: The loaded scene.
-        joint: A slide or a hinge of the scene, with damping above zero.
+        joint: A slide or a hinge of the scene.
         limits: The efforts and durations of the pushes, and the limits on the motion.
 
     Returns:
@@ -203,7 +209,11 @@ def damping_and_friction_act(simulation: Simulation, joint: Joint, limits: Dynam
     unit = _UNITS[joint.kind]
     place_joint(simulation, joint.name, joint.limits[0])
     creep = push_joint(simulation, joint.name, limits.hold_fraction * joint.friction, limits.hold_s)
-    run = push_joint(simulation, joint.name, joint.friction + limits.speed * joint.damping, limits.run_s)
+    run_s = limits.run_s
+    if not joint.damping:
+        place_joint(simulation, joint.name, joint.limits[0], limits.speed)
+        run_s = min(run_s, 0.8 * (joint.limits[1] - joint.limits[0]) / limits.speed)
+    run = push_joint(simulation, joint.name, joint.friction + limits.speed * joint.damping, run_s)
     speed = run.velocity(joint.name)[-1]
     return [
         *joint_reads_back(simulation, joint, limits.readback_relative),
@@ -222,7 +232,7 @@ def mass_acts(simulation: Simulation, scene: Scene, joint: Joint, limits: Inerti
     Args:
         simulation: The loaded scene.
         scene: The scene with the mass that the body should have, which is `Trial.scene`.
-        joint: A level slide or an upright hinge, with damping above zero, that carries only one body.
+        joint: A level slide or an upright hinge that carries only one body.
         limits: The speed that sets the push's effort, and the limit on the inferred inertia.
 
     Returns:
@@ -242,11 +252,12 @@ def mass_acts(simulation: Simulation, scene: Scene, joint: Joint, limits: Inerti
         lever = np.cross(axis, mass.center_of_mass - frame[:3, 3])
         inertia = axis @ inertia_tensor(mass) @ axis + mass.mass * lever @ lever
     place_joint(simulation, joint.name, joint.limits[0])
-    seconds = min(inertia / joint.damping / 2, _LONGEST_PUSH_S)
-    speed = push_joint(simulation, joint.name, joint.friction + limits.speed * joint.damping, seconds).velocity(
-        joint.name
-    )
+    seconds = min(inertia / joint.damping / 2, _LONGEST_PUSH_S) if joint.damping else _LONGEST_PUSH_S
+    net_effort = limits.speed * max(joint.damping, inertia / _LONGEST_RISE_S)
+    speed = push_joint(simulation, joint.name, joint.friction + net_effort, seconds).velocity(joint.name)
+    of_steady = speed[-1] * joint.damping / net_effort
     with np.errstate(divide="ignore", invalid="ignore"):
-        found = -joint.damping * len(speed) * simulation.dt / np.log1p(-speed[-1] / limits.speed)
+        undamped = net_effort * len(speed) * simulation.dt / speed[-1]
+        found = undamped * -of_steady / np.log1p(-of_steady) if of_steady else undamped
     name = "mass_kg" if joint.kind == "prismatic" else "inertia_kg_m2"
     return [noted(name, found), below("relative_error", relative_error(found, inertia), limits.inertia_relative)]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from refscene.engines.protocol import Contact, Simulation
+from refscene.errors import ConfigError, unknown
 from refscene.scene.values import Array
 
 
@@ -162,25 +163,33 @@ def push_joint(simulation: Simulation, joint: str, effort: float, seconds: float
         final_angle = swing.position("hinge")[-1]
         ```
     """
-    simulation.set_efforts(effort * (np.array(simulation.joint_names) == joint))
+    simulation.set_efforts(effort * _only(simulation, joint))
     rollout = wait(simulation, seconds)
     simulation.set_efforts(np.zeros(len(simulation.joint_names)))
     return rollout
 
 
-def place_joint(simulation: Simulation, joint: str, position: float) -> None:
-    """Put one joint at a position, at rest. The other joints keep their states, and the simulation does not step.
+def place_joint(simulation: Simulation, joint: str, position: float, velocity: float = 0.0) -> None:
+    """Put one joint at a position. The other joints keep their states, and the simulation does not step.
 
     Args:
         simulation: The loaded scene.
         joint: The joint's name, which is one of `Simulation.joint_names`.
         position: The position, in metres for a slide and in radians for a hinge.
+        velocity: The velocity, in m/s or rad/s. By default the joint is at rest.
 
     Examples:
         ```python
         kit.place_joint(simulation, "hinge", math.radians(45))
         ```
     """
-    chosen = np.array(simulation.joint_names) == joint
+    chosen = _only(simulation, joint)
     positions = np.where(chosen, position, simulation.joint_positions())
-    simulation.set_joint_state(positions, np.where(chosen, 0.0, simulation.joint_velocities()))
+    simulation.set_joint_state(positions, np.where(chosen, velocity, simulation.joint_velocities()))
+
+
+def _only(simulation: Simulation, joint: str) -> Array:
+    """Return a mask of the simulation's joints that is true for the named one."""
+    if joint not in simulation.joint_names:
+        raise ConfigError(unknown("moving joint", joint, simulation.joint_names))
+    return np.array(simulation.joint_names) == joint

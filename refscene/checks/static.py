@@ -19,8 +19,9 @@ from refscene.scene.quantities import (
 from refscene.scene.schema import Appearance, Body, ContactMaterial, MassProperties, Scene, Shape
 from refscene.usd.assets import live_physics
 from refscene.usd.read_looks import SavedLook
-from refscene.usd.read_physics import SavedJoint, SavedMaterial, SavedPhysics, read_physics
+from refscene.usd.read_physics import read_physics
 from refscene.usd.read_visuals import SavedVisuals, read_visuals
+from refscene.usd.saved import SavedJoint, SavedMaterial, SavedPhysics
 
 Facts = Iterator[tuple[str, Mapping[str, Any]]]
 """Pairs of a part's name and its properties, whose values are numbers, arrays or strings."""

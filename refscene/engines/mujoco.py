@@ -15,7 +15,8 @@ from refscene.engines.protocol import BodyReadback, Contact, Engine, JointReadba
 from refscene.scene.pose import rotation
 from refscene.scene.schema import ContactMaterial
 from refscene.scene.values import Array
-from refscene.usd.read_physics import SavedPhysics, read_physics
+from refscene.usd.read_physics import read_physics
+from refscene.usd.saved import SavedPhysics
 
 
 class MujocoSimulation:

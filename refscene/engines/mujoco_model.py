@@ -13,7 +13,7 @@ import numpy as np
 from refscene.errors import StageError
 from refscene.scene.pose import quaternion
 from refscene.scene.values import Array
-from refscene.usd.read_physics import SavedCollider, SavedJoint, SavedPhysics
+from refscene.usd.saved import SavedCollider, SavedJoint, SavedPhysics
 
 _RIGID = (0.9999, 0.9999, 0.001, 0.5, 2.0)
 """The impedance of limits, joint friction, and static and free bodies. At the default, a drawer creeps under half its

@@ -19,7 +19,8 @@ from refscene.engines.protocol import BodyReadback, Contact, Engine, JointReadba
 from refscene.errors import StageError, UnavailableError
 from refscene.scene.schema import ContactMaterial
 from refscene.scene.values import Array
-from refscene.usd.read_physics import SavedPhysics, read_physics
+from refscene.usd.read_physics import read_physics
+from refscene.usd.saved import SavedPhysics
 
 _MAX_CONTACTS = 4096
 _XYZW_TO_WXYZ = [0, 1, 2, 6, 3, 4, 5]

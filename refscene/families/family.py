@@ -167,6 +167,17 @@ class Family(Frozen):
             applied.
         """
 
+    def check_layout(self, scene: Scene, limits: Any) -> list[Check]:
+        """Check what no engine can: that fixed bodies neither pass through each other nor float. See `parts_fit`.
+
+        This is called once, before the engines' checks.
+
+        Args:
+            scene: The scene, with its θ.
+            limits: The family's limits, as an instance of `limits_type`.
+        """
+        return []
+
     def task_verdict(self, trial: Trial, start: Rollout, end: Rollout, limits: Any) -> Check | None:
         """Judge whether the scripted task reached its goal after the viewer has played it.
 
@@ -267,6 +278,7 @@ class Family(Frozen):
 
         Returns:
             The priors by public key, such as `object_1.mass`. A parameter that is left out is taken to be uniform
-            over its `Parameter.prior`.
+            over its `Parameter.prior`. A scene whose θ lies outside its prior is refused, so allow for the rounding
+            of the facts.
         """
         return {}

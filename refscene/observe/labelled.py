@@ -8,10 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from refscene.errors import ConfigError
-from refscene.observe.probes import Probe, for_each_subject
-from refscene.scene.parts import is_ground
+from refscene.observe.probes import DropProbe, Probe, SlideProbe, for_each_subject
+from refscene.scene.parts import bounds, is_ground
 from refscene.scene.schema import Joint, Scene
+from refscene.scene.sight import first_below
 from refscene.scene.theta import Parameter, Prior
+from refscene.scene.values import significant
+
+_DROP_M = 0.02
+"""How far a probe's subject may fall onto its surface, and still be at rest when the probe begins."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,17 @@ class LabelledScene:
         """A uniform prior over each parameter's range, by public key."""
         return {key: Prior.uniform(*parameter.prior) for key, parameter in self.theta.items()}
 
+    def require_within(self, priors: Mapping[str, Prior]) -> None:
+        """Refuse a θ that lies outside its prior. `priors` holds the ones that the family gives, by public key."""
+        for key, prior in (self.priors | dict(priors)).items():
+            if key in self.theta and not significant(prior.low) <= significant(self.theta[key].value) <= significant(
+                prior.high
+            ):
+                raise ConfigError(
+                    f"The true {key}, {self.theta[key].value:g}, lies outside its prior of {prior.low:g} to "
+                    f"{prior.high:g}. A family's priors must hold the truth, however its text rounds what it states."
+                )
+
     def groups(self, table: Mapping[str, tuple[str, ...]] | None) -> list[list[str]]:
         """List the groups of public keys, of each of which a `partial` condition discloses one.
 
@@ -85,7 +101,7 @@ class LabelledScene:
         return [group[random.integers(len(group))] for group in self.groups(table)]
 
     def probes(self, probes: Mapping[str, Probe]) -> dict[str, Probe]:
-        """Expand the probes to one for each matching subject. Refuse any that would reach its joint's stop."""
+        """Expand the probes to one for each matching subject. Refuse any that would not happen as it says."""
         found = for_each_subject(probes, self.joints, self.free_bodies)
         for name, probe in found.items():
             if probe.kind == "joint" and probe.reach >= self.joints[probe.subject].limits[1]:
@@ -93,4 +109,23 @@ class LabelledScene:
                     f"The probe {name} would run into the joint's stop, and give its travel away. "
                     "Lower its reach, under family.probes."
                 )
+            if probe.kind != "joint":
+                self._require_support(name, probe)
         return found
+
+    def _require_support(self, name: str, probe: SlideProbe | DropProbe) -> None:
+        """Refuse a probe whose subject, moved to the start at its own height, would not rest on the stated surface."""
+        subject = self.scene.body(self.names.get(probe.subject, probe.subject))
+        low, high = bounds(subject)[:, 2]
+        others = [body for body in self.scene.bodies if self.label(body.name) not in self.free_bodies]
+        under, height = first_below(others, (*probe.start, (low + high) / 2))
+        rests_on = (
+            [self.label(under[0].name), self.label(str(under[1].material))] if under and height > low - _DROP_M else []
+        )
+        if probe.surface not in rests_on:
+            found = f"it would rest on '{rests_on[0]}'" if rests_on else "there is nothing under it"
+            raise ConfigError(
+                f"The probe {name} says that {probe.subject} is set down on '{probe.surface}', but at its start "
+                f"{list(probe.start)} {found}. A probe keeps its subject at the height that it has in the scene. "
+                "Change the probe's surface or its start, under family.probes."
+            )

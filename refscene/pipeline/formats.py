@@ -75,11 +75,14 @@ class ValidationRecord(Stored):
     inputs: Hashes
     engines: dict[str, Checks]
     agreement: Checks
+    layout: Checks | None = None
+    """The checks of how the parts fit together, if the family has any."""
 
     @property
     def groups(self) -> dict[str, list[Check]]:
-        """The checks by engine, with their agreement under the name `engines`."""
-        return {name: group.checks for name, group in {**self.engines, "engines": self.agreement}.items()}
+        """The checks by engine, with their agreement under the name `engines`, and then the `layout`."""
+        groups = {**self.engines, "engines": self.agreement, "layout": self.layout}
+        return {name: group.checks for name, group in groups.items() if group}
 
 
 class PosedState(Frozen):

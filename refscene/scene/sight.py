@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from refscene.scene.camera import Camera
 from refscene.scene.parts import ROUND_AXES
 from refscene.scene.pose import apply
-from refscene.scene.schema import Body
+from refscene.scene.schema import Body, Shape
 from refscene.scene.values import Array
 
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
@@ -42,16 +42,29 @@ class Solid:
 def solids(bodies: Iterable[Body], prefix: str = "") -> list[Solid]:
     """List the bodies' visible shapes whose names start with `prefix`."""
     return [
-        Solid(shape.kind, body.pose.matrix() @ shape.pose.matrix() @ np.diag([*np.divide(shape.size, 2), 1.0]))
+        solid(body, shape)
         for body in bodies
         for shape in body.shapes
         if shape.appearance and shape.name.startswith(prefix)
     ]
 
 
+def solid(body: Body, shape: Shape) -> Solid:
+    """Place one of a body's shapes in the world."""
+    return Solid(shape.kind, body.pose.matrix() @ shape.pose.matrix() @ np.diag([*np.divide(shape.size, 2), 1.0]))
+
+
+def first_below(bodies: Iterable[Body], point: ArrayLike) -> tuple[tuple[Body, Shape] | None, float]:
+    """Find the first collider straight below a world point. Return it with its body, and the z at which it is met."""
+    parts, down = [(body, shape) for body in bodies for shape in body.colliders], np.array([[0.0, 0.0, -1.0]])
+    drops = [float(solid(*part).entry(point, down)[0]) for part in parts]
+    drop = min(drops, default=np.inf)
+    return parts[drops.index(drop)] if drop < np.inf else None, np.asarray(point)[2] - drop
+
+
 def corners(parts: Iterable[Solid]) -> Array:
     """Return the corners of the solids' bounding boxes, in the world frame."""
-    frames = np.array([solid.to_world for solid in parts])
+    frames = np.array([part.to_world for part in parts])
     return (_CORNERS @ frames[:, :3, :3].mT + frames[:, None, :3, 3]).reshape(-1, 3)
 
 
@@ -76,12 +89,12 @@ def nearest(parts: Sequence[Solid], origin: ArrayLike, rays: Array) -> Array:
     distance = np.full(len(rays), np.inf)
     if not parts or not len(rays):
         return distance
-    frames = np.array([solid.to_world for solid in parts])
+    frames = np.array([part.to_world for part in parts])
     centers, radii2 = frames[:, :3, 3] - origin, np.square(frames[:, :3, :3]).sum(axis=(1, 2))
     along2 = np.square(centers @ rays.T).T / np.square(rays).sum(axis=1, keepdims=True)
     near_a_ray = (np.square(centers).sum(axis=1) - along2 <= radii2).any(axis=0)
-    for solid in compress(parts, near_a_ray):
-        distance = np.minimum(distance, solid.entry(origin, rays))
+    for part in compress(parts, near_a_ray):
+        distance = np.minimum(distance, part.entry(origin, rays))
     return distance
 
 

@@ -1,28 +1,29 @@
 """Read anybody's USD file as a rebuilt scene. Engines get what is read here, and never the file itself."""
 
 import math
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pxr import Tf, Usd, UsdGeom, UsdPhysics, UsdShade
-from scipy.spatial import ConvexHull
+from pxr import Tf
 
 from refscene.errors import AnswerError
-from refscene.scene.pose import Pose, apply, transform, turn_deg
-from refscene.scene.values import Array, significant, tidy
+from refscene.scene.pose import Pose, apply, turn_deg
+from refscene.scene.values import significant, tidy
 from refscene.scoring.rebuilt import MOST_PARTS, RebuiltScene
+from refscene.usd.attributes import advice_on, explain_unread
 from refscene.usd.confinement import confined_files
-from refscene.usd.read_physics import read_joint, wxyz
-from refscene.usd.stage import name_of, open_stage, rigid_body_of, split_scale, to_world
+from refscene.usd.read_physics import SIMULATED_JOINTS, SIMULATED_SHAPES, read_stage
+from refscene.usd.saved import UNBOUND, SavedBody, SavedCollider, SavedJoint, SavedMaterial, SavedPhysics
+from refscene.usd.stage import open_any_stage, unstated_units
 
 _MOST_BYTES = 256 << 20
-_UNBOUND = "_unbound"
-_DEFAULT_MATERIAL = {"friction": 0.5, "restitution": 0.0}
-_DEFAULT_DENSITY = 1000.0
 _ENDLESS = 1e3
 _APART_M, _APART_DEG = 1e-3, 0.5
-_TO_AXIS = {"X": [1, 2, 0], "Y": [2, 0, 1], "Z": [0, 1, 2]}
+_SUPPLIED = re.compile(r"physx(Scene|Articulation):|physxRigidBody:sleepThreshold|state:\w+:physics:velocity")
+"""The attributes that only set up a solver. The reference scene supplies them, so they get no note."""
 
 
 def read_usd(path: Path, labels: set[str]) -> tuple[RebuiltScene, list[str]]:
@@ -32,10 +33,54 @@ def read_usd(path: Path, labels: set[str]) -> tuple[RebuiltScene, list[str]]:
     """
     try:
         confined_files(path, path.parent, _MOST_BYTES)
-        reader = _Reader(open_stage(path), labels)
+        stage = open_any_stage(path)
     except Tf.ErrorException as error:
         raise AnswerError(f"it is not readable USD: {str(error).strip()[:400]}") from error
-    return reader.scene, list(dict.fromkeys(reader.notes))
+    if unstated := unstated_units(stage):
+        raise AnswerError(
+            f"it sets no {' and no '.join(unstated)}, so its units and up axis are unclear. "
+            'Set metersPerUnit = 1 and upAxis = "Z" for metres with z up.'
+        )
+    saved = read_stage(stage, left_out="robot")
+    for problem in saved.broken:
+        raise AnswerError(problem)
+    if not 0 < len(saved.colliders) <= MOST_PARTS:
+        raise AnswerError(f"it has {len(saved.colliders)} prims with a CollisionAPI; it needs from 1 to {MOST_PARTS}.")
+    return _Converter(saved, labels).scene(), list(dict.fromkeys(_notes(saved)))
+
+
+def _notes(saved: SavedPhysics) -> Iterator[str]:
+    """Say what scoring does not use as it is written, beginning with what is most likely to change the score."""
+    unread = [attribute for attribute in saved.unread if not _SUPPLIED.match(attribute)]
+    yield from (explain_unread(attribute, saved.unread[attribute]) for attribute in unread if advice_on(attribute))
+    if others := [attribute for attribute in unread if not advice_on(attribute)]:
+        yield f"These attributes are not read: {', '.join(others)[:2000]}."
+    for name, joint in saved.joints.items():
+        if joint.stiffness:
+            yield f"The stiffness of the joint {name} is not read."
+        if joint.static_friction != joint.dynamic_friction:
+            yield f"Of the joint {name}, only the dynamic friction is read."
+    for name, body in saved.bodies.items():
+        if body.damping[0] or not body.has_gravity:
+            yield f"Of the body {name}, physxRigidBody:linearDamping and physxRigidBody:disableGravity are not read."
+    colliders = {name: collider for name, collider in saved.colliders.items() if not _is_floor(saved, collider)}
+    for name, collider in colliders.items():
+        material = collider.material
+        if collider.approximation != "convexHull":
+            yield f"The mesh {name} collides as its convex hull."
+        if material.static_friction != material.dynamic_friction:
+            yield f"Of the material {material.name}, only the dynamic friction is read."
+        if set(material.combine_modes) - {"max", "average"}:
+            yield f"The combine modes of the material {material.name} are not read."
+    yield from (note for note in saved.assumed if "physics scene" not in note)
+
+
+def _is_floor(saved: SavedPhysics, collider: SavedCollider) -> bool:
+    """Return whether a collider is a plane, or a flat mesh at z = 0."""
+    if collider.points is None or not len(collider.points):
+        return collider.kind == "plane"
+    to_world = saved.bodies[collider.body].to_world @ collider.to_body if collider.body else collider.to_body
+    return bool(np.abs(apply(to_world, collider.points)[:, 2]).max() < _APART_M)
 
 
 def _rounded(values: Any) -> Any:
@@ -43,147 +88,78 @@ def _rounded(values: Any) -> Any:
     return tuple(significant(value) + 0.0 for value in values)
 
 
-class _Reader:
-    """A reader of one stage, which leaves its results in `scene` and `notes`."""
+class _Converter:
+    """A converter from a file's physics to a rebuilt scene, whose parts have the last names of their prims."""
 
-    def __init__(self, stage: Any, labels: set[str]) -> None:
-        self._transforms, self._labels = UsdGeom.XformCache(), labels
-        self._bodies: dict[Any, dict[str, Any]] = {}
-        self._materials: dict[Any, tuple[str, dict[str, float]]] = {}
-        self._weights: dict[Any, float] = {}
-        self.notes: list[str] = []
-        prims = [
-            p for p in stage.Traverse(Usd.TraverseInstanceProxies()) if "robot" not in p.GetPath().pathString.split("/")
-        ]
-        moving = [prim for prim in prims if prim.HasAPI(UsdPhysics.RigidBodyAPI) and rigid_body_of(prim) == prim]
-        colliders = [p for p in prims if p.HasAPI(UsdPhysics.CollisionAPI) and _get(p, "physics:collisionEnabled")]
-        joints = [prim for prim in prims if prim.IsA(UsdPhysics.Joint) and _get(prim, "physics:jointEnabled")]
-        if not 0 < len(colliders) <= MOST_PARTS:
-            raise AnswerError(f"it has {len(colliders)} prims with a CollisionAPI; it needs from 1 to {MOST_PARTS}.")
-        for prim in colliders:
-            self._add_collider(prim)
-        for prim in moving:
-            self._body(prim)["mass"] = None if _get(prim, "physics:kinematicEnabled") else self._mass(prim)
-        by_name = {name_of(prim): prim for prim in moving}
-        self.scene = RebuiltScene.model_validate(
+    def __init__(self, saved: SavedPhysics, labels: set[str]) -> None:
+        self._saved, self._labels = saved, labels
+        self._bodies: dict[str, dict[str, Any]] = {}
+        self._materials: dict[SavedMaterial, str] = {UNBOUND: "_unbound"}
+
+    def scene(self) -> RebuiltScene:
+        saved = self._saved
+        for name, collider in saved.colliders.items():
+            if not _is_floor(saved, collider):
+                self._body(collider.body or self._static_owner(name))["shapes"].append(self._shape(name, collider))
+        for name, body in saved.bodies.items():
+            self._body(name)["mass"] = None if body.is_kinematic else _mass(body)
+        return RebuiltScene.model_validate(
             {
-                "joints": [self._joint(prim, by_name) for prim in joints],
+                "joints": [self._joint(name, joint) for name, joint in saved.joints.items()],
                 "bodies": list(self._bodies.values()),
-                "materials": dict(self._materials.values()) | {_UNBOUND: _DEFAULT_MATERIAL},
+                "materials": {
+                    name: {"friction": significant(m.dynamic_friction), "restitution": significant(m.restitution)}
+                    for m, name in self._materials.items()
+                },
             }
         )
 
-    def _frame(self, prim: Any) -> Array:
-        return _rigid(to_world(prim, self._transforms), prim)[0]
+    def _body(self, path: str) -> dict[str, Any]:
+        if path not in self._bodies:
+            name = _unique_name(path, self._labels, [body["name"] for body in self._bodies.values()])
+            moving = self._saved.bodies.get(path)
+            pose = Pose.from_matrix(moving.to_world) if moving else Pose()
+            self._bodies[path] = {"name": name, "pose": pose, "shapes": []}
+        return self._bodies[path]
 
-    def _body(self, prim: Any) -> dict[str, Any]:
-        if prim.GetPath() not in self._bodies:
-            name = _unique_name(prim, self._labels, [body["name"] for body in self._bodies.values()])
-            self._bodies[prim.GetPath()] = {"name": name, "pose": Pose.from_matrix(self._frame(prim)), "shapes": []}
-        return self._bodies[prim.GetPath()]
+    def _static_owner(self, collider: str) -> str:
+        """Return the path of the nearest labelled prim from a static collider upwards, or else of the collider."""
+        names = f"{self._saved.root}/{collider}".split("/")
+        depth = max((depth for depth, name in enumerate(names, start=1) if name in self._labels), default=len(names))
+        return "/".join(names[:depth])
 
-    def _owner(self, collider: Any) -> Any:
-        """Return a collider's rigid body, or else the nearest labelled prim from it upwards, or else the collider."""
-        prim = rigid_body_of(collider)
-        lineage = (collider.GetStage().GetPrimAtPath(path) for path in collider.GetPath().GetAncestorsRange())
-        return prim or next((prim for prim in lineage if prim.GetName() in self._labels), collider)
-
-    def _add_collider(self, prim: Any) -> None:
-        if not prim.IsA(UsdGeom.Gprim):
-            self.notes.append(f"{prim.GetName()} has a CollisionAPI, but is no shape.")
-            return
-        if self._is_floor(prim):
-            return
-        owner = self._owner(prim)
-        shape, volume = self._shape(prim, np.linalg.inv(self._frame(owner)) @ to_world(prim, self._transforms))
-        material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0].GetPrim()
-        self._body(owner)["shapes"].append(shape | {"name": prim.GetName(), "material": self._material(material, prim)})
-        density = next(filter(None, (_get(p, "physics:density") for p in (prim, owner, material))), _DEFAULT_DENSITY)
-        weight = _get(prim, "physics:mass") or density * volume
-        self._weights[owner.GetPath()] = self._weights.get(owner.GetPath(), 0.0) + weight
-
-    def _is_floor(self, prim: Any) -> bool:
-        """Return whether a collider is a plane, or a flat mesh at z = 0."""
-        points = np.array(_get(prim, "points") or [], dtype=float).reshape(-1, 3)
-        heights = apply(to_world(prim, self._transforms), points)[:, 2]
-        return bool(prim.GetTypeName() == "Plane" or (len(heights) and np.abs(heights).max() < _APART_M))
-
-    def _shape(self, prim: Any, to_body: Array) -> tuple[dict[str, Any], float]:
-        """Return the fields of a collider's `RebuiltShape`, and its volume."""
-        kind = prim.GetTypeName()
-        if kind == "Mesh":
-            if _get(prim, "physics:approximation") != "convexHull":
-                self.notes.append(f"The mesh {prim.GetName()} collides as its convex hull.")
-            points = apply(to_body, np.array(_get(prim, "points") or [], dtype=float).reshape(-1, 3))
-            solid = len(points) > 3 and np.linalg.matrix_rank(points - points[0], tol=1e-7) == 3
-            return {"kind": "mesh", "points": points.tolist()}, ConvexHull(points).volume if solid else 0.0
-        if kind == "Cylinder":
-            to_body = to_body @ transform(axes=np.eye(3)[:, _TO_AXIS[_get(prim, "axis")]])
-        pose, scale = _rigid(to_body, prim)
-        match kind:
-            case "Cube":
-                name, extents, filled = "box", [_get(prim, "size")] * 3, 1.0
-            case "Sphere":
-                name, extents, filled = "sphere", [2 * _get(prim, "radius")] * 3, math.pi / 6
-            case "Cylinder":
-                name, extents, filled = "cylinder", [2 * _get(prim, "radius")] * 2 + [_get(prim, "height")], math.pi / 4
-            case _:
-                raise AnswerError(f"the collider {prim.GetName()} is a {kind}, not a Cube, Sphere, Cylinder or Mesh.")
-        size = tidy(scale * extents)
-        return {"kind": name, "size": size, "pose": Pose.from_matrix(pose)}, filled * math.prod(size)
-
-    def _material(self, prim: Any, collider: Any) -> str:
-        if not prim or not prim.HasAPI(UsdPhysics.MaterialAPI):
-            self.notes.append(f"The collider {collider.GetName()} has no physics material, so its friction is 0.5.")
-            return _UNBOUND
-        if prim.GetPath() not in self._materials:
-            static, friction, restitution = _rounded(
-                _get(prim, f"physics:{name}") for name in ("staticFriction", "dynamicFriction", "restitution")
-            )
-            if static != friction:
-                self.notes.append(f"Of the material {prim.GetName()}, only the dynamic friction is read.")
-            name = _unique_name(prim, set(), [name for name, _ in self._materials.values()])
-            self._materials[prim.GetPath()] = name, {"friction": friction, "restitution": restitution}
-        return self._materials[prim.GetPath()][0]
-
-    def _mass(self, prim: Any) -> Any:
-        mass = significant(_get(prim, "physics:mass") or self._weights.get(prim.GetPath(), 1.0))
-        inertia, center = _get(prim, "physics:diagonalInertia") or (), _get(prim, "physics:centerOfMass") or ()
-        if not (any(inertia) and np.isfinite(center).all()):
-            if prim.GetPath() in self._weights:
-                return mass
-            inertia, center = (0.01 * mass,) * 3, (0.0, 0.0, 0.0)  # a body with no collider, such as an anchor
-        axes = _get(prim, "physics:principalAxes")
-        scale = _rigid(to_world(prim, self._transforms), prim)[1]
-        return {
-            "mass": mass,
-            "center_of_mass": _rounded(scale * center),
-            "principal_inertia": _rounded(inertia),
-            "principal_axes": tidy(wxyz(axes), 7) if axes and any(wxyz(axes)) else (1.0, 0.0, 0.0, 0.0),
-        }
-
-    def _joint(self, prim: Any, moving: dict[str, Any]) -> dict[str, Any]:
-        joint = read_joint(prim, self._transforms)
-        if not {joint.child, joint.parent or joint.child} <= moving.keys():
-            raise AnswerError(f"the joint {prim.GetName()} holds a part of the robot, which is left out.")
-        parent, child = moving.get(joint.parent or ""), moving[joint.child]
-        frame_on_parent = (self._frame(parent) if parent else np.eye(4)) @ joint.to_parent
-        frame_on_child = self._frame(child) @ joint.to_child
-        apart = Pose.from_matrix(np.linalg.inv(frame_on_parent) @ frame_on_child)
-        moved = math.hypot(*apart.position) > _APART_M or turn_deg(apart.orientation, Pose().orientation) > _APART_DEG
-        if moved and (parent or joint.kind != "fixed"):
+    def _shape(self, name: str, collider: SavedCollider) -> dict[str, Any]:
+        if collider.kind not in SIMULATED_SHAPES:
             raise AnswerError(
-                f"the two frames of the joint {prim.GetName()} do not coincide, so {child.GetName()} would jump. "
+                f"the collider {name} is a {collider.kind.title()}, not a Cube, Sphere, Cylinder or Mesh."
+            )
+        if collider.material not in self._materials:
+            self._materials[collider.material] = _unique_name(
+                collider.material.name, set(), [*self._materials.values()]
+            )
+        shape = {"name": name, "kind": collider.kind, "material": self._materials[collider.material]}
+        if collider.points is not None:
+            return shape | {"points": apply(collider.to_body, collider.points).tolist()}
+        return shape | {"size": tidy(collider.size), "pose": Pose.from_matrix(collider.to_body)}
+
+    def _joint(self, name: str, joint: SavedJoint) -> dict[str, Any]:
+        if joint.kind not in SIMULATED_JOINTS:
+            raise AnswerError(f"the joint {name} is {joint.kind}, and not fixed, prismatic or revolute.")
+        bodies = self._saved.bodies
+        frame_on_parent = bodies[joint.parent].to_world @ joint.to_parent if joint.parent else joint.to_parent
+        apart = Pose.from_matrix(np.linalg.inv(frame_on_parent) @ bodies[joint.child].to_world @ joint.to_child)
+        moved = math.hypot(*apart.position) > _APART_M or turn_deg(apart.orientation, Pose().orientation) > _APART_DEG
+        if moved and (joint.parent or joint.kind != "fixed"):
+            raise AnswerError(
+                f"the two frames of the joint {name} do not coincide, so {joint.child} would jump. "
                 "Set its localPos and localRot so that it is at zero."
             )
-        if joint.stiffness:
-            self.notes.append(f"The stiffness of the joint {prim.GetName()} is not read.")
         frame = Pose.from_matrix(joint.to_child)
         return {
-            "name": _unique_name(prim, set(), [body["name"] for body in self._bodies.values()]),
+            "name": _unique_name(name, set(), [body["name"] for body in self._bodies.values()]),
             "kind": joint.kind,
-            "parent": parent and self._body(parent)["name"],
-            "child": self._body(child)["name"],
+            "parent": joint.parent and self._body(joint.parent)["name"],
+            "child": self._body(joint.child)["name"],
             "frame": Pose(position=tidy(frame.position, 6), orientation=tidy(frame.orientation, 7)),
             "axis": joint.axis,
             "limits": _rounded(np.clip(joint.limits, -_ENDLESS, _ENDLESS)),
@@ -192,21 +168,16 @@ class _Reader:
         }
 
 
-def _get(prim: Any, name: str) -> Any:
-    return prim.GetAttribute(name).Get() if prim and prim.HasAttribute(name) else None
+def _mass(body: SavedBody) -> dict[str, Any]:
+    return {
+        "mass": significant(body.mass.mass),
+        "center_of_mass": _rounded(body.mass.center_of_mass),
+        "principal_inertia": _rounded(body.mass.principal_inertia),
+        "principal_axes": tidy(body.mass.principal_axes, 7),
+    }
 
 
-def _rigid(matrix: Array, prim: Any) -> tuple[Array, Array]:
-    """Split a prim's transform into a rigid pose and a scale, and refuse one that shears or flattens."""
-    with np.errstate(all="ignore"):
-        pose, scale = split_scale(matrix)
-    if not np.allclose(pose[:3, :3].T @ pose[:3, :3], np.eye(3), atol=1e-3):
-        raise AnswerError(f"the transform of {prim.GetName()} shears or flattens it.")
-    pose[:3, 0] *= np.sign(np.linalg.det(pose[:3, :3]))  # a mirrored primitive is the same primitive
-    return pose, scale
-
-
-def _unique_name(prim: Any, labels: set[str], taken: list[str]) -> str:
-    """Return a prim's name, numbered if it is taken. A label is never numbered, so that a repeated one is refused."""
-    name = "".join(letter if letter.isascii() else "_" for letter in prim.GetName())
+def _unique_name(path: str, labels: set[str], taken: list[str]) -> str:
+    """Return a path's last name, numbered if it is taken. A label is never numbered, so that a repeat is refused."""
+    name = "".join(letter if letter.isascii() else "_" for letter in path.rpartition("/")[2])
     return f"{name}_{len(taken)}_" if name in taken and name not in labels else name

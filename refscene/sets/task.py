@@ -43,6 +43,22 @@ judged on its geometry, its joints, its outline from the scene's cameras, its pa
   that has its label as its name, or else from the largest shape of the body that has it.
 - Only colliders count: boxes, cylinders, spheres and convex meshes. Leave out the robot. The floor is supplied.
 - Put each joint at zero, and let it open towards positive values.
+
+Of a USD, these attributes are read, each only on a prim that has its schema. `<axis>` is `linear` on a
+`PhysicsPrismaticJoint` and `angular` on a `PhysicsRevoluteJoint`, whose limits are in degrees and whose damping is per
+degree. Gravity and the solver's settings are supplied.
+
+| for | schema | attributes |
+| --- | --- | --- |
+| a moving body | `PhysicsRigidBodyAPI` | `physics:rigidBodyEnabled`, `physics:kinematicEnabled` |
+| its mass | `PhysicsMassAPI` | `physics:mass` or `physics:density`, and optionally `physics:centerOfMass`, \
+`physics:diagonalInertia`, `physics:principalAxes` |
+| a collider | `PhysicsCollisionAPI` | `physics:collisionEnabled`, `material:binding:physics` |
+| a surface | `PhysicsMaterialAPI` | `physics:dynamicFriction`, `physics:restitution`, `physics:density` |
+| a joint | its type | `physics:body0`, `physics:body1`, `physics:localPos0`, `physics:localPos1`, \
+`physics:localRot0`, `physics:localRot1`, `physics:axis`, `physics:lowerLimit`, `physics:upperLimit` |
+| its damping | `PhysicsDriveAPI:<axis>` | `drive:<axis>:physics:damping` |
+| its friction, in N or N m | `PhysxJointAxisAPI:<axis>` | `physxJointAxis:<axis>:dynamicFrictionEffort` |
 """
 
 

@@ -4,10 +4,15 @@ import math
 from collections import Counter
 from typing import Any
 
-from refscene.usd.read_physics import SavedPhysics
+from refscene.usd.attributes import explain_unread
+from refscene.usd.author import JOINT_AXIS
+from refscene.usd.plausibility import implausible
+from refscene.usd.saved import SavedPhysics
 
 
 def list_physics(saved: SavedPhysics) -> dict[str, Any]:
+    """List a file's physics as JSON data, with remarks on what is broken, assumed, implausible or not read."""
+
     def number(value: float) -> float | None:
         return float(f"{value:.6g}") + 0.0 if math.isfinite(value) else None
 
@@ -15,7 +20,7 @@ def list_physics(saved: SavedPhysics) -> dict[str, Any]:
     materials = Counter(collider.material for collider in saved.colliders.values())
     quantities = ("stiffness", "damping", "static_friction", "dynamic_friction")
     return {
-        "gravity": list(map(number, saved.gravity)),
+        "gravity": [number(round(value, 6)) for value in saved.gravity],
         "steps_per_second": round(1 / saved.dt),
         "articulation_roots": saved.articulation_roots,
         "bodies": {
@@ -30,8 +35,8 @@ def list_physics(saved: SavedPhysics) -> dict[str, Any]:
         "joints": {
             name: {
                 **{key: getattr(joint, key) for key in ("kind", "parent", "child")},
-                "limits": None if joint.kind == "fixed" else list(map(number, joint.limits)),
-                **{key: None if joint.kind == "fixed" else number(getattr(joint, key)) for key in quantities},
+                "limits": list(map(number, joint.limits)) if joint.kind in JOINT_AXIS else None,
+                **{key: number(getattr(joint, key)) if joint.kind in JOINT_AXIS else None for key in quantities},
             }
             for name, joint in saved.joints.items()
         },
@@ -42,5 +47,11 @@ def list_physics(saved: SavedPhysics) -> dict[str, Any]:
                 "colliders": count,
             }
             for material, count in materials.items()
+        },
+        "remarks": {
+            "broken": saved.broken,
+            "assumed": saved.assumed,
+            "implausible": list(implausible(saved)),
+            "unread": [explain_unread(attribute, prims) for attribute, prims in saved.unread.items()],
         },
     }

@@ -1,250 +1,297 @@
-"""Read the physics of a saved USD into plain data, in SI units and radians."""
+"""The one reader of a USD file's physics, for `inspect`, for scoring and for the engines.
 
-import math
-from dataclasses import dataclass
+usd-core's physics parser says which prims are bodies, colliders and joints, and what belongs to what. This module turns
+its findings into the plain data of saved.py.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
+from pxr import Sdf, Tf, Usd, UsdPhysics, UsdShade, UsdUtils
 from pydantic import ValidationError
 
 from refscene.errors import StageError
-from refscene.scene.pose import Pose
+from refscene.scene.pose import apply, transform
 from refscene.scene.schema import MassProperties
 from refscene.scene.values import Array
-from refscene.usd.author import JOINT_AXIS, USD_UNITS
-from refscene.usd.stage import name_of, open_stage, rigid_body_of, split_scale, to_world
+from refscene.usd.attributes import READ, is_set, physx_value, unread_on
+from refscene.usd.frames import Frames
+from refscene.usd.read_joints import has_acceleration_drive, motion_of, read_joint, rooted
+from refscene.usd.read_mass import read_mass
+from refscene.usd.saved import UNBOUND, SavedBody, SavedCollider, SavedJoint, SavedMaterial, SavedPhysics
+from refscene.usd.stage import open_any_stage, open_stage, unstated_units
 
-_JOINT_KINDS = {
-    "PhysicsFixedJoint": "fixed",
-    "PhysicsPrismaticJoint": "prismatic",
-    "PhysicsRevoluteJoint": "revolute",
-}
-
-
-@dataclass(frozen=True)
-class SavedBody:
-    """A rigid body, as it is read from the USD."""
-
-    to_world: Array
-    mass: MassProperties
-    has_gravity: bool
-    damping: tuple[float, float]
-    """PhysX's own linear and angular damping of the body."""
-
-
-@dataclass(frozen=True)
-class SavedMaterial:
-    """A physics material, as it is read from the USD."""
-
-    name: str
-    static_friction: float
-    dynamic_friction: float
-    restitution: float
-    combine_modes: tuple[str, str]
-    """The rules by which two materials' frictions, and their restitutions, are combined."""
-
-
-@dataclass(frozen=True)
-class SavedCollider:
-    """A collision shape, as it is read from the USD."""
-
-    body: str | None
-    """The name of the collider's rigid body. It is None for a static collider, whose `to_body` leads to the world."""
-    to_body: Array
-    kind: str
-    size: Array
-    """The full extents of a box, cylinder or sphere."""
-    points: Array | None
-    """The points of a mesh, which collides as their convex hull."""
-    material: SavedMaterial
-
-
-@dataclass(frozen=True)
-class SavedJoint:
-    """A joint and its drive. `to_parent` and `to_child` lead from the joint's frame to each body's."""
-
-    kind: str
-    parent: str | None
-    """The name of the parent body, or None for the world."""
-    child: str
-    to_parent: Array
-    to_child: Array
-    axis: str = "X"
-    limits: tuple[float, float] = (0.0, 0.0)
-    position: float = 0.0
-    target: float = 0.0
-    stiffness: float = 0.0
-    damping: float = 0.0
-    max_effort: float = math.inf
-    static_friction: float = 0.0
-    dynamic_friction: float = 0.0
-
-
-@dataclass(frozen=True)
-class SavedPhysics:
-    """All the physics of a USD file, with its parts by name."""
-
-    root: str
-    """The path of the prim that all names are relative to."""
-    gravity: Array
-    dt: float
-    bounce_threshold_m_s: float
-    bodies: dict[str, SavedBody]
-    colliders: dict[str, SavedCollider]
-    joints: dict[str, SavedJoint]
-    articulation_roots: tuple[str, ...]
+SIMULATED_SHAPES = ("box", "sphere", "cylinder", "mesh")
+SIMULATED_JOINTS = ("fixed", "prismatic", "revolute")
+_TO_AXIS = {"X": [1, 2, 0], "Y": [2, 0, 1], "Z": [0, 1, 2]}
+_MASS_WORDS = {"mass": "mass", "center_of_mass": "centre of mass", "principal_inertia": "inertia"}
+_GRAVITY = np.array([0.0, 0.0, -9.81])
 
 
 def read_physics(path: Path) -> SavedPhysics:
-    """Read a USD file's physics. Raise `StageError` for anything that this reader would get wrong."""
-    stage, transforms = open_stage(path), UsdGeom.XformCache()
-    prims = list(stage.Traverse(Usd.TraverseInstanceProxies()))
-    settings = [prim for prim in prims if prim.IsA(UsdPhysics.Scene)]
-    if len(settings) != 1:
-        raise StageError(f"{path.name} has {len(settings)} physics scenes, not one.")
-    direction = np.array(settings[0].GetAttribute("physics:gravityDirection").Get())
-    rigid = [prim for prim in prims if prim.HasAPI(UsdPhysics.RigidBodyAPI) and rigid_body_of(prim) == prim]
-    colliders = [prim for prim in prims if _value(prim, "PhysicsCollisionAPI", "physics:collisionEnabled", False)]
-    joints = [p for p in prims if p.IsA(UsdPhysics.Joint) and UsdPhysics.Joint(p).GetJointEnabledAttr().Get()]
-    return SavedPhysics(
-        root=str(stage.GetDefaultPrim().GetPath()),
-        gravity=direction * settings[0].GetAttribute("physics:gravityMagnitude").Get(),
-        dt=1 / _value(settings[0], "PhysxSceneAPI", "physxScene:timeStepsPerSecond", 60),
-        bounce_threshold_m_s=_value(settings[0], "PhysxSceneAPI", "physxScene:bounceThreshold", 0.0),
-        bodies={name_of(prim): _body(prim, transforms) for prim in rigid},
-        colliders={name_of(prim): _collider(prim, transforms) for prim in colliders},
-        joints={name_of(prim): read_joint(prim, transforms) for prim in joints},
-        articulation_roots=tuple(name_of(p) for p in prims if p.HasAPI(UsdPhysics.ArticulationRootAPI)),
-    )
+    """Read a scene for an engine or a check. It must say everything itself, so that all engines read it alike.
+
+    Raises:
+        StageError: The file is not in metres with z up, relies on a default, or has a part that no engine here takes.
+    """
+    saved = read_stage(open_stage(path))
+    for problem in (*saved.broken, *saved.assumed, *_beyond_the_engines(saved)):
+        raise StageError(problem)
+    return saved
 
 
-def _value(prim: Any, schema: str, attribute: str, default: Any) -> Any:
-    """Read an attribute as PhysX does: it counts only if its schema is applied."""
-    if schema not in prim.GetPrimTypeInfo().GetAppliedAPISchemas():
-        return default
-    value = prim.GetAttribute(attribute).Get() if prim.HasAttribute(attribute) else None
-    return default if value is None else value
-
-
-def wxyz(quaternion: Any) -> tuple[float, float, float, float]:
-    return (quaternion.GetReal(), *quaternion.GetImaginary())
-
-
-def _body(prim: Any, transforms: Any) -> SavedBody:
-    api, physx = UsdPhysics.MassAPI(prim), "PhysxRigidBodyAPI"
-    if not prim.HasAPI(UsdPhysics.MassAPI):
-        raise StageError(f"The body {name_of(prim)} has no mass properties.")
-    axes = wxyz(api.GetPrincipalAxesAttr().Get())
-    try:
-        mass = MassProperties(
-            mass=api.GetMassAttr().Get(),
-            center_of_mass=tuple(api.GetCenterOfMassAttr().Get()),
-            principal_inertia=tuple(api.GetDiagonalInertiaAttr().Get()),
-            principal_axes=axes if any(axes) else (1.0, 0.0, 0.0, 0.0),
+def read_any_physics(path: Path) -> SavedPhysics:
+    """Read anybody's USD file, in any units. The result says what was assumed, is broken, or was not read."""
+    stage = open_any_stage(path)
+    saved = read_stage(stage)
+    if unstated := unstated_units(stage):
+        saved.assumed.insert(
+            0, f"The file sets no {' and no '.join(unstated)}. USD's defaults are centimetres and y up."
         )
-    except ValidationError as error:
-        raise StageError(f"The body {name_of(prim)} has no usable {error.errors()[0]['loc'][0]}.") from error
-    return SavedBody(
-        to_world=split_scale(to_world(prim, transforms))[0],
-        mass=mass,
-        has_gravity=not _value(prim, physx, "physxRigidBody:disableGravity", False),
-        damping=(
-            _value(prim, physx, "physxRigidBody:linearDamping", 0.0),
-            _value(prim, physx, "physxRigidBody:angularDamping", 0.05),
-        ),
-    )
+    return saved
 
 
-def _material(collider: Any) -> SavedMaterial:
+def read_stage(stage: Any, left_out: str | None = None) -> SavedPhysics:
+    """Read an open stage, without the prims named `left_out` and all that is below them."""
+    quiet = UsdUtils.CoalescingDiagnosticDelegate()  # USD would print what the result says in its own words
+    try:
+        return _Reader(stage, left_out).read()
+    except (Tf.ErrorException, ValidationError, TypeError) as error:
+        raise StageError(f"Its physics cannot be read: {str(error).strip()[:400]}") from error
+    finally:
+        del quiet
+
+
+def _beyond_the_engines(saved: SavedPhysics) -> Iterator[str]:
+    for name, body in saved.bodies.items():
+        try:
+            MassProperties(**dict(body.mass))
+        except ValidationError as error:
+            yield f"The body {name} has no usable {error.errors()[0]['loc'][0]}."
+    for name, collider in saved.colliders.items():
+        if collider.kind not in SIMULATED_SHAPES or collider.approximation != "convexHull":
+            yield f"The collider {name} is not a box, sphere, cylinder or convex hull."
+    for name, joint in saved.joints.items():
+        if joint.kind not in SIMULATED_JOINTS:
+            yield f"The joint {name} is {joint.kind}, and not fixed, prismatic or revolute."
+
+
+class _Reader:
+    """A reader of one stage."""
+
+    def __init__(self, stage: Any, left_out: str | None) -> None:
+        self._stage, self._frames, self._left_out = stage, Frames(stage), left_out
+        self._assumed: list[str] = []
+        self._broken: list[str] = []
+        self._materials: dict[Any, SavedMaterial] = {}
+        self._prims = [p for p in stage.Traverse(Usd.TraverseInstanceProxies()) if not self._is_left_out(p.GetPath())]
+        parsed = UsdPhysics.UsdPhysicsLoadStageFromPrimRange(stage, [Sdf.Path.absoluteRootPath])
+        self._described = {path: one for paths, found in parsed.values() for path, one in _keyed(paths, found)}
+        parts = [path for path, role in self._described if role != "Scene"]
+        tops = {path.GetPrefixes()[0] for path in parts}
+        self._root = str(next(iter(tops))) if len(tops) == 1 and tops.isdisjoint(parts) else ""
+
+    def _is_left_out(self, path: Any) -> bool:
+        return self._left_out in path.pathString.split("/")
+
+    def _all(self, role: str) -> Iterator[tuple[Any, Any]]:
+        """Yield each prim that has a role, with the parser's description of it, in the order of the file."""
+        for prim in self._prims:
+            if (description := self._described.get((prim.GetPath(), role))) is not None:
+                yield prim, description
+
+    def _name(self, prim: Any) -> str:
+        return str(prim.GetPath()).removeprefix(f"{self._root}/").lstrip("/")
+
+    def read(self) -> SavedPhysics:
+        settings, gravity = self._settings()
+        moving = [(prim, found) for prim, found in self._all("RigidBody") if found.rigidBodyEnabled]
+        names = {prim.GetPath(): self._name(prim) for prim, _ in moving}
+        shapes = {prim.GetPath(): shape for prim, found in self._all("Shape") if (shape := self._collider(prim, found))}
+        owned: dict[str | None, dict[Any, SavedCollider]] = defaultdict(dict)
+        for path, shape in shapes.items():
+            owned[shape.body][path] = shape
+        self._note_shapeless()
+        roots = tuple(self._name(prim) for prim in self._prims if prim.HasAPI(UsdPhysics.ArticulationRootAPI))
+        joints = {self._name(p): joint for p, found in self._all("Joint") if (joint := self._joint(p, found, names))}
+        bounce_threshold = settings and physx_value(settings, "PhysxSceneAPI", "physxScene:bounceThreshold", 0.0)
+        rate = settings and physx_value(settings, "PhysxSceneAPI", "physxScene:timeStepsPerSecond", None)
+        return SavedPhysics(
+            root=self._root,
+            gravity=gravity,
+            dt=1 / (rate or 60),
+            bounce_threshold_m_s=(bounce_threshold or 0.0) * self._frames.metres,
+            bodies={self._name(prim): self._body(prim, found, owned[self._name(prim)]) for prim, found in moving},
+            colliders={self._name(self._stage.GetPrimAtPath(path)): shape for path, shape in shapes.items()},
+            joints=rooted(joints, roots),
+            articulation_roots=roots,
+            assumed=self._assumed,
+            broken=list(dict.fromkeys(self._broken)),
+            unread=self._unread(),
+        )
+
+    def _settings(self) -> tuple[Any, Array]:
+        """Return the physics scene's prim, or None if there is none, and the gravity."""
+        scenes = list(self._all("Scene"))
+        if not scenes:
+            self._assumed.append("The file has no physics scene, so gravity is 9.81 m/s² downwards.")
+            return None, _GRAVITY
+        prim, found = scenes[0]
+        if len(scenes) > 1:
+            self._assumed.append(f"The file has {len(scenes)} physics scenes, and {prim.GetPath()} is the one read.")
+        return prim, self._frames.stage_to_world[:3, :3] @ found.gravityDirection * found.gravityMagnitude
+
+    def _body(self, prim: Any, found: Any, colliders: dict[Any, SavedCollider]) -> SavedBody:
+        name, physx, placed = self._name(prim), "PhysxRigidBodyAPI", self._frames.place(prim)
+        if placed.is_skewed:
+            self._broken.append(f"The transform of {name} shears or flattens it.")
+        for holder in (prim, *map(self._stage.GetPrimAtPath, colliders)):
+            self._apply_mass_schema(holder)
+        mass, missing = read_mass(prim, colliders, self._frames)
+        if missing and not found.kinematicBody:
+            lacks = " or ".join(_MASS_WORDS[each] for each in missing)
+            self._assumed.append(f"The body {name} gives no {lacks}. {self._source_of_mass(prim, colliders, missing)}")
+        return SavedBody(
+            to_world=placed.pose,
+            mass=mass,
+            has_gravity=not physx_value(prim, physx, "physxRigidBody:disableGravity", False),
+            damping=(
+                physx_value(prim, physx, "physxRigidBody:linearDamping", 0.0),
+                physx_value(prim, physx, "physxRigidBody:angularDamping", 0.05),
+            ),
+            is_kinematic=found.kinematicBody,
+        )
+
+    def _apply_mass_schema(self, prim: Any) -> None:
+        """Let mass attributes count where their schema was forgotten. The file itself is not changed."""
+        attributes = READ["PhysicsMassAPI"].split()
+        if prim.HasAPI(UsdPhysics.MassAPI) or prim.IsInstanceProxy() or not any(is_set(prim, a) for a in attributes):
+            return
+        with Usd.EditContext(self._stage, self._stage.GetSessionLayer()):
+            UsdPhysics.MassAPI.Apply(prim)
+        self._assumed.append(
+            f"{self._name(prim)} has mass attributes and no PhysicsMassAPI. They were read, "
+            "but a simulator would ignore them."
+        )
+
+    def _source_of_mass(self, prim: Any, colliders: dict[Any, SavedCollider], missing: list[str]) -> str:
+        if not colliders:
+            return "It has no collider either, so it counts as a small ball" + (
+                " of 1 kg." if "mass" in missing else "."
+            )
+        shapes = list(map(self._stage.GetPrimAtPath, colliders))
+        holders = filter(None, (prim, *shapes, *map(_bound_material, shapes)))
+        weights = (holder.GetAttribute(name) for holder in holders for name in ("physics:mass", "physics:density"))
+        if any(weight and weight.Get() for weight in weights):
+            return "That was computed from its colliders."
+        return "That was computed from its colliders, at the default density of 1000 kg/m³."
+
+    def _collider(self, prim: Any, found: Any) -> SavedCollider | None:
+        if not found.collisionEnabled:
+            return None
+        name, kind = self._name(prim), found.type.name.removesuffix("Shape").removesuffix("1").lower()
+        pose, scale, is_skewed = self._frames.place(prim)
+        points, approximation = None, "convexHull"
+        if kind == "mesh":
+            points = np.array(prim.GetAttribute("points").Get() or [], dtype=float).reshape(-1, 3)
+            points = apply(np.linalg.inv(pose) @ self._frames.matrix(prim), points) if is_skewed else scale * points
+            size, approximation = np.ptp(points, axis=0) if len(points) else np.zeros(3), found.approximation
+        elif (extents := _extents(prim, kind)) is None:
+            self._broken.append(f"The collider {name} is a {prim.GetTypeName()}, which is not read.")
+            return None
+        else:
+            if is_skewed and kind != "plane":
+                self._broken.append(f"The transform of {name} shears or flattens it.")
+            order = _TO_AXIS[prim.GetAttribute("axis").Get() if kind not in ("cube", "sphere") else "Z"]
+            pose, size = pose @ transform(axes=np.eye(3)[:, order]), np.abs(scale)[order] * extents
+        body = self._stage.GetPrimAtPath(found.rigidBody) if found.rigidBody else None
+        if body:
+            pose = np.linalg.inv(self._frames.place(body).pose) @ pose
+        kind = "box" if kind == "cube" else kind
+        return SavedCollider(body and self._name(body), pose, kind, size, points, self._material(prim), approximation)
+
+    def _note_shapeless(self) -> None:
+        for prim in self._prims:
+            if prim.HasAPI(UsdPhysics.CollisionAPI) and (prim.GetPath(), "Shape") not in self._described:
+                self._assumed.append(f"{self._name(prim)} has a CollisionAPI, but is no shape, so it does not collide.")
+
+    def _material(self, collider: Any) -> SavedMaterial:
+        if not (prim := _bound_material(collider)):
+            self._assumed.append(
+                f"The collider {self._name(collider)} has no physics material, so its friction is 0.5."
+            )
+            return UNBOUND
+        if prim.GetPath() not in self._materials:
+            api, taken = UsdPhysics.MaterialAPI(prim), {material.name for material in self._materials.values()}
+            friction, restitution = (
+                physx_value(prim, "PhysxMaterialAPI", f"physxMaterial:{quantity}CombineMode", "average")
+                for quantity in ("friction", "restitution")
+            )
+            self._materials[prim.GetPath()] = SavedMaterial(
+                self._name(prim) if prim.GetName() in taken else prim.GetName(),
+                api.GetStaticFrictionAttr().Get(),
+                api.GetDynamicFrictionAttr().Get(),
+                api.GetRestitutionAttr().Get(),
+                (friction, restitution),
+            )
+        return self._materials[prim.GetPath()]
+
+    def _joint(self, prim: Any, found: Any, names: dict[Any, str]) -> SavedJoint | None:
+        if not found.jointEnabled:
+            return None
+        name, bodies = self._name(prim), {found.body0, found.body1} & names.keys()
+        targets = [target for index in (0, 1) for target in prim.GetRelationship(f"physics:body{index}").GetTargets()]
+        if lost := [target for target in targets if not self._stage.GetPrimAtPath(target)]:
+            self._broken.append(f"The joint {name} holds {lost[0]}, which does not exist.")
+        elif outside := [body for body in (found.body0, found.body1) if self._is_left_out(body)]:
+            self._broken.append(f"The joint {name} holds {outside[0]}, which is left out.")
+        elif not bodies or found.body0 == found.body1:
+            self._broken.append(f"The joint {name} needs two different bodies, of which at least one is a rigid body.")
+        else:
+            if has_acceleration_drive(prim, motion_of(found)[1]):
+                self._broken.append(f"The joint {name} has an acceleration drive, whose gains are not forces.")
+            return read_joint(prim, found, names, self._frames)
+        return None
+
+    def _unread(self) -> dict[str, list[str]]:
+        axes = {prim.GetPath(): motion_of(found)[1] for prim, found in self._all("Joint")}
+        unread: dict[str, list[str]] = defaultdict(list)
+        for prim in self._prims:
+            for attribute in unread_on(prim, axes.get(prim.GetPath())):
+                unread[attribute].append(self._name(prim))
+        return dict(sorted(unread.items()))
+
+
+def _keyed(paths: Any, descriptions: Any) -> Iterator[tuple[tuple[Any, str], Any]]:
+    """Key the parser's descriptions of one type by path and role. One prim can be both a body and a shape."""
+    for path, description in zip(paths, descriptions, strict=True):
+        for role in ("Scene", "RigidBody", "Shape", "Joint"):
+            if description.type.name.endswith(role):
+                yield (path, role), description
+
+
+def _bound_material(collider: Any) -> Any:
     prim = UsdShade.MaterialBindingAPI(collider).ComputeBoundMaterial("physics")[0].GetPrim()
-    if not prim or not prim.HasAPI(UsdPhysics.MaterialAPI):
-        raise StageError(f"The collider {name_of(collider)} has no physics material.")
-    api = UsdPhysics.MaterialAPI(prim)
-    friction, restitution = (
-        _value(prim, "PhysxMaterialAPI", f"physxMaterial:{quantity}CombineMode", "average")
-        for quantity in ("friction", "restitution")
-    )
-    return SavedMaterial(
-        prim.GetName(),
-        api.GetStaticFrictionAttr().Get(),
-        api.GetDynamicFrictionAttr().Get(),
-        api.GetRestitutionAttr().Get(),
-        (friction, restitution),
-    )
+    return prim if prim and prim.HasAPI(UsdPhysics.MaterialAPI) else None
 
 
-def _collider(prim: Any, transforms: Any) -> SavedCollider:
-    body, points = rigid_body_of(prim), None
-    pose, scale = split_scale(to_world(prim, transforms))
-    if body:
-        pose = np.linalg.inv(split_scale(to_world(body, transforms))[0]) @ pose
-    match prim.GetTypeName():
-        case "Cube":
-            kind, size = "box", scale * prim.GetAttribute("size").Get()
-        case "Sphere":
-            kind, size = "sphere", scale * 2 * prim.GetAttribute("radius").Get()
-        case "Cylinder" if prim.GetAttribute("axis").Get() == "Z":
-            width = 2 * prim.GetAttribute("radius").Get()
-            kind, size = "cylinder", scale * (width, width, prim.GetAttribute("height").Get())
-        case "Mesh" if _value(prim, "PhysicsMeshCollisionAPI", "physics:approximation", "") == "convexHull":
-            points = scale * np.array(prim.GetAttribute("points").Get())
-            kind, size = "mesh", np.ptp(points, axis=0)
-        case _:
-            raise StageError(f"The collider {name_of(prim)} is not a box, sphere, z cylinder or convex hull.")
-    return SavedCollider(name_of(body) if body else None, pose, kind, size, points, _material(prim))
+def _extents(prim: Any, kind: str) -> Array | None:
+    """Return a primitive's full extents in its own units, with its axis along z."""
 
+    def value(name: str) -> float:
+        return float(prim.GetAttribute(name if prim.HasAttribute(name) else f"{name}Top").Get())
 
-def _joint_side(joint: Any, index: int, transforms: Any) -> tuple[str | None, Array]:
-    """Return the body on one side of a joint (None for the world), and the joint's frame in that body's frame."""
-    frame = Pose(
-        position=tuple(joint.GetAttribute(f"physics:localPos{index}").Get()),
-        orientation=wxyz(joint.GetAttribute(f"physics:localRot{index}").Get()),
-    ).matrix()
-    targets = joint.GetRelationship(f"physics:body{index}").GetTargets()
-    if not targets:
-        return None, frame
-    prim = joint.GetStage().GetPrimAtPath(targets[0])
-    if not prim:
-        raise StageError(f"The joint {name_of(joint)} holds {targets[0]}, which does not exist.")
-    frame = split_scale(to_world(prim, transforms) @ frame)[0]
-    if body := rigid_body_of(prim):
-        return name_of(body), np.linalg.inv(split_scale(to_world(body, transforms))[0]) @ frame
-    return None, frame
-
-
-def read_joint(prim: Any, transforms: Any) -> SavedJoint:
-    kind = _JOINT_KINDS.get(prim.GetTypeName())
-    (parent, to_parent), (child, to_child) = (_joint_side(prim, index, transforms) for index in (0, 1))
-    if kind is None or child is None:
-        raise StageError(f"{name_of(prim)} is not a fixed, prismatic or revolute joint with a moving child.")
-    if kind == "fixed":
-        return SavedJoint(kind, parent, child, to_parent, to_child)
-    axis, units = JOINT_AXIS[kind], USD_UNITS[kind]
-
-    def drive(name: str, default: Any) -> Any:
-        return _value(prim, f"PhysicsDriveAPI:{axis}", f"drive:{axis}:physics:{name}", default)
-
-    def friction(name: str) -> float:
-        return _value(prim, f"PhysxJointAxisAPI:{axis}", f"physxJointAxis:{axis}:{name}FrictionEffort", 0.0)
-
-    if drive("type", "force") != "force":
-        raise StageError(f"The joint {name_of(prim)} has an acceleration drive; only force drives are read.")
-    lower, upper = (prim.GetAttribute(f"physics:{end}Limit").Get() / units for end in ("lower", "upper"))
-    return SavedJoint(
-        kind,
-        parent,
-        child,
-        to_parent,
-        to_child,
-        axis=prim.GetAttribute("physics:axis").Get(),
-        limits=(lower, upper),
-        position=_value(prim, f"PhysicsJointStateAPI:{axis}", f"state:{axis}:physics:position", 0.0) / units,
-        target=drive("targetPosition", 0.0) / units,
-        stiffness=drive("stiffness", 0.0) * units,
-        damping=drive("damping", 0.0) * units,
-        max_effort=drive("maxForce", math.inf),
-        static_friction=friction("static"),
-        dynamic_friction=friction("dynamic"),
-    )
+    match kind:
+        case "cube":
+            return np.full(3, value("size"))
+        case "sphere":
+            return np.full(3, 2 * value("radius"))
+        case "cylinder" | "cone" | "capsule":
+            width = 2 * value("radius")
+            return np.array([width, width, value("height") + (width if kind == "capsule" else 0.0)])
+        case "plane":
+            return np.zeros(3)
+    return None

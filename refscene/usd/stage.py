@@ -11,7 +11,25 @@ from refscene.scene.values import Array
 
 
 def open_stage(path: Path) -> Any:
-    """Open a stage as it is on disk, not as USD has cached it. It must be z up, in metres and kilograms."""
+    """Open a stage that must be z up, and in metres and kilograms, as refscene's own are."""
+    stage = open_any_stage(path)
+    units = (
+        UsdGeom.GetStageUpAxis(stage),
+        UsdGeom.GetStageMetersPerUnit(stage),
+        UsdPhysics.GetStageKilogramsPerUnit(stage),
+    )
+    if units != ("Z", 1, 1):
+        raise StageError(f"{path.name} has up axis, metres and kilograms per unit {units}, not ('Z', 1, 1).")
+    return stage
+
+
+def unstated_units(stage: Any) -> list[str]:
+    """Name the settings of units that a stage leaves to USD's defaults, which are centimetres and y up."""
+    return [name for name in ("metersPerUnit", "upAxis") if not stage.HasAuthoredMetadata(name)]
+
+
+def open_any_stage(path: Path) -> Any:
+    """Open a stage as it is on disk, not as USD has cached it."""
     if not path.is_file():
         raise StageError(f"{path} does not exist.")
     quiet = UsdUtils.CoalescingDiagnosticDelegate()  # USD would print what is raised below
@@ -20,18 +38,15 @@ def open_stage(path: Path) -> Any:
             layer.Reload(force=True)
         stage = Usd.Stage.Open(str(path))
     except Tf.ErrorException as error:
-        raise StageError(f"{path.name} is not readable USD: {str(error).strip()}") from error
+        raise StageError(f"{path.name} is not readable USD: {str(error).strip()[:400]}") from error
     finally:
         del quiet
     if errors := stage.GetCompositionErrors():
         raise StageError(f"{path.name} is incomplete: {errors[0]}")
-    units = (
-        UsdGeom.GetStageUpAxis(stage),
-        UsdGeom.GetStageMetersPerUnit(stage),
-        UsdPhysics.GetStageKilogramsPerUnit(stage),
-    )
-    if units != ("Z", 1, 1):
-        raise StageError(f"{path.name} has up axis, metres and kilograms per unit {units}, not ('Z', 1, 1).")
+    if not (
+        0 < UsdGeom.GetStageMetersPerUnit(stage) < np.inf and 0 < UsdPhysics.GetStageKilogramsPerUnit(stage) < np.inf
+    ):
+        raise StageError(f"The metersPerUnit and the kilogramsPerUnit of {path.name} must be above zero.")
     return stage
 
 

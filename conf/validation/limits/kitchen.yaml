@@ -16,6 +16,7 @@ K16: {slide_change_m: 0.002, home_error_rad: 0.01}
 K17: {difference: 1.0e-6}
 K18: {speed: 0.2, inertia_relative: 0.1}
 K19: {hold_factor: 0.75, slip_factor: 1.25, ramp_s: 0.375, hold_s: 0.3, slip_m: 0.002}
+layout: {overlap_m: 0.002, gap_m: 0.02}  # K20
 X1: {slide_m: 0.002, tcp_m: 0.005}
 
 exposure: {mean: [30.0, 225.0], clipped_fraction: 0.05}

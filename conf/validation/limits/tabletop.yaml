@@ -10,6 +10,7 @@ V9: {tcp_error_m: 0.01, along_fraction: [0.5, 1.5], lateral_m: 0.03, tilt_deg: 1
 V10: {height_m: 0.1, error: {physx: 0.02, mujoco: 0.03}}
 V11: {readback_relative: 1.0e-5, hold_fraction: 0.5, hold_s: 1.0, creep: 5.0e-4, speed: 0.05, run_s: 4.0, speed_relative: 0.1}
 V12: {speed: 0.2, inertia_relative: 0.1}
+layout: {overlap_m: 0.002, gap_m: 0.02}  # V13
 X1: {tcp_m: 0.01, cube_m: 0.03}
 
 exposure: {mean: [40.0, 220.0], clipped_fraction: 0.05}

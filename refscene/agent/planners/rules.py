@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Generator
+from statistics import fmean
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -22,6 +23,7 @@ Goal = tuple[Thing, list[float], float | None]
 _SLOT_M, _PLACED_M, _SQUARE_DEG = 0.085, 0.01, 6.0
 _REACH_M, _FREE_M, _ASIDE_M = 0.76, 0.11, 0.2
 _RELAYS = [(x, y) for x in (0.45, 0.38, 0.52) for y in (0.0, 0.08, -0.08)]
+"""The places where one arm may leave a cube for the other, from the point midway between the arms' bases."""
 _SAGGED_M = 0.004
 """How far above the table a full holder is put down. It hangs askew, and would tip if pressed onto its corner."""
 _PEN_ASPECT = 2.5
@@ -74,15 +76,16 @@ class RulesPlanner(Planner):
     def _script_for(self, instruction: str) -> Script:
         colors = re.findall(rf"\b(?:{'|'.join(HUES_DEG)})\b", instruction)
         given = {name: float(value) for name, value in re.findall(r"\b([xy]) = (-?\d+(?:\.\d+)?) m", instruction)}
+        room = {axis: float(size) / 100 for size, axis in re.findall(r"(\d+(?:\.\d+)?) cm along ([xy])", instruction)}
         height = re.search(r"lift it (\d+) cm", instruction)
         if instruction.startswith("Pick up") and colors and height:
             return self._pick(colors[0], int(height[1]) / 100)
         if instruction.startswith("Stack") and len(colors) > 1:
             return self._arrange(lambda: self._stacked(colors))
         if instruction.startswith("Line up") and "x" in given:
-            return self._arrange(lambda: self._in_a_row(given["x"], 0.0, 0.0))
+            return self._arrange(lambda: self._in_a_row([given["x"], given.get("y", 0.0)], room, 0.0))
         if instruction.startswith("Put all") and len(given) == 2:
-            return self._arrange(lambda: self._in_a_row(given["x"], given["y"], None))
+            return self._arrange(lambda: self._in_a_row([given["x"], given["y"]], room, None))
         if instruction.startswith("Hold the") and colors:
             return self._pens(colors[0])
         raise ConfigError(f"The rule-based planner does not know the instruction {instruction!r}. Use a model.")
@@ -96,6 +99,15 @@ class RulesPlanner(Planner):
 
     def _distance(self, arm: str, *points: list[float]) -> float:
         return max(math.dist(self._state["arms"][arm]["base"][:2], point[:2]) for point in points)
+
+    def _from_the_middle(self, x: float, y: float) -> list[float]:
+        """Return the world's x and y of a point that is given from midway between the arms' bases."""
+        bases = [arm["base"] for arm in self._state["arms"].values()]
+        return [offset + fmean(base[axis] for base in bases) for axis, offset in enumerate((x, y))]
+
+    def _side_of(self, arm: str) -> float:
+        """Return 1 for an arm that stands towards +y of the other, and -1 for the other."""
+        return math.copysign(1, self._state["arms"][arm]["base"][1] - self._from_the_middle(0, 0)[1])
 
     def _nearest_arm(self, *points: list[float]) -> str:
         return min(self._state["arms"], key=lambda arm: self._distance(arm, *points))
@@ -119,7 +131,7 @@ class RulesPlanner(Planner):
             return result["ok"]
         name, idle = next((arm, state) for arm, state in self._state["arms"].items() if arm != call.arguments["arm"])
         (x, _, z), y = idle["position"], idle["base"][1]
-        aside = {"arm": name, "position": [x, y + math.copysign(_ASIDE_M, y), z]}
+        aside = {"arm": name, "position": [x, y + self._side_of(name) * _ASIDE_M, z]}
         yield Call("move_to", aside | {key: idle[key] for key in ("quaternion", "axis")}, "make room")
         return (yield call)["ok"]
 
@@ -165,7 +177,8 @@ class RulesPlanner(Planner):
     def _between_the_arms(self, cube: Thing) -> list[float]:
         """Choose a free place on the table from which the other arm can take the cube."""
         others = [thing["top"][:2] for thing in self._seen.values() if thing is not cube]
-        free = max(_RELAYS, key=lambda place: min([_FREE_M, *(math.dist(place, other) for other in others)]))
+        relays = [self._from_the_middle(*offset) for offset in _RELAYS]
+        free = max(relays, key=lambda place: min([_FREE_M, *(math.dist(place, other) for other in others)]))
         return [*free, self._table + self._edge(cube) / 2]
 
     def _stacked(self, colors: list[str]) -> list[Goal]:
@@ -183,16 +196,22 @@ class RulesPlanner(Planner):
         below, color = self._seen[colors[built]], colors[built + 1]
         return [(self._seen[color], [*below["top"][:2], level[color] - edges[color] / 2], below["yaw_deg"])]
 
-    def _in_a_row(self, x: float, y: float, yaw_deg: float | None) -> list[Goal]:
-        """Return the goals of the cubes that are out of the row. Each keeps its first slot, so no two paths cross."""
-        first = sorted(self._seen, key=lambda color: self._seen[color]["top"][1])
+    def _in_a_row(self, middle: list[float], room: dict[str, float], yaw_deg: float | None) -> list[Goal]:
+        """Return the goals of the cubes that are out of the row. Each keeps its first slot, so no two paths cross.
+
+        `room` is the mark's size along `x` and `y`, where the instruction gives it. The row lies along the longer.
+        """
+        along = 0 if room.get("x", 0.0) > room.get("y", math.inf) else 1
+        slot = min(_SLOT_M, max(room.values(), default=math.inf) / 2 - _PLACED_M)
+        first = sorted(self._seen, key=lambda color: self._seen[color]["top"][along])
         self._order: list[str] = getattr(self, "_order", None) or first
         goals: list[Goal] = []
         for index, color in enumerate(self._order):
             cube = self._seen[color]
-            center = [x, y + _SLOT_M * (index - (len(self._order) - 1) / 2), self._table + self._edge(cube) / 2]
+            center = [*middle, self._table + self._edge(cube) / 2]
+            center[along] += slot * (index - (len(self._order) - 1) / 2)
             askew = yaw_deg is not None and abs((cube["yaw_deg"] - yaw_deg + 45) % 90 - 45) > _SQUARE_DEG
-            if askew or math.dist(cube["top"][:2], center[:2]) > _PLACED_M * (1 if yaw_deg is not None else 2):
+            if askew or math.dist(cube["top"][:2], center[:2]) > _PLACED_M * (1 if yaw_deg is not None or room else 2):
                 goals.append((cube, center, yaw_deg or 0.0))
         return goals
 
@@ -204,14 +223,15 @@ class RulesPlanner(Planner):
             self._tried[color] += 1
             holder = self._seen.pop(color)
             holding, height = self._nearest_arm(holder["top"]), holder["top"][2] - self._table
-            side = math.copysign(1, self._state["arms"][holding]["base"][1])
+            side = self._side_of(holding)
             center, yaw_deg = (
                 [*holder["top"][:2], self._table + height / 2],
                 _nearest_heading(holder["yaw_deg"], 90, -45 * side),
             )
             grasp = {"arm": holding, "position": center, "yaw_deg": yaw_deg, "width_m": holder["width_m"]}
             grasp |= {"tilt_deg": _HOLDER_TILT_DEG, "along_m": -0.008, "above_m": height / 2 - 0.026}
-            show = {"arm": holding, "position": [0.5, 0.06 * side, center[2] + 0.05], "yaw_deg": -80 * side}
+            between = [*self._from_the_middle(0.5, 0.06 * side), center[2] + 0.05]
+            show = {"arm": holding, "position": between, "yaw_deg": -80 * side}
             if (
                 (yield Call("grasp", grasp, "take the holder"))["ok"]
                 and (yield Call("lift", {"arm": holding, "height_m": 0.06}))["ok"]

@@ -4,11 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from refscene.episodes.tasks.intervals import success_interval
 from refscene.episodes.tasks.results import EpisodeResult
 from refscene.scene.stored import Stored
-
-_Z = 1.959963984540054
-"""The standard normal quantile of a two-sided 95% interval."""
 
 
 class Summary(Stored):
@@ -37,9 +35,9 @@ class Summary(Stored):
     success_rate: float | None
     """The fraction of counted episodes that succeeded, or None if no episode counts."""
     interval: tuple[float, float] | None
-    """The 95% Wilson interval of the success rate, or None if no episode counts.
+    """The 95% interval of the success rate, or None if no episode counts.
 
-    Episodes on one scene tend to end alike, so over several scenes the interval uses an effective number of episodes.
+    Episodes on one scene tend to end alike, so over several scenes it is the scenes that count as independent trials.
     """
     mean_score: float | None
     """The mean score of the counted episodes, from 0 to 100, or None if no episode counts."""
@@ -63,7 +61,7 @@ class Summary(Stored):
             successes=successes,
             uncounted=reasons.total() - count,
             success_rate=successes / count if count else None,
-            interval=wilson(successes / count, _independent_episodes(tallies)) if count else None,
+            interval=success_interval(tallies) if count else None,
             mean_score=math.fsum(result.score for group in groups for result in group) / count if count else None,
             end_reasons=dict(reasons.most_common()),
         )
@@ -81,26 +79,3 @@ class Summary(Stored):
             f"{self.success_rate:.1%} (95% interval {low:.1%} to {high:.1%}). Mean score {self.mean_score:.1f}.\n"
             f"Ended by: {ends}.{uncounted}"
         )
-
-
-def wilson(rate: float, count: float) -> tuple[float, float]:
-    """Return the 95% Wilson score interval of a success rate that was observed over `count` trials."""
-    spread = _Z**2 / count
-    half = _Z * math.sqrt(rate * (1 - rate) / count + spread / count / 4)
-    low, high = ((rate + spread / 2 + sign * half) / (1 + spread) for sign in (-1, 1))
-    return max(0.0, round(low, 12)), min(1.0, round(high, 12))
-
-
-def _independent_episodes(tallies: list[tuple[int, int]]) -> float:
-    """Return the effective number of episodes, given each scene's numbers of successes and of episodes.
-
-    Episodes on one scene tend to end alike, so over several scenes they are worth fewer than their number.
-    """
-    scenes, count = len(tallies), sum(total for _, total in tallies)
-    rate = sum(successes for successes, _ in tallies) / count
-    if scenes == 1:
-        return count
-    if rate in (0, 1):
-        return scenes
-    variance = sum((successes - rate * total) ** 2 for successes, total in tallies) / count**2
-    return min(count, rate * (1 - rate) / variance) if variance else count

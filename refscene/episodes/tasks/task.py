@@ -1,5 +1,6 @@
 """An episode's task: how it starts, what the policy must achieve, and the judge that decides whether it has."""
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -14,6 +15,7 @@ from refscene.scene.pose import Pose
 from refscene.scene.theta import Streams
 from refscene.scene.values import Count, Duration, Frozen, NonNegative, Number, Range, tidy
 
+_TIMEOUT_S = 20.0
 _JUDGE_HZ = 20
 _MAX_SCORE_WITHOUT_SUCCESS = 99.0
 
@@ -117,12 +119,17 @@ class Task(Frozen):
     """The random differences between the episodes' starts."""
     expert: AnyPolicy | None = None
     """The config of a policy that can do the task. A benchmark runs it for the policy stereotype `expert`."""
-    timeout_s: Duration = 20.0
+    timeout_s: Duration = _TIMEOUT_S
     """An episode's default time limit, in simulated seconds."""
     action_hz: Annotated[int, Field(strict=True, ge=1)] = 20
     """The default rate of a policy's actions and of a recorder's frames, in Hz of simulation time."""
     surface: Surface | None = None
     """The top that the robots work on. The agent needs one."""
+
+
+def enough_time(expert_s: float) -> float:
+    """Return the default time limit, or a longer one for a task that takes its expert `expert_s` seconds."""
+    return max(_TIMEOUT_S, float(math.ceil(1.25 * expert_s)))
 
 
 class Judge:

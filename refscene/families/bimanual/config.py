@@ -7,6 +7,7 @@ from pydantic import Field
 from refscene.checks.arm import HomeLimits
 from refscene.checks.bodies import SlipLimits
 from refscene.checks.joints import MassLimits
+from refscene.checks.layout import LayoutLimits
 from refscene.families.family import Limits
 from refscene.render.gates import NoiseLimits
 from refscene.scene.values import Count, Duration, Frozen, NonNegative, Positive, PositiveRange, Range, Vec2
@@ -83,6 +84,7 @@ class BimanualLimits(Limits):
     B5: SlipLimits
     B6: Annotated[float, Field(strict=True, gt=0)]
     B7: Lifts
+    layout: LayoutLimits = LayoutLimits()
     noise: NoiseLimits
     landmark_px: Positive
     least_px: Count

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
+from refscene.checks.layout import parts_fit
 from refscene.checks.record import Check, at_most
 from refscene.checks.rollout import Rollout
 from refscene.checks.trial import Outcome, Trial
@@ -15,6 +16,7 @@ from refscene.families.bimanual.expert import expert
 from refscene.families.bimanual.lift import plan_lift
 from refscene.families.family import Family, Sample
 from refscene.families.rejection import Tally
+from refscene.observe.appearance_names import color_word
 from refscene.observe.public import Facts, Measure, Statement, cm, degrees, number, say
 from refscene.render import gates
 from refscene.render.gates import REST, Shot
@@ -27,7 +29,7 @@ from refscene.scene.pose import Pose
 from refscene.scene.quantities import CONTACT_FRICTION, MASS
 from refscene.scene.schema import Appearance, Body, ContactMaterial, Physics, Scene
 from refscene.scene.theta import Parameter, Prior, Streams, draw
-from refscene.scene.values import Name, Size, tidy
+from refscene.scene.values import Name, Size, Vec2, tidy
 
 _LINE_M = 0.006
 
@@ -61,7 +63,23 @@ class Bimanual(Family):
             raise ValueError("the holder has no room for four pens")
         if not self.physics.gravity:
             raise ValueError("physics.gravity must be above 0, or nothing rests on the table")
+        names = (*layout.COLORS, layout.HOLDER_COLOR)
+        for name in (name for name in names if name in self.appearances):
+            if (seen := color_word(self.appearances[name].color).split()[-1]) != name and seen in names:
+                raise ValueError(f"appearances.{name} is {seen}, but the text and the instruction would call it {name}")
+        if self._mark_size:
+            low, high = (np.add(self.marks.center, sign * np.divide(self._mark_size, 2)) for sign in (-1, 1))
+            ends = np.array([self.table.x, self.table.y])
+            if (low < ends[:, 0]).any() or (high > ends[:, 1]).any():
+                raise ValueError(
+                    "the mark reaches over the table's edge; change marks.center, or make the mark smaller"
+                )
         return self
+
+    @property
+    def _mark_size(self) -> Vec2 | None:
+        """The size of the mat or the line that the task paints on the table, if it has one."""
+        return {"center_three": self.marks.mat, "align": (_LINE_M, self.marks.line_length)}.get(self.task)
 
     @property
     def _ranges(self) -> dict[str, Drawn]:
@@ -90,7 +108,7 @@ class Bimanual(Family):
             stance.place(name, robot.spec.name, self.table.height)
             for name, stance in (("left", self.left), ("right", self.right))
         )
-        mark_size = {"center_three": self.marks.mat, "align": (_LINE_M, self.marks.line_length)}.get(self.task)
+        mark_size = self._mark_size
         scene = Scene(
             family=self.name,
             theta=theta,
@@ -111,6 +129,9 @@ class Bimanual(Family):
 
     def check(self, trial: Trial, limits: BimanualLimits) -> Outcome:
         return checks.check(trial, limits)
+
+    def check_layout(self, scene: Scene, limits: BimanualLimits) -> list[Check]:
+        return [Check.of("B8", "the parts fit together", *parts_fit(scene, limits.layout))]
 
     def task_verdict(self, trial: Trial, start: Rollout, end: Rollout, limits: BimanualLimits) -> Check:
         return Check.of("task", "the object was lifted", checks.has_risen(trial.scene, start, end, limits.B7))

@@ -14,6 +14,8 @@ TIMEOUTS_S: dict[TaskName, float] = {
     "stack": 48.0,
 }
 _OFF_THE_LINE_M, _SQUARE_DEG = 0.012, 10.0
+_ROOMY_M = 0.2
+"""A mark that is this long along y holds a loose row of three cubes, so the instruction need not give its size."""
 
 
 def goal_of(task: TaskName, sizes: dict[str, Size], marks: Marks) -> GoalConfig:
@@ -33,7 +35,7 @@ def goal_of(task: TaskName, sizes: dict[str, Size], marks: Marks) -> GoalConfig:
 
 
 def instruction(task: TaskName, colors: list[str], marks: Marks) -> Statement:
-    x, y = (Measure(value=value, unit="", decimals=2) for value in marks.center)
+    x, y = (Measure(value=value, unit="", decimals=2 if round(value, 2) == value else 3) for value in marks.center)
     match task:
         case "pen_holder":
             return say(
@@ -53,12 +55,16 @@ def instruction(task: TaskName, colors: list[str], marks: Marks) -> Statement:
                 "Stack the cubes: {a} at the bottom, then {b}, and {c} on top.", **dict(zip("abc", colors, strict=True))
             )
         case "center_three":
-            return say("Put all three cubes on the dark mat, whose centre is at x = {x} m, y = {y} m.", x=x, y=y)
+            template = "Put all three cubes on the dark mat, whose centre is at x = {x} m, y = {y} m."
+            if marks.mat[1] >= _ROOMY_M:
+                return say(template, x=x, y=y)
+            template += " It measures {a} along x and {b} along y."
+            return say(template, x=x, y=y, a=cm(marks.mat[0], 1), b=cm(marks.mat[1], 1))
         case "align":
-            return say(
-                "Line up the three cubes on the dark line at x = {x} m, within {off} of it "
-                "and square to it within {turn}.",
-                x=x,
-                off=cm(_OFF_THE_LINE_M, 1),
-                turn=degrees(_SQUARE_DEG),
-            )
+            template = "Line up the three cubes on the dark line at x = {x} m, within {off} of it and square to it "
+            template += "within {turn}."
+            slots = {"x": x, "off": cm(_OFF_THE_LINE_M, 1), "turn": degrees(_SQUARE_DEG)}
+            if marks.center[1] == 0 and marks.line_length >= _ROOMY_M:
+                return say(template, **slots)
+            template += " Its middle is at y = {y} m, and it measures {b} along y."
+            return say(template, **slots, y=y, b=cm(marks.line_length, 1))

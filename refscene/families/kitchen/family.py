@@ -5,12 +5,13 @@ from typing import Any, Self
 import numpy as np
 from pydantic import model_validator
 
+from refscene.checks.layout import parts_fit
 from refscene.checks.record import Check, in_order
 from refscene.checks.rollout import Rollout, wait
 from refscene.checks.trial import Outcome, Trial
 from refscene.episodes.policies.waypoints import WaypointsConfig
 from refscene.episodes.tasks.goals import JointGoalConfig
-from refscene.episodes.tasks.task import Task
+from refscene.episodes.tasks.task import Task, enough_time
 from refscene.families.family import Family, Sample
 from refscene.families.kitchen import cabinets, room, text, views
 from refscene.families.kitchen.config import (
@@ -214,6 +215,9 @@ class Kitchen(Family):
         pull = check_pull(trial, limits)
         return Outcome(in_order([*checks, *pull.checks]), pull.rollout, pull.tracks, pull.demo_step)
 
+    def check_layout(self, scene: Scene, limits: KitchenLimits) -> list[Check]:
+        return [Check.of("K20", "the parts fit together", *parts_fit(scene, limits.layout))]
+
     def task_verdict(self, trial: Trial, start: Rollout, end: Rollout, limits: KitchenLimits) -> Check:
         return pull_verdict(trial, end, limits)
 
@@ -224,6 +228,7 @@ class Kitchen(Family):
             instruction=f"Pull the drawer open by at least {100 * least:g} cm.",
             goals=(JointGoalConfig(name="drawer_open", joint_name="drawer_slide", at_least=least),),
             expert=WaypointsConfig(plan=plans["pull"]),
+            timeout_s=enough_time(sum(point.timing.move_s + point.timing.dwell_s for point in plans["pull"].waypoints)),
         )
 
     def matched_to(self, match: Match) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from refscene.checks.arm import HomeLimits
 from refscene.checks.joints import DynamicsLimits, InertiaLimits, MassLimits, StopLimits
+from refscene.checks.layout import LayoutLimits
 from refscene.families.family import Limits
 from refscene.render.gates import NoiseLimits
 from refscene.scene.values import Count, Duration, Fraction, Frozen, Positive
@@ -101,6 +102,7 @@ class KitchenLimits(Limits):
     K17: Repeats
     K18: InertiaLimits
     K19: GripSlips
+    layout: LayoutLimits = LayoutLimits()
     noise: NoiseLimits
     landmarks: Landmarks
     visibility: Visibility

@@ -74,14 +74,28 @@ def gate_cube(
             raise Refusal(gate)
 
 
-def cube_priors(material: Material, edge: float, ranges: CubeRanges, gates: Gates) -> dict[str, Prior]:
-    """Return the priors, by quantity, of a cube of known material and size that has passed its gates."""
-    lightest, heaviest = np.clip(np.multiply(material.density, edge**3), *gates.mass)
-    frictions = np.linspace(*material.friction, 2001)
-    passing = frictions[np.abs(frictions / _TIPPING_FRICTION - 1) >= gates.topple_margin]
-    low, median, high = (significant(v, 4) for v in np.quantile(passing if passing.size else frictions, [0, 0.5, 1]))
+def cube_priors(material: Material, edge: float, rounding: float, ranges: CubeRanges, gates: Gates) -> dict[str, Prior]:
+    """Return the priors, by quantity, of a cube of known material that has passed its gates.
+
+    `edge` is the edge that the text states. The true edge may differ from it by `rounding`.
+    """
+    edges = np.clip([edge - rounding, edge + rounding], *ranges.edge)
+    lightest, heaviest = (significant(mass) for mass in np.clip(material.density * edges**3, *gates.mass))
+    median = Prior.uniform(*np.clip(np.multiply(material.density, edge**3), *gates.mass)).median
     return {
-        "mass": Prior.uniform(lightest, heaviest),
-        "contact_friction": Prior(low=low, median=median, high=high),
+        "mass": Prior(low=lightest, median=min(max(median, lightest), heaviest), high=heaviest),
+        "contact_friction": _friction_prior(material, gates),
         "restitution": Prior.uniform(*restitution_range(material, ranges)),
     }
+
+
+def _friction_prior(material: Material, gates: Gates) -> Prior:
+    """Return the prior of a material's friction, without the band round the tipping friction that is refused."""
+    (low, high), frictions = material.friction, np.linspace(*material.friction, 2001)
+    passing = frictions[np.abs(frictions / _TIPPING_FRICTION - 1) >= gates.topple_margin]
+    if not passing.size:
+        return Prior.uniform(low, high)
+    below, above = (_TIPPING_FRICTION * (1 + sign * gates.topple_margin) for sign in (-1, 1))
+    low, high = above if below < low < above else low, below if below < high < above else high
+    median = min(max(significant(np.median(passing), 4), low), high)
+    return Prior(low=significant(low), median=significant(median), high=significant(high))

@@ -9,7 +9,7 @@ from refscene.episodes.simulation.actions import BenchmarkAction, RobotAction
 from refscene.episodes.simulation.observer_configs import ObjectObserverConfig, ObserverConfig, RobotObserverConfig
 from refscene.episodes.stereotype import register_config, register_model
 from refscene.episodes.tasks.goals import PoseGoalConfig, PoseParams
-from refscene.episodes.tasks.task import Task, Variation
+from refscene.episodes.tasks.task import Task, Variation, enough_time
 from refscene.families.tabletop.config import Push
 from refscene.families.tabletop.push import heading, pushing_axes
 from refscene.observe.appearance_names import color_word
@@ -21,6 +21,8 @@ from refscene.scene.values import Array, Vec3, significant, tidy
 _TOLERANCE_M = 0.02
 _DESCENT = Timing(move_s=1.0, dwell_s=0.4)
 _SPEED_M_S, _ARRIVED_M, _SLOWING_S = 0.04, 0.003, 0.6
+_OTHER_S = 4.0
+"""The time that the expert takes to come down behind the cube, and to slow down at the goal."""
 _AIM_PAST_M = 0.01
 """How far past the goal the expert aims. Aiming at the goal itself would swing the hand about as the cube nears it."""
 _STEEPEST = 0.3
@@ -51,12 +53,22 @@ def push_task(scene: Scene, name: str, label: str, plan: Plan, push: Push) -> Ta
     )
     return Task(
         name="push",
-        instruction=f"Push the {color_word(scene.appearances[name].color)} cube {100 * distance:g} cm "
+        instruction=f"Push {_pointed_out(scene, name)} {100 * distance:g} cm "
         f"across the table, in the direction {push.direction_deg:g}° from +x towards +y.",
         goals=(goal,),
         variation=Variation(objects_m=0.01, objects_yaw_deg=5.0),
         expert=expert,
+        timeout_s=enough_time(approach.timing.move_s + approach.timing.dwell_s + push.length / _SPEED_M_S + _OTHER_S),
     )
+
+
+def _pointed_out(scene: Scene, name: str) -> str:
+    """Name a cube by its colour, and by its place too if another cube has that colour in any shade."""
+    colors = {other: color_word(scene.appearances[other].color) for other in scene.facts["objects"]}
+    if sum(color.split()[-1] == colors[name].split()[-1] for color in colors.values()) == 1:
+        return f"the {colors[name]} cube"
+    x, y, _ = scene.body(name).pose.position
+    return f"the {colors[name]} cube that is nearest to x = {x:z.2f} m, y = {y:z.2f} m by"
 
 
 @register_config("push_expert")

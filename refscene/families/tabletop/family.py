@@ -7,7 +7,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from refscene.checks.record import Check
+from refscene.checks.layout import gap_under, parts_fit
+from refscene.checks.record import Check, at_most
 from refscene.checks.rollout import Rollout
 from refscene.checks.trial import Outcome, Trial
 from refscene.episodes.tasks.task import Task
@@ -31,6 +32,9 @@ from refscene.scene.quantities import CONTACT_FRICTION, JOINT_DAMPING, JOINT_FRI
 from refscene.scene.schema import Appearance, ContactMaterial, Joint, Physics, RobotPlacement, Scene
 from refscene.scene.theta import Parameter, Prior, Streams, draw
 from refscene.scene.values import Name, Size, significant
+
+_EDGE_ROUNDING_M = 0.0005
+"""How far a cube's edge can be from the one that the text states, which is rounded to a millimetre."""
 
 
 class Tabletop(Family):
@@ -202,6 +206,10 @@ class Tabletop(Family):
     def check(self, trial: Trial, limits: TabletopLimits) -> Outcome:
         return checks.check(trial, self.push, limits)
 
+    def check_layout(self, scene: Scene, limits: TabletopLimits) -> list[Check]:
+        hangs = at_most("drawer_gap_m", gap_under(scene, "drawer", "table/top"), limits.layout.gap_m)
+        return [Check.of("V13", "the parts fit together", *parts_fit(scene, limits.layout), hangs)]
+
     def task_verdict(self, trial: Trial, start: Rollout, end: Rollout, limits: TabletopLimits) -> Check:
         moved = checks.along_the_push(trial.scene, start, end, self.push, limits.V9)
         return Check.of("task", "the cube was pushed as planned", moved)
@@ -238,8 +246,7 @@ class Tabletop(Family):
         for label, facts in objects.items():
             if facts["material"] not in by_public_name:
                 raise ConfigError(unknown("material", str(facts["material"]), by_public_name))
-            found = cube_priors(
-                by_public_name[str(facts["material"])], float(facts["edge_cm"]) / 100, self.cube, self.gates
-            )
+            material, edge = by_public_name[str(facts["material"])], float(facts["edge_cm"]) / 100
+            found = cube_priors(material, edge, _EDGE_ROUNDING_M, self.cube, self.gates)
             priors |= {f"{label}.{quantity}": prior for quantity, prior in found.items()}
         return priors

@@ -3,6 +3,7 @@
 from refscene.checks.arm import HomeLimits
 from refscene.checks.bodies import SlipLimits
 from refscene.checks.joints import DynamicsLimits, InertiaLimits, MassLimits
+from refscene.checks.layout import LayoutLimits
 from refscene.families.family import Limits
 from refscene.render.gates import NoiseLimits
 from refscene.scene.values import Count, Duration, Frozen, Name, Positive, Range
@@ -69,6 +70,7 @@ class TabletopLimits(Limits):
     V10: Bounces
     V11: DynamicsLimits
     V12: InertiaLimits
+    layout: LayoutLimits = LayoutLimits()
     noise: NoiseLimits
     landmarks: Landmarks
     visibility: Visibility

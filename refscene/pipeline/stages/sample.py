@@ -42,6 +42,7 @@ def sample(job: Job) -> None:
     labelled.groups(family.partial)  # a table or a probe that does not fit the scene is refused before any rendering
     for _, probes in family.probes:
         labelled.probes(probes)
+    labelled.require_within(family.priors(family.objects_told(scene.without_physics())))
     write_text(job.out / paths.SCENE, stable_json(scene) + "\n")
     GroundTruth(
         scene_id=config.scene_id,

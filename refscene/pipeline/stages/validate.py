@@ -19,6 +19,7 @@ from refscene.storage.hashing import hash_tree
 def validate(job: Job) -> None:
     config, run = job.config, job.run
     scene, plans, outcomes = run.scene, run.ground_truth.plans, {}
+    layout = config.family.check_layout(scene, config.limits)
     for name in config.engines:
         job.say(f"checking on {name}")
         trial = Trial(open_engine(name, config.isaac.python), run.usd, scene, config.robot, plans)
@@ -32,10 +33,11 @@ def validate(job: Job) -> None:
     groups = {name: outcome.checks for name, outcome in outcomes.items()}
     agreement = [engines_agree(outcomes, config.limits.X1)]
     record = ValidationRecord(
-        passed=all_pass(groups | {"engines": agreement}),
+        passed=all_pass(groups | {"engines": agreement, "layout": layout}),
         inputs=hash_tree(run.folder, paths.USD_FILES),
         engines={name: Checks(checks=checks) for name, checks in groups.items()},
         agreement=Checks(checks=agreement),
+        layout=Checks(checks=layout) if layout else None,
     )
     record.write(job.out / paths.VALIDATION)
     require(record.groups)
