@@ -44,7 +44,7 @@ extension:
   first_episode: 0
   variation: {arm_rad: null, objects_m: null, objects_yaw_deg: null, stream: null}  # of each start; null is the family's
   idle_s: 2.0  # the length of an episode that no extension leads
-  resume: false  # in a sweep, keep the episodes that the same command has finished
+  resume: false  # keep each episode that the same command has finished, and play only the rest
   split: null  # development, selection, test or smoke. Only the first may shape a harness or a training set
   wrist_camera: {eye: [0.06, 0.0, 0.035], forward: [-0.4, 0.0, 1.0], fovy_deg: 70.0, width: 320, height: 240}  # in the hand's frame
   cameras: {}  # more fixed cameras, by name

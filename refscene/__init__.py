@@ -25,6 +25,7 @@ from refscene.errors import (
     SweepError,
     UnavailableError,
 )
+from refscene.extras import require_posix
 
 if TYPE_CHECKING:
     from refscene.config.compose import load_config
@@ -104,5 +105,6 @@ def __getattr__(name: str) -> Any:
     """Import a public name's module on first use, so that the command line starts quickly."""
     for home, names in _HOMES.items():
         if name in names:
+            require_posix()
             return getattr(import_module(f"refscene.{home}"), name)
     raise AttributeError(f"module 'refscene' has no attribute '{name}'")

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
+_LONGEST_MESSAGE, _LONGEST_NAME = 2000, 80
+
 
 class RefsceneError(Exception):
     """The base class of every error that refscene raises on purpose.
@@ -28,7 +30,14 @@ class RefsceneError(Exception):
     """The folder of the run that the error stopped, or None if no stage had begun."""
 
 
-class ConfigError(RefsceneError):
+class _QuotesInput(RefsceneError):
+    """An error whose message may quote what a user wrote, and is therefore cut to a length that can be read."""
+
+    def __str__(self) -> str:
+        return shortened(super().__str__(), _LONGEST_MESSAGE)
+
+
+class ConfigError(_QuotesInput):
     """Raised when the config, or a file that it names, cannot be used: an unknown key or a bad value, for instance."""
 
 
@@ -58,7 +67,7 @@ class SetError(RefsceneError):
     """Raised when a set of runs or recordings cannot be opened, frozen, exported or compared as was asked."""
 
 
-class InputError(RefsceneError):
+class InputError(_QuotesInput):
     """Raised when a file that a person or another program wrote cannot be used, such as a photograph or an asset."""
 
 
@@ -110,8 +119,13 @@ class SweepError(RefsceneError):
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """Write the message for a wrong name, which lists the right ones."""
-    names = sorted(known)
+    names, name = sorted(known), shortened(name, _LONGEST_NAME)
     return f"There is no {kind} '{name}'.{did_you_mean(name, names)} Choose from: {', '.join(names)}."
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut the middle out of a text that has more than `most` characters."""
+    return text if len(text) <= most else f"{text[: most // 2 - 2]} … {text[-(most // 2 - 1) :]}"
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -1,10 +1,20 @@
-"""Check for the optional libraries that only an extra installs."""
+"""Check for what refscene needs of a machine: its operating system, and the libraries that only an extra installs."""
 
+import platform
 from importlib.util import find_spec
 
 from refscene.errors import UnavailableError
 
-MODULES = {"view": ("viser",), "episodes": ("av", "flask", "gymnasium", "h5py", "pyarrow", "urllib3", "websockets")}
+MODULES = {
+    "view": ("viser",),
+    "episodes": ("av", "flask", "gymnasium", "h5py", "pyarrow", "urllib3", "waitress", "websockets"),
+}
+
+
+def require_posix() -> None:
+    """Raise `UnavailableError` on Windows, where the package installs, but its locks and workers cannot work."""
+    if platform.system() == "Windows":
+        raise UnavailableError("refscene does not run on Windows itself. Install it under WSL 2, or on Linux.")
 
 
 def mend(extra: str) -> str:

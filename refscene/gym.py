@@ -1,6 +1,7 @@
 """A Gymnasium environment for each family: `gymnasium.make("refscene.gym:refscene/FAMILY-v0")`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,14 @@ import numpy as np
 from gymnasium import spaces
 
 from refscene.config.compose import CONF, load_config
+from refscene.config.parsing import parse
+from refscene.config.run_config import RunConfig
+from refscene.episodes.config import ExtensionConfig
 from refscene.episodes.simulation.beat import Beat
-from refscene.episodes.simulator import Simulator
-from refscene.errors import ActionError, ConfigError, InfrastructureError
-from refscene.pipeline.episode_scenes import prepare_scene, run_for
+from refscene.episodes.simulator import EpisodeScene, Simulator
+from refscene.episodes.tasks.task import Task
+from refscene.errors import ActionError, ConfigError, InfrastructureError, RunError
+from refscene.pipeline.episode_scenes import find_runs, prepare_scene, run_for
 from refscene.pipeline.stage import Progress
 from refscene.scene.values import Array
 
@@ -50,6 +55,8 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         action_frequency: The rate of actions, in Hz of simulation time. By default it is the task's.
         timeout_s: The simulated seconds after which an episode is truncated. By default it is the task's.
         render_mode: "rgb_array" to have `render` return images, or None.
+        recorded: The scene and the task of a recorded episode, as the `env_args` of a robomimic export give them. The
+            scene's run must be under the export's output root, or under the one in `overrides`.
 
     Attributes:
         instruction (str): The task in words, for a policy that takes language.
@@ -82,11 +89,15 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         action_frequency: float | None = None,
         timeout_s: float | None = None,
         render_mode: str | None = None,
+        recorded: Mapping[str, Any] | None = None,
     ) -> None:
         if not (all(value is None or value > 0 for value in (action_frequency, timeout_s)) and 32 <= width <= 4096):
             raise ConfigError("action_frequency and timeout_s must be above 0, and width from 32 to 4096.")
         config = load_config(f"family={family}", "engine=mujoco", *overrides, "until=validate", config_dir=config_dir)
-        prepared = prepare_scene(config, run_for(config, None, Progress()), Progress())
+        if recorded:
+            config, prepared = _as_recorded(config, recorded)
+        else:
+            prepared = prepare_scene(config, run_for(config, None, Progress()), Progress())
         self._sim = sim = Simulator(prepared, config.extension.model_copy(update={"extension_cfg_dict": {}}))
         world, self.instruction, self.render_mode = sim.world, sim.task.instruction, render_mode
         if not (world.robots and sim.task.goals):
@@ -94,7 +105,8 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         action_frequency, timeout_s = action_frequency or sim.task.action_hz, timeout_s or sim.task.timeout_s
         self.metadata = self.metadata | {"render_fps": action_frequency}
         self._beat, self._timeout_s = Beat("action_frequency", action_frequency, world.steps_per_second), timeout_s
-        self._sensors = {name: sim.sensors.get(name).resized(width, None) for name in cameras}
+        sizes = recorded["image_sizes"] if recorded else {}
+        self._sensors = {name: sim.sensors.get(name).resized(*sizes.get(name, (width, None))) for name in cameras}
         self._objects = [name for name, body in world.objects.items() if body.mass and observe_objects]
         self._running = False
         sim.begin(0)  # so that there is an observation to take the shapes from
@@ -192,5 +204,22 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         self._sim.close()
 
 
+def _as_recorded(config: RunConfig, recorded: Mapping[str, Any]) -> tuple[RunConfig, EpisodeScene]:
+    """Find a recorded episode's scene. Return it with the recorded task, and a config with the recorded cameras."""
+    scene_id, places = recorded["scene_id"], [config.output_root, *map(Path, filter(None, [recorded["output_root"]]))]
+    if not (run := find_runs([scene_id], places).get(scene_id)):
+        raise RunError(
+            f"The dataset was recorded on {scene_id}, and no run under {' or '.join(map(str, places))} is that scene. "
+            'Make it again, or add overrides=["output_root=FOLDER"].'
+        )
+    own = {name: recorded[name] for name in ("engine", "wrist_camera", "cameras")}
+    config = replace(config, extension=parse(ExtensionConfig, own, "recorded"))
+    prepared = prepare_scene(config, run, Progress())
+    task = Task.model_validate(recorded["task"])
+    changes = {name: getattr(task, name) for name in recorded["task"]}
+    return config, replace(prepared, task=prepared.task.model_copy(update=changes))
+
+
+gymnasium.register("refscene/recorded-v0", f"{__name__}:SceneEnv")
 for _path in sorted((CONF / "family").glob("*.yaml")):
     gymnasium.register(f"refscene/{_path.stem}-v0", f"{__name__}:SceneEnv", kwargs={"family": _path.stem})

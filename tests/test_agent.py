@@ -191,7 +191,7 @@ def test_a_delegation_plays_ten_of_fifty_and_at_most_a_hundred(asking):
         ]
         result, log = play(asking(replies, "harness=mixed", address))
     assert log[0]["event"] == "malformed" and (log[1]["ok"], log[1]["actions"]) == (True, 100)
-    assert len(requests) == 10 == result.usage["remote_requests"] and requests[0]["prompt"] == "turn"
+    assert len(requests[1:]) == 10 == result.usage["remote_requests"] and requests[1]["prompt"] == "turn"
     assert requests[-1]["observation/history"].shape == (5, 224, 224, 3)
     assert requests[-1]["observation/state"][0] > 0.1
 
@@ -221,10 +221,25 @@ def test_the_policy_alone_is_held_to_the_safety_layer(two_arms):
     assert requests[0]["prompt"].startswith("Stack the cubes") and sim.report.usage["calls"] == 0
 
 
+def test_a_remote_policy_gets_its_own_keys_and_sense_of_the_gripper_and_a_misfit_gives_no_rate(two_arms):
+    def closing(request):
+        return np.tile(request["state"] + np.eye(16)[7], (50, 1)) if "state" in request else "KeyError: 'state'"
+
+    keys = ("images={top:head}", "state_key=state", "history_key=past", "gripper_at_one=closed")
+    with policy_server(closing) as (address, requests):
+        short = ("harness=policy", f"{BENCHMARK}.timeout_per_episode=1", address, *SMALL_PICTURES)
+        with pytest.raises(refscene.ConfigError, match="KeyError: 'state'"):
+            play(two_arms("stack", *short))
+        play(two_arms("stack", *short, *(f"harness.remote.{key}" for key in keys)))
+    first, last = requests[1], requests[-1]
+    assert first.keys() == {"top", "state", "past", "prompt"} and not first["top"][0].any() and first["top"][112].all()
+    assert (first["state"][7], last["state"][7] > 0.5, last["state"][15]) == pytest.approx((0, True, 0), abs=0.01)
+
+
 @pytest.mark.parametrize("reply", [None, "Out of memory, with Api-Key sk-secret-123"])
 def test_a_lost_or_crashed_policy_server_is_infrastructure(asking, monkeypatch, reply):
     monkeypatch.setenv("A_KEY", "sk-secret-123\n")
-    with policy_server(lambda request: reply) as (address, _):
+    with policy_server(lambda request: reply if request["prompt"] == "go" else np.zeros((50, 16))) as (address, _):
         mixed = ("harness=mixed", address, "harness.remote.api_key_env=A_KEY")
         result, _ = play(asking([call("delegate", instruction="go"), call("done")], *mixed))
     assert (result.end_reason, result.usage["remote_requests"]) == (

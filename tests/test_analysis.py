@@ -2,13 +2,18 @@
 
 import json
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import h5py
 import numpy as np
 import pytest
-from helpers import BENCHMARK, BLIND, PROJECT, RECORD
+from helpers import BENCHMARK, BLIND, PROJECT, RECORD, TRYING
 
 import refscene
+from refscene.episodes import load_recording
+from refscene.episodes.recordings.demonstrations import Demonstration
 from refscene.storage.hashing import hash_file
 from refscene.taskgraph import analyze, summarise
 from refscene.taskgraph.packet import write_packet
@@ -134,16 +139,56 @@ def test_a_packet_shows_the_recovery_or_says_why_not(filmed, recorded, tmp_path)
     assert (len(packet.moments), len(packet.files), packet.fallback) == (6, 18, None)
     assert not packet.summary.eligible_for_improvement
     even = write_packet(analyze(recorded.folder).episodes[0], tmp_path / "b")
-    assert even.fallback == "No fault was found, so frames are evenly spaced. Only 2 cameras were recorded in colour."
+    assert (
+        even.fallback
+        == "No fault was found, so frames are evenly spaced. The recording has colour from only 2 cameras."
+    )
     assert len(even.files) == 12
 
 
-def test_a_click_moves_the_video(filmed, verb, page, tmp_path):
+def test_actions_count_as_a_datasets_rows_with_two_arms_too(corrected):
+    (found,) = analyze(corrected / "episode_000003").episodes
+    rows = len(Demonstration(load_recording(found.folder)))
+    assert found.result.actions == 2 * found.segments[-1].actions[1] and rows - found.segments[-1].actions[1] in (0, 1)
+
+
+def test_standing_still_is_a_fault_and_a_failure_with_no_fault_is_listed(pushing, verb, tmp_path):
+    idle = (
+        "extension=record",
+        *BLIND,
+        *TRYING,
+        f"{BENCHMARK}.in_process=true",
+        f"{RECORD}.backend_root_path='{tmp_path}'",
+    )
+    for seconds in (14, 2):
+        refscene.run_episodes(
+            pushing(*idle, f"{BENCHMARK}.required_observer_names=[robot]", f"{BENCHMARK}.timeout_per_episode={seconds}")
+        )
+    analysis = analyze(tmp_path)
+    long, short = analysis.episodes
+    assert (long.label, [fault.kind for fault in long.faults]) == ("needs_review", ["no_progress"])
+    assert long.segments[long.faults[0].at].time_s[0] == pytest.approx(12.05)
+    assert (short.label, analysis.unexplained) == ("no_failure_observed", [short])
+    output = verb("analyze", tmp_path, "--to", tmp_path / "out")[1]
+    assert "No fault explains 1 failed episode:" in output and "timeout after 2 s, in the phase approach" in output
+
+
+@pytest.fixture
+def served(tmp_path):
+    """The address of `tmp_path` on the server of `python -m http.server`, which sends no byte ranges."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("over_http", [False, True])
+def test_a_click_moves_the_video(filmed, verb, page, tmp_path, served, over_http):
     folder = shutil.copytree(filmed, tmp_path / "<b>a take #1?")
     assert verb("analyze", folder, "--to", tmp_path / "out")[0] == 0
     (found,), errors = analyze(folder).episodes, []
     page.on("pageerror", errors.append)
-    page.goto((tmp_path / "out/analysis.html").as_uri())
+    page.goto(f"{served if over_http else tmp_path.as_uri()}/out/analysis.html")
     page.wait_for_function("document.querySelector('video').readyState >= 2")
     assert page.inner_text("#name").startswith("<b>a take #1?/episode_000000")
     fault = found.faults[0]
@@ -158,13 +203,20 @@ def test_a_click_moves_the_video(filmed, verb, page, tmp_path):
             found.segments[segment].time_s[0], abs=0.2
         )
     assert not errors
+    page.locator("#episodes tbody tr").click()
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.tagName") == "VIDEO"
+    last = page.locator("#timeline rect.hit", has_text="success")
+    assert float(last.get_attribute("x")) + float(last.get_attribute("width")) <= 1100
 
 
-def test_only_development_successes_are_selected_for_training(corrected, filmed, inject, verb, tmp_path):
+def test_only_successes_that_are_not_reserved_are_selected_for_training(corrected, filmed, inject, verb, tmp_path):
     export = ("--format", "robomimic", "--select", 2, "--to")
-    assert verb("dataset", corrected, filmed, *export, tmp_path / "a")[0] == 0
+    assert verb("dataset", corrected, *export, tmp_path / "a")[0] == 0
     episodes = json.loads((tmp_path / "a/refscene.json").read_text())["episodes"]
     assert len(episodes) == 2 and all(own["success"] and own["episode"] < 3 for own in episodes)
-    assert "None is eligible" in verb("dataset", filmed, *export, tmp_path / "b")[1]
+    assert "Exported 1 episode" in verb("dataset", filmed, *export, tmp_path / "unassigned")[1]
+    failed = inject("instructed_pick", "none", f"{BENCHMARK}.timeout_per_episode=1")
+    assert "None is eligible" in verb("dataset", failed, *export, tmp_path / "b")[1]
     reserved = inject("instructed_pick", "none", "extension.split=test")
     assert "recorded for the test split" in verb("dataset", reserved, "--format", "lerobot", "--to", tmp_path / "c")[1]

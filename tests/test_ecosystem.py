@@ -1,5 +1,6 @@
 """Gymnasium's own checker, and the openpi client against a server on the loopback address."""
 
+import json
 import threading
 import time
 from contextlib import closing, contextmanager
@@ -10,7 +11,7 @@ import msgpack
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import BENCHMARK, RECORD, free_port, needs_physx
+from helpers import BENCHMARK, RECORD, WRIST_ONLY, free_port, needs_physx
 from websockets.sync.server import serve
 
 import refscene
@@ -50,6 +51,29 @@ def test_a_robomimic_exports_actions_solve_the_environment(root, pushing, verb, 
         assert (reward, terminated, truncated, info["is_success"]) == (1, True, False, True)
         with pytest.raises(gymnasium.error.ResetNeeded):
             env.step(action)
+
+
+def test_a_robomimic_exports_env_args_open_the_scene_and_the_task_that_were_recorded(pushing, verb, tmp_path):
+    goal = f"{BENCHMARK}.goals=[{{stereotype:joint,joint_name:drawer_slide,at_most:0.1,description:Wait.}}]"
+    own = (f"{BENCHMARK}.in_process=true", "extension.wrist_camera.fovy_deg=40", "extension.variation.arm_rad=0.2")
+    (recording,) = find_recordings(
+        refscene.run_episodes(pushing("extension=record", *WRIST_ONLY, *own, goal)).recording_folders[0]
+    )
+    verb("dataset", recording.folder, "--format", "robomimic", "--to", tmp_path / "set")
+    with h5py.File(tmp_path / "set/demos.hdf5") as file:
+        text, first = (
+            file["data"].attrs["env_args"],
+            {name: table[0] for name, table in file["data/demo_0/obs"].items()},
+        )
+    arguments = json.loads(text)
+    with closing(gymnasium.make(arguments["env_name"], **arguments["env_kwargs"])) as env:
+        observation, _ = env.reset(options={"episode": 0})
+        assert (env.unwrapped.instruction, "seed" in text) == ("Wait.", False)
+        assert observation["state"] == pytest.approx(first["state"], abs=1e-6)
+        assert np.abs(observation["wrist_cam_image"].astype(int) - first["wrist_cam_image"]).mean() < 2
+    arguments["env_kwargs"]["recorded"]["output_root"] = str(tmp_path)
+    with pytest.raises(refscene.RunError, match="no run under"):
+        gymnasium.make(arguments["env_name"], **arguments["env_kwargs"], overrides=[f"output_root='{tmp_path}'"])
 
 
 @needs_physx
@@ -110,6 +134,7 @@ def test_the_client_sends_what_is_configured_and_plays_part_of_each_chunk(pushin
 
 def test_a_servers_faults_are_told_from_its_models(pushing):
     answers = {
+        lambda _: time.sleep(1.5) or msgpack.packb({"actions": array(np.zeros((10, 8)))}): "timeout",  # it warms up
         lambda _: "Traceback: out of range": "policy_error",
         lambda _: b"\xc1": "invalid_action",
         lambda _: msgpack.packb({"action": 1}): "invalid_action",
@@ -124,6 +149,32 @@ def test_a_servers_faults_are_told_from_its_models(pushing):
     assert [result.end_reason for result in take.results] == list(answers.values())
     (result,) = client(pushing, free_port()).results
     assert (result.end_reason, "cannot be reached" in result.detail) == ("infrastructure", True)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("KeyError: 'observation/image'", r"observation/wrist_image \[32, 48, 3\].*KeyError: 'observation/image'"),
+        (msgpack.packb({"actions": array(np.zeros((5, 7)))}), r"shape \(5, 7\)"),
+    ],
+    ids=["keys", "shape"],
+)
+def test_a_config_that_does_not_fit_the_server_gives_no_rate(pushing, reply, expected):
+    with policy_server([lambda _: reply], []) as port, pytest.raises(refscene.ConfigError, match=expected):
+        client(pushing, port, f"{BENCHMARK}.episode_num=3")
+
+
+@pytest.mark.parametrize(("fit", "black_rows"), [("pad", 12), ("crop", 0)])
+def test_images_are_padded_and_a_loopback_server_is_reached_past_the_proxy(pushing, monkeypatch, fit, black_rows):
+    for name in ("ws_proxy", "https_proxy", "http_proxy"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    requests = []
+    with policy_server([lambda _: msgpack.packb({"actions": array(np.zeros((10, 8)))})], requests) as port:
+        client(pushing, port, image_size="[48,48]", image_fit=fit)
+    image = np.frombuffer(requests[0][1]["observation/wrist_image"][b"data"], np.uint8).reshape(48, 48, 3)
+    assert (~image.any(axis=(1, 2))).sum() == black_rows
 
 
 def test_an_array_of_objects_is_never_built():

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ import refscene
 from refscene.episodes import EpisodeResult, RobotAction, Summary, find_recordings, load_episodes
 from refscene.episodes.simulation.beat import Beat
 from refscene.episodes.simulation.world import Start
+from refscene.episodes.tasks.intervals import success_interval
 from refscene.errors import ActionError
 
 ONE = ("extension=benchmark", f"{BENCHMARK}.episode_num=1", f"{BENCHMARK}.in_process=true")
@@ -370,5 +372,27 @@ def test_the_interval_is_wilsons(successes):
 
 
 def test_episodes_that_only_repeat_their_scene_do_not_narrow_the_interval():
-    once = Summary.of([results(success) for success in (True, True, False)])
-    assert Summary.of([results(*[success] * 50) for success in (True, True, False)]).interval == once.interval
+    exact = binomtest(2, 3).proportion_ci(method="exact")
+    for repeats in (2, 50):
+        repeated = Summary.of([results(*[success] * repeats) for success in (True, True, False)])
+        assert repeated.interval == pytest.approx(tuple(exact), abs=1e-6)
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(1, 10)), min_size=2, max_size=12))
+def test_one_more_success_never_lowers_the_interval(draws):
+    (won, total), *others = tallies = [(min(won, total - 1), total) for won, total in draws]
+    before, after = success_interval(tallies), success_interval([(won + 1, total), *others])
+    assert before[0] <= after[0] and before[1] <= after[1]
+    assert before[0] <= sum(won for won, _ in tallies) / sum(total for _, total in tallies) <= before[1]
+
+
+def test_99_of_100_on_ten_scenes_claims_less_than_100_of_100():
+    assert success_interval([(10, 10)] * 10) == pytest.approx((0.025**0.1, 1), abs=1e-6)
+    assert success_interval([(10, 10)] * 9 + [(9, 10)])[0] < 0.025**0.1
+
+
+def test_the_interval_covers_a_rate_that_a_few_hopeless_scenes_lower():
+    random, interval = np.random.default_rng(0), cache(success_interval)
+    rates = np.where(random.random((1000, 10)) < 0.15, 0.0, 0.98)
+    found = np.array([interval(tuple((int(won), 10) for won in sorted(row))) for row in random.binomial(10, rates)])
+    assert np.mean((found[:, 0] <= 0.85 * 0.98) & (found[:, 1] >= 0.85 * 0.98)) >= 0.95

@@ -1,5 +1,6 @@
 """The way to Isaac Sim. Only the tests that are marked `isaac` run Isaac itself."""
 
+import json
 import os
 import sys
 import venv
@@ -93,6 +94,23 @@ def test_without_isaac_it_says_what_to_install(load, tmp_path, choice):
             load(choice, f"isaac.python={python}")
     assert load("isaac.python=elsewhere").sha256 == load().sha256
     assert f"isaacsim[all,extscache]=={link.VERSION}" in (PROJECT / "pyproject.toml").read_text()
+
+
+def test_the_containers_python_is_known_by_its_version_file(tmp_path):
+    (tmp_path / "python.sh").write_text(f'#!/bin/sh\nISAAC_PATH={tmp_path} exec {sys.executable} "$@"\n')
+    (tmp_path / "python.sh").chmod(0o755)
+    (tmp_path / "VERSION").write_text("5.1.0-rc.19+release.26219.9c81211b.gl")
+    with pytest.raises(refscene.UnavailableError, match=r"has Isaac Sim 5\.1\.0"):
+        link.find_python(str(tmp_path / "python.sh"))
+    (tmp_path / "VERSION").write_text("6.2.0-rc.14+release.52805.02189a84.gl")
+    assert link.find_python(str(tmp_path / "python.sh")) == str(tmp_path / "python.sh")
+
+
+def test_kit_is_kept_to_what_slurm_allotted(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    settings = json.loads(link.worker_command("python", "rtx")[-1])
+    assert (settings["limit_cpu_threads"], settings["active_cuda_gpus"], settings["multi_gpu"]) == (1, [0], False)
 
 
 def test_poses_and_contact_reports_go_into_the_session_layer(copied):

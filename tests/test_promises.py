@@ -316,7 +316,7 @@ def test_an_experiment_opens_and_its_selected_harness_still_plays(stored, passes
     results = sorted(folder.glob("results/test/*"))
     assert sorted(load_side(path).summary.successes for path in results) == [0, 1]
     assert "exact p" in passes("pair", *results)
-    assert "1 of 1 runs passed" in passes("report", next(Path("improved/sweeps").glob("*/played")).parent)
+    assert "1 of 1 run passed" in passes("report", next(Path("improved/sweeps").glob("*/played")).parent)
     passes("analyze", folder / "recordings", "--to", "analysis")
     config = two_arms("instructed_pick", "harness=stored", f"harness.file='{folder / 'selected.json'}'")
     (result,) = refscene.run_episodes(config).results

@@ -1,6 +1,7 @@
 """Recordings, their replays, and the datasets made of them."""
 
 import errno
+import fcntl
 import json
 import shutil
 import threading
@@ -202,6 +203,10 @@ def test_a_replay_refuses_another_scene_and_a_damaged_file(own, replay, publishe
 
 
 def test_a_lerobot_export_pairs_each_frame_with_the_command_that_followed(verb, recorded, own, tmp_path):
+    elsewhere = json.loads((own / "episode.json").read_text()) | {
+        "scene_id": "tabletop-0"
+    }  # so that it is no duplicate
+    (own / "episode.json").write_text(json.dumps(elsewhere))
     status, output = verb("dataset", recorded.folder.parent, own, "--format", "lerobot", "--to", tmp_path / "set")
     assert (status, "Exported 2 episodes (2 success)" in output, "fell between frames" in output) == (0, True, True)
     info, count = json.loads((tmp_path / "set/meta/info.json").read_text()), len(recorded.tables["frames/step"])
@@ -213,6 +218,65 @@ def test_a_lerobot_export_pairs_each_frame_with_the_command_that_followed(verb, 
     assert stats["std"] == pytest.approx(np.std(table["action"], axis=0))
     video = info["video_path"].format(video_key="observation.images.wrist_cam", chunk_index=0, file_index=1)
     assert [time for time, _ in frames_of(tmp_path / "set" / video)] == pytest.approx(table["timestamp"], abs=1e-4)
+    second = parquet.read_table(tmp_path / "set/meta/episodes/chunk-000/file-000.parquet").to_pylist()[1]
+    assert second["stats/action/mean"] == pytest.approx(np.mean(table["action"], axis=0))
+    assert (second["stats/index/min"], np.shape(second["stats/observation.images.wrist_cam/std"])) == (
+        [count],
+        (3, 1, 1),
+    )
+
+
+def test_a_lerobot_v2_export_has_its_lists_and_a_duplicate_is_left_out(verb, recorded, own, tmp_path):
+    output = verb("dataset", recorded.folder, own, "--format", "lerobot-v2.1", "--to", tmp_path / "set")[1]
+    assert "Exported 1 episode" in output and "Left out 1 duplicate" in output
+    meta, count = tmp_path / "set/meta", len(recorded.tables["frames/step"])
+    info, (episode, task, stats) = (
+        json.loads((meta / "info.json").read_text()),
+        (json.loads((meta / f"{name}.jsonl").read_text()) for name in ("episodes", "tasks", "episodes_stats")),
+    )
+    assert (info["codebase_version"], info["total_videos"], episode["length"]) == ("v2.1", 2, count)
+    assert (episode["tasks"], stats["stats"]["action"]["count"]) == ([task["task"]], [count])
+    assert parquet.read_table(tmp_path / "set/data/chunk-000/episode_000000.parquet").num_rows == count
+    assert len(frames_of(tmp_path / "set/videos/chunk-000/observation.images.wrist_cam/episode_000000.mp4")) == count
+
+
+@pytest.mark.parametrize(("size", "hashed"), [((320, 240), True), ((64, 48), True), ((64, 48), False)])
+def test_a_frame_that_was_replaced_is_not_exported(verb, pushing, tmp_path, size, hashed):
+    (recording,) = record(pushing(*SHORT, f"{RECORD}.backend_root_path='{tmp_path}'"))
+    Image.new("RGB", size).save(recording.folder / "000003/rgb.jpeg")
+    if not hashed:  # as version 0.1 recorded it
+        manifest = json.loads((recording.folder / "episode.json").read_text())
+        del manifest["files"]["frames.json"]
+        (recording.folder / "episode.json").write_text(json.dumps(manifest))
+    status, output = verb("dataset", recording.folder, "--format", "lerobot", "--to", tmp_path / "set")
+    assert (status, "000003/rgb.jpeg" in output, (tmp_path / "set").exists()) == (1, True, False)
+
+
+def test_resume_keeps_each_finished_episode_and_plays_only_the_rest(pushing, tmp_path):
+    command = (*SHORT, f"{BENCHMARK}.episode_num=4", f"{RECORD}.backend_root_path='{tmp_path}'")
+    take = refscene.run_episodes(pushing(*command))
+    results, (folder,) = take.results, take.recording_folders
+    kept = (folder / "episode_000000/record.h5").stat().st_mtime_ns
+    results[1].model_copy(update={"end_reason": "interrupted"}).write(take.folder / "episode_000001.json")
+    for killed in (2, 3):  # one after its recording was whole, and one before
+        (take.folder / f"episode_00000{killed}.json").unlink()
+    (folder / "episode_000003").rename(folder / "episode_000003.unfinished")
+    assert refscene.run_episodes(pushing(*command, "extension.resume=true")).folder == take.folder
+    assert (take.results, (folder / "episode_000000/record.h5").stat().st_mtime_ns) == (results, kept)
+    assert sorted(path.name for path in tmp_path.glob("*/*")) == [f"episode_00000{n}" for n in range(4)]
+    with (take.folder / "take.json").open() as held, pytest.raises(refscene.RunError, match="still playing"):
+        fcntl.flock(held, fcntl.LOCK_EX)
+        refscene.run_episodes(pushing(*command, "extension.resume=true"))
+    other = pushing(*command, "extension.resume=true", f"{BENCHMARK}.timeout_per_episode=0.1")
+    assert refscene.run_episodes(other).folder != take.folder
+
+
+def test_theta_is_taken_from_the_run_when_it_was_not_recorded(verb, recorded, pushing, own, tmp_path):
+    run = refscene.make_scene(pushing("until=validate"))
+    for name, arguments in (("beside", [recorded.folder]), ("named", [own, "--run", run.folder])):
+        assert verb("dataset", *arguments, "--format", "lerobot", "--with-theta", "--to", tmp_path / name)[0] == 0
+        (episode,) = json.loads((tmp_path / name / "refscene.json").read_text())["episodes"]
+        assert (episode["seed"], episode["theta"]["object_1.mass"]) == (848, run.theta["item_0.mass"])
 
 
 def test_a_robomimic_export_has_actions_in_the_unit_range(verb, recorded, tmp_path):
@@ -221,19 +285,24 @@ def test_a_robomimic_export_has_actions_in_the_unit_range(verb, recorded, tmp_pa
         demo, count = file["data/demo_0"], file["data"].attrs["total"]
         assert (json.loads(file["data"].attrs["env_args"])["type"], demo["actions"].shape) == (2, (count, 8))
         assert np.abs(demo["actions"]).max() <= 1
+        assert demo["states"][:, 1:11] == pytest.approx(recorded.at_frames("joint_positions"))
+        assert (list(file["mask/train"]), list(file["mask/success"])) == ([b"demo_0"], [b"demo_0"])
         now, later = demo["obs/wrist_cam_image"][()], demo["next_obs/wrist_cam_image"][()]
         assert np.array_equal(now, list(recorded.images("wrist_cam")))
         assert np.array_equal(later, [*now[1:], now[-1]])
 
 
-def test_an_export_refuses_what_would_make_it_wrong_and_leaves_nothing(verb, pushing, recorded, own, tmp_path):
+def test_an_export_refuses_what_would_make_it_wrong_and_leaves_nothing(
+    verb, pushing, recorded, own, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     (failed,) = record(pushing(*SHORT))
     (own / "preview.mp4").write_bytes(b"")
     for arguments, message in (
         ([own], "preview.mp4 was changed"),
         ([recorded.folder, failed.folder], "differ in their record_fps"),
         ([failed.folder, "--only-successes"], "no episode to export. Found: 1 timeout"),
-        ([failed.folder, "--with-theta"], "record_theta=true"),
+        ([shutil.copytree(failed.folder, tmp_path / "a/b/c/d/moved"), "--with-theta"], "record_theta=true"),
         ([failed.folder, "--to", own], "not an empty folder"),
     ):
         status, output = verb("dataset", "--format", "lerobot", "--to", tmp_path / "set", *arguments)

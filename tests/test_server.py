@@ -5,9 +5,10 @@ import http.client
 import io
 import json
 import signal
+import socket
 import subprocess
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import jsonschema
 import pytest
@@ -102,6 +103,8 @@ def test_objects_cameras_and_the_task_can_be_read(call):
         ("/simulation/step", b'{"step": 1}', {}, 400),
         ("/simulation/step", b" " * 70_000, {}, 413),
         ("/simulation/step", b"", {"Content-Length": str(10**12)}, 413),
+        ("/simulation/step", b"", {"Content-Length": "abc"}, 400),
+        ("/simulation/step", b"", {"Content-Length": "-5"}, 400),
         ("/simulation/step", iter([b" " * 70_000]), {}, 413),
         ("/simulation/step", b"", {"Origin": "http://127.0.0.1:1"}, 403),
         ("/simulation/step", b"", {"Host": "another-name"}, 400),
@@ -156,6 +159,24 @@ def test_a_token_is_checked_and_spawnables_can_be_kept_from_clients(pushing, mon
         assert [call("/simulation/step", headers=headers)[0] for headers in (*wrong, right)] == [401, 401, 401, 200]
         assert call("/openapi.json", method="GET")[0] == 401
         assert call("/spawnable/get_spawnable_data", headers=right, spawnable_name="object_1")[0] == 404
+
+
+def test_a_client_that_never_finishes_its_request_does_not_keep_the_server_alive(pushing):
+    port = free_port()
+    config = pushing("extension=server", f"{SERVER}.port={port}", f"{SERVER}.real_time=false")
+    thread = threading.Thread(target=refscene.run_episodes, args=[config], daemon=True)
+    thread.start()
+    call = caller(port)
+    with socket.create_connection(("127.0.0.1", port)) as slow:
+        slow.sendall(b"POST /simulation/step HTTP/1.1\r\nX-Slow: ")
+        assert call("/simulation/stop")[0] == 200
+
+        def has_ended():
+            with suppress(OSError):
+                slow.sendall(b"x")
+            return not thread.is_alive()
+
+        eventually(has_ended, seconds=30)
 
 
 def test_it_only_reads_during_a_benchmark_and_a_sigterm_keeps_its_own_episode(root, tmp_path):

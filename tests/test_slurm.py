@@ -2,10 +2,12 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import urllib.request
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from helpers import PROJECT, cli, eventually
 
 import refscene
 from refscene.storage.hashing import hash_tree
+from refscene.sweeps import slurm
 
 ZONES = ("hidden", "bundle", "observation")
 SMALL = ("cluster=slurm", "cluster.cpus=1", "cluster.mem_gb=1")
@@ -116,3 +119,84 @@ def test_an_experiment_fans_out(tmp_path):
     done = cli("experiment=improve", *small, "improve.baseline=false", "harness=skills", *SMALL, cwd=tmp_path)
     assert done.returncode == 0 and done.stdout.count("Submitted") == 3, done.stdout + done.stderr
     assert "rules   Success in 1 of 1" in done.stdout
+
+
+def state_of(job, field="JobState"):
+    return re.search(rf"{field}=(\S+)", subprocess.check_output(["scontrol", "show", "job", job], text=True))[1]
+
+
+@pytest.fixture
+def wrap(tmp_path, monkeypatch):
+    """Put shell lines before one of Slurm's real commands."""
+    (tmp_path / "bin").mkdir()
+    real = {name: shutil.which(name) for name in ("sbatch", "squeue")}
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+
+    def before(name, lines):
+        (tmp_path / "bin" / name).write_text(f'#!/bin/bash\n{lines}\nexec {real[name]} "$@"\n')
+        (tmp_path / "bin" / name).chmod(0o755)
+
+    return before
+
+
+def test_the_last_task_of_an_array_requeues_itself_alone_and_the_outcome_is_collected_later(bench, verb):
+    bench.ask("stall-0", "stall-1")
+    arguments = ("-m", "seed=0,1", *SMALL, "cluster.wait=false", "until=sample")
+    status, output = bench.run(*arguments)
+    assert (status, "Submitted 2 jobs" in output, "refscene report" in output) == (0, True, True)
+    eventually(lambda: len(bench.begun()) == 2)
+    first, last = job_of(bench, 0), job_of(bench, 1)
+    assert "Its jobs: 2 running" in verb("report", bench.sweep.folder)[1]
+    assert "Nothing was submitted" in bench.run(*arguments)[1]
+    subprocess.run(["scancel", "--batch", "--signal=USR2", last], check=True)
+    eventually(lambda: state_of(last) == "PENDING")
+    assert (state_of(first), state_of(first, "Restarts")) == ("RUNNING", "0")
+    subprocess.run(["scancel", last], check=True)
+    bench.ask()
+    eventually(lambda: state_of(first) == "COMPLETED")
+    output = verb("report", bench.sweep.folder)[1]
+    assert "1 of 2 runs passed" in output and "unfinished, cancelled: seed 1" in output
+
+
+def test_an_odd_output_root_and_a_users_own_variables_change_nothing(bench, monkeypatch):
+    for name, value in (("SQUEUE_PARTITION", "elsewhere"), ("SQUEUE_USERS", "nobody"), ("SBATCH_JOB_NAME", "mine")):
+        monkeypatch.setenv(name, value)
+    root = bench.folder / "100%j of %A\ntouch $HOME 'x'"
+    config = replace(bench.config(*SMALL, "until=sample"), output_root=root)
+    sweep = refscene.run_sweep([config])
+    assert [outcome.status for outcome in sweep.outcomes] == ["passed"]
+    assert sorted(path.name for path in bench.folder.iterdir()) == [root.name, "faults"]
+    assert "begins" in next(sweep.folder.glob("logs/*_log.out")).read_text()
+
+
+def test_hidden_partitions_and_other_clusters_are_asked_for(bench, wrap, tmp_path):
+    wrap("squeue", f'echo "$@" > {tmp_path}/asked; echo "CLUSTER: far"; echo "7_0|PENDING|Priority"; exit')
+    jobs = slurm.queue(tmp_path, bench.config(*SMALL, "+cluster.options.clusters=far").cluster)
+    assert {"--all", "--clusters=far"} <= set((tmp_path / "asked").read_text().split())
+    assert slurm.counted(jobs) == "jobs: 1 pending (Priority)"
+
+
+def test_a_submit_limit_is_waited_out_and_the_width_holds_across_arrays(bench, wrap):
+    """A real limit needs Slurm's accounting database, so a wrapper refuses as sbatch does, at three jobs."""
+    wrap(
+        "sbatch",
+        """last=$(grep -oP -- '--array=0-\\K\\d+' <<< "$*")
+        if (( last + 1 + $(squeue --noheader --array | wc -l) > 3 )); then
+            echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1
+        fi""",
+    )
+    bench.ask("stall-0")
+    process = bench.start("-m", "seed=range(0,4)", *SMALL, "cluster.array_width=1", "until=sample")
+    assert any("2 of 4 jobs submitted; waiting for room" in line for line in process.stdout)
+    bench.ask("stall-1")
+    eventually(lambda: job_of(bench, 3) and 1 in bench.begun())
+    assert (state_of(job_of(bench, 2)), state_of(job_of(bench, 2), "Reason")) == ("PENDING", "Dependency")
+    bench.ask()
+    assert "4 of 4 runs passed" in process.communicate(timeout=100)[0]
+
+
+def test_the_first_failure_can_stop_the_queued_jobs(bench):
+    bench.ask("gate-0")
+    options = ("cluster.array_width=1", "cluster.stop_on_failure=true")
+    status, output = bench.run("-m", "seed=range(0,6)", *SMALL, *options)
+    assert (status, list(bench.begun()), "unfinished, stopped: seeds 1-5" in output) == (1, [0], True)

@@ -179,3 +179,11 @@ def test_a_full_disk_leaves_nothing_half_published(bench, tmp_path):
         assert hash_tree(run.folder, ZONES) == hash_tree(refscene.make_scene(bench.config()).folder, ZONES)
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_the_first_failure_can_stop_a_sweep_and_the_same_command_goes_on(bench):
+    bench.ask("gate-1")
+    jobs = [bench.config("seed=0", "batch=4", "until=sample", "cluster.workers=1", "cluster.stop_on_failure=true")]
+    ends = [(outcome.cause, outcome.ended) for outcome in refscene.run_sweep(jobs).outcomes]
+    assert ends == [(None, None), ("gate", None), ("unfinished", "stopped"), ("unfinished", "stopped")]
+    assert [outcome.cause for outcome in refscene.run_sweep(jobs).outcomes] == [None, "gate", None, None]

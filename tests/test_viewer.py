@@ -3,13 +3,18 @@
 import re
 import signal
 import subprocess
+from contextlib import closing
 
 import pytest
-from helpers import ENGINES_PHYSX_SLOW, command, free_port
+from helpers import ENGINES_PHYSX_SLOW, SMALL_TABLETOP, command, free_port
 from playwright.sync_api import expect
 
+import refscene
+from refscene.cli import view
 from refscene.storage.hashing import hash_tree
+from refscene.usd.read_visuals import read_visuals
 from refscene.viewer.live import Live
+from refscene.viewer.panel import Panel
 
 
 @pytest.fixture
@@ -32,6 +37,16 @@ def test_a_slider_moves_the_arm_and_the_scripted_pull_opens_the_drawer(page, cop
             expect(first_joint).to_have_text(re.compile(r"\)0\.00"), timeout=90_000)
             page.get_by_role("slider").first.press("End")
             expect(first_joint).to_have_text(re.compile(r"\)16[56]\.\d\d166\.00"), timeout=90_000)
+            page.get_by_role("button", name="Pause").dispatch_event("click")
+            form = page.locator("form").first
+            form.locator("input").first.click()
+            page.get_by_role("option", name="Joint 4").click()
+            form.locator("input:visible").last.press_sequentially("-120\n", delay=100)
+            expect(page.locator("table.feedback tr", has_text="panda_joint4")).to_contain_text(
+                "-120.00", timeout=90_000
+            )
+            expect(page.locator("table.status")).to_contain_text("will move when you press Play")
+            assert page.locator("table.hand tr").first.inner_text().split() == ["x", "y", "z"]
             page.get_by_role("button", name="Scripted pull").dispatch_event("click")
             expect(page.locator("table.status")).to_contain_text("Task passed", timeout=120_000)
             assert float(page.locator("table.joints td").nth(1).inner_text().split()[0]) >= 0.18
@@ -64,3 +79,33 @@ def test_a_recording_is_played_on_its_own_scene(verb, recorded, port):
     status, output = verb("view", recorded.folder, "--self-test", "--port", port)
     assert status == 0, output
     assert re.search(r"passed +episode 0, which ended by success plays to its end", output)
+
+
+def test_an_episode_waits_to_be_played_and_can_be_sought(page, recorded, port):
+    with subprocess.Popen(
+        command("view", recorded.folder, "--port", port), stdout=subprocess.PIPE, text=True
+    ) as viewer:
+        try:
+            page.set_viewport_size({"width": 820, "height": 400})
+            page.goto(re.search(r"http://127\.0\.0\.1:\d+", viewer.stdout.readline())[0])
+            status = page.locator("table.status")
+            expect(status).to_contain_text("0.00 s, paused", timeout=90_000)
+            page.get_by_role("slider").first.press("End", timeout=90_000)
+            expect(status).to_contain_text(f"{recorded.manifest.result.duration_s:.2f} s, paused", timeout=90_000)
+        finally:
+            viewer.send_signal(signal.SIGINT)
+
+
+def test_a_browser_that_reloads_starts_from_the_chosen_preset(load, tabletop, port):
+    with view._server(port, "") as server, closing(Live(tabletop, load(*SMALL_TABLETOP))) as live:
+        Panel(server, live, read_visuals(tabletop.usd)).actions["Preset"]("top_down")
+        assert server.initial_camera.position == pytest.approx(live.scene.cameras["top_down"].eye, abs=0.01)
+
+
+def test_of_several_runs_one_with_a_scene_is_shown_and_one_without_says_why(verb, bench, door, port):
+    bench.ask("gate-1")
+    with pytest.raises(refscene.GateError) as failure:
+        refscene.make_scene(bench.config("seed=1"))
+    for name in ("view", "inspect", "validate"):
+        assert "it failed in sampling. This seed is unlucky." in verb(name, failure.value.folder)[1]
+    assert verb("view", door.folder, failure.value.folder, "--self-test", "--port", port)[0] == 0

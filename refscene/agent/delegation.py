@@ -1,6 +1,7 @@
 """Let a remote policy command the arms, through the safety layer."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,7 @@ from refscene.agent.driver import Driver, Steps
 from refscene.agent.harness import Remote
 from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import STEP_RAD
-from refscene.agent.vision import Picture
-from refscene.episodes.policies.openpi_client import Client, ServerError
+from refscene.episodes.policies.openpi_client import Client, ServerError, padded
 from refscene.errors import InfrastructureError
 from refscene.scene.pose import quaternion, turn_deg
 from refscene.scene.values import Array
@@ -43,28 +43,46 @@ class Delegation:
             return refusal.result() | {"actions": done}
         return {"ok": True, "actions": done}
 
+    def warm_up(self, instruction: str, sensors: Mapping[str, Mapping[str, Any]]) -> None:
+        """Make the policy's first inference from an episode's first pictures, and drop the actions."""
+        pictures = {camera: sensors[camera]["rgb"] for camera in self._feed.cameras}
+        history = [*pictures.values()][: min(1, self._remote.history_frames)]
+        request = self._request(instruction, pictures, history)
+        self._client.warm_up(request, len(request[self._remote.state_key]), 0, self._remote.chunk)
+        self._client.connect()  # a server may keep state for each connection
+
     def _chunk(self, instruction: str, used: int) -> Steps[Array]:
         """Send the current observation to the policy, and return the first `used` actions of its chunk."""
-        driver, feed = self._driver, self._feed
+        feed = self._feed
         pictures = yield from feed.look(feed.cameras)
-        state = np.concatenate(
-            [[*driver.angles(a), np.clip(driver.opening_m(a) / driver.widest_m, 0, 1)] for a in driver.joints]
-        )
-        request = {
-            **{f"observation/{picture.camera}": self._resized(picture) for picture in pictures},
-            "observation/state": state.astype(np.float32),
-            "prompt": instruction,
-        }
-        if feed.remote_history:
-            request["observation/history"] = np.stack(list(map(self._resized, feed.remote_history)))
+        history = [picture.rgb for picture in feed.remote_history]
+        request = self._request(instruction, {picture.camera: picture.rgb for picture in pictures}, history)
         self._usage["remote_requests"] += 1
         try:
-            return self._client.infer(request, len(state), used, self._remote.chunk)
+            return self._client.infer(request, len(request[self._remote.state_key]), used, self._remote.chunk)
         except ServerError as error:
             raise InfrastructureError(str(error)) from error
 
-    def _resized(self, picture: Picture) -> Array:
-        return np.asarray(Image.fromarray(picture.rgb).resize(self._remote.image_size, Image.Resampling.BILINEAR))
+    def _request(self, instruction: str, pictures: dict[str, Array], history: list[Array]) -> dict[str, Any]:
+        driver, remote = self._driver, self._remote
+        state = [[*driver.angles(a), self._converted(driver.opening_m(a) / driver.widest_m)] for a in driver.joints]
+        cameras = {f"observation/{camera}": camera for camera in pictures} if remote.images is None else remote.images
+        return {
+            **{key: self._resized(pictures[camera]) for key, camera in cameras.items()},
+            remote.state_key: np.concatenate(state).astype(np.float32),
+            "prompt": instruction,
+            **({remote.history_key: np.stack(list(map(self._resized, history)))} if history else {}),
+        }
+
+    def _converted(self, gripper: float) -> float:
+        """Clip a gripper's value, and convert it between the policy's convention and refscene's, either way."""
+        gripper = float(np.clip(gripper, 0, 1))
+        return gripper if self._remote.gripper_at_one == "open" else 1 - gripper
+
+    def _resized(self, rgb: Array) -> Array:
+        if self._remote.image_fit == "pad":
+            return padded(rgb, self._remote.image_size)
+        return np.asarray(Image.fromarray(rgb).resize(self._remote.image_size, Image.Resampling.BILINEAR))
 
     def _limited(self, row: Array) -> tuple[dict[str, Array], dict[str, float]]:
         """Split an action into joint and gripper commands, each clipped to what the safety layer allows in a step.
@@ -78,7 +96,7 @@ class Delegation:
             self._usage["shortened_steps"] += bool(np.abs(command[:-1] - last).max() > STEP_RAD)
             joints[arm], grippers[arm] = (
                 command[:-1].clip(last - STEP_RAD, last + STEP_RAD),
-                float(command[-1].clip(0, 1)),
+                self._converted(command[-1]),
             )
         return joints, grippers
 

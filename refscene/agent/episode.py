@@ -47,7 +47,7 @@ class Episode:
         }
         self._turns, self._recalled, self._memory = list[Turn](), list[Picture](), dict[str, Any]()
         if harness.remote and client:
-            self._delegation = Delegation(harness.remote, client, driver, self.feed, self._counts)
+            self.delegation = Delegation(harness.remote, client, driver, self.feed, self._counts)
 
     @property
     def usage(self) -> dict[str, float]:
@@ -86,7 +86,7 @@ class Episode:
     def _run_remote_alone(self) -> Steps[None]:
         """Let the remote policy work on the task's instruction until the benchmark ends the episode."""
         while True:
-            result = yield from self._delegation.run(self._instruction, MOST_DELEGATED)
+            result = yield from self.delegation.run(self._instruction, MOST_DELEGATED)
             if not result["ok"]:
                 self._log("delegate", result)
                 yield from self.driver.hold(self.feed.cameras)
@@ -200,7 +200,7 @@ class Episode:
         return {}
 
     def _delegate(self, instruction: str, actions: int, hold_arm: str | None) -> Steps[Outcome]:
-        return self._delegation.run(instruction, actions, hold_arm)
+        return self.delegation.run(instruction, actions, hold_arm)
 
     def _done(self) -> Steps[Outcome]:
         self._counts["done_claims"] += 1

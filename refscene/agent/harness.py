@@ -3,7 +3,7 @@
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -23,7 +23,7 @@ from refscene.storage.hashing import hash_data
 
 BUILT_IN = "built_in"
 _PROGRAMS = resources.files("refscene.agent.skills") / "programs"
-_CONNECTION = {"api_key_env", "connect_timeout_s", "reply_timeout_s"}
+_CONNECTION = {"api_key_env", "connect_timeout_s", "reply_timeout_s", "first_reply_timeout_s"}
 
 
 def _count(least: int, most: int) -> Any:
@@ -42,6 +42,16 @@ class Remote(ServerAddress):
     """How many actions of each chunk are played before the policy is asked again."""
     image_size: tuple[Pixels, Pixels] = (224, 224)
     """The width and the height to which pictures are resized for the policy."""
+    image_fit: Literal["pad", "stretch"] = "stretch"
+    """How a picture gets that shape. The presets choose `pad`, which keeps its proportions, as openpi does."""
+    images: dict[str, str] | None = None
+    """The camera whose picture is sent under each key of a request. None sends each as `observation/<camera>`."""
+    state_key: str = "observation/state"
+    """The key of a request that holds the state."""
+    history_key: str = "observation/history"
+    """The key of a request that holds the first camera's history."""
+    gripper_at_one: Literal["open", "closed"] = "open"
+    """What the policy means by a gripper value of 1, in its state and in its actions."""
     history_frames: Annotated[int, _count(0, 100)] = 25
     """The most pictures of the first camera that are sent as history."""
     history_every: Annotated[int, _count(1, 1000)] = 20
@@ -142,6 +152,10 @@ class Harness(Frozen):
             )
         if not self.cameras:
             raise ValueError("it needs a camera")
+        if absent := set(((self.remote and self.remote.images) or {}).values()) - self.cameras.keys():
+            raise ValueError(
+                "remote.images: " + unknown("camera of the harness", min(absent), self.cameras).rstrip(".")
+            )
         if taken := self.skills.keys() & {*TOOLS, *NAMES}:
             raise ValueError(f"a skill cannot be named {min(taken)}, which already means something")
         for program in self.programs.values():

@@ -85,6 +85,9 @@ class Agent(Policy):
         driver = Driver(cell, joints, grippers)
         actions = round(observation.timeout_s * RATE_HZ) if observation.timeout_s else None
         self._episode = self.episode_type(self.config.harness, driver, self._client, observation.instruction, actions)
+        if self._client and not self._client.is_warm:
+            driver.measured = {arm: observation.data["robot"][arm]["joint_positions"] for arm in cell.arms}
+            self._episode.delegation.warm_up(observation.instruction, observation.data["sensor"])
         self._steps, self._cameras = self._episode.run(), self._episode.feed.due()
 
     def needed_cameras(self) -> Collection[str]:

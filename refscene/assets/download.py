@@ -7,6 +7,7 @@ import urllib.request
 from pathlib import Path
 
 from refscene.errors import InputError
+from refscene.storage.addresses import is_loopback
 from refscene.storage.files import scratch_folder
 from refscene.storage.hashing import hash_file
 
@@ -21,7 +22,9 @@ def download(address: str, name: str, folder: Path, sha256: str | None = None) -
     url, target = f"{address.rstrip('/')}/{urllib.parse.quote(name)}", folder / name
     with scratch_folder(folder) as scratch:
         try:
-            with urllib.request.urlopen(url, timeout=_TIMEOUT_S) as response, (scratch / "part").open("wb") as file:
+            is_local = is_loopback(urllib.parse.urlsplit(url).hostname)
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if is_local else None))
+            with opener.open(url, timeout=_TIMEOUT_S) as response, (scratch / "part").open("wb") as file:
                 while chunk := response.read(1 << 20):
                     file.write(chunk)
                     if file.tell() + (response.length or 0) > MOST_BYTES:

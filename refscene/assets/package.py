@@ -128,7 +128,12 @@ def _fetch(address: str, folder: Path) -> None:
     The list of hashes is kept only once all its files have come, so that a package that was refused is asked for anew.
     """
     with scratch_folder(folder) as scratch:
-        known = _listed_hashes(folder)
+        try:
+            known = _listed_hashes(folder)
+        except InputError:  # the cached list is damaged, so it is fetched again
+            known = {}
+            for name in (_BOM, SUMS):
+                (folder / name).unlink(missing_ok=True)
         if not known and download(address, _BOM, scratch):
             for name in (_DEFINITION, _ROOTS, _OWN_LICENCE):
                 download(address, name, folder)

@@ -8,7 +8,7 @@ from refscene import extras
 from refscene.cli.console import short
 from refscene.episodes.config import import_users
 from refscene.episodes.tasks.results import Label
-from refscene.errors import RunError
+from refscene.errors import RunError, plural
 from refscene.report.analysis_page import analysis_page
 from refscene.storage.files import user_path, write_text
 from refscene.storage.hashing import hash_data
@@ -50,11 +50,11 @@ def main(arguments: list[str]) -> int:
             write_packet(episode, folder / "packets" / episode.source[:16])
     print(*_lines(analysis), f"\nPage  {short(folder / PAGE)}", sep="\n")
     if options.packets:
-        print(f"{len(undamaged)} packets are in {short(folder / 'packets')}")
+        print(f"Wrote {plural(len(undamaged), 'packet')} to {short(folder / 'packets')}")
     if unread := [episode for episode in analysis.episodes if not episode.segments]:
         causes = (f"  {short(Path(episode.folder))}: {episode.reason}" for episode in unread[:_LISTED])
         raise RunError(
-            "\n".join([f"{len(unread)} of {len(analysis.episodes)} episodes could not be analysed:", *causes])
+            "\n".join([f"{len(unread)} of {plural(len(analysis.episodes), 'episode')} could not be analysed:", *causes])
         )
     return 0
 
@@ -69,7 +69,16 @@ def _lines(analysis: Analysis) -> list[str]:
         )
         lines.append(f"{label:26}{len(episodes):9}{succeeded:11}{cyclic:14}")
     if analysis.repeats:
-        lines.append(f"{len(analysis.repeats)} more are byte for byte the same as one of those, and are not counted.")
+        lines.append(f"Not counted, being byte for byte the same as one of those: {len(analysis.repeats)} more.")
+    if unexplained := analysis.unexplained:
+        lines += ["", f"No fault explains {plural(len(unexplained), 'failed episode')}:"]
+        for episode in unexplained[:_LISTED]:
+            assert episode.result
+            last = episode.segments[-1]
+            ending = f"{episode.result.end_reason} after {last.time_s[1]:g} s, in the phase {last.state.phase}"
+            lines.append(f"  {short(Path(episode.folder))}: {ending}")
+        if len(unexplained) > _LISTED:
+            lines.append("  The page marks the others.")
     if confusion := analysis.confusion:
         lines += ["", "Known labels of injected episodes (rows), against the screening (columns, in the same order):"]
         lines += [f"{known:26}" + "".join(f"{confusion[known, label]:6}" for label in labels) for known in labels]

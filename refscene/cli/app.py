@@ -5,13 +5,14 @@ With -m, Hydra does not call the app: refscene's launcher hands the jobs to `mul
 
 import argparse
 import os
+import sys
 
 import hydra
 from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from refscene.config.compose import CONF, adopt_folder, config_errors, section_of, typed
+from refscene.config.compose import CONF, adopt_folder, config_errors, require_shallow, section_of, typed
 from refscene.errors import ConfigError, RefsceneError
 
 
@@ -31,6 +32,7 @@ def main() -> int:
     parser.add_argument("--config-dir", "-cd")
     if folder := parser.parse_known_args()[0].config_dir:
         adopt_folder(folder)
+    require_shallow(sys.argv[1:])
     with config_errors():
         app()
     if errors:
@@ -52,6 +54,8 @@ def _run(composed: DictConfig, settings: HydraConf) -> None:
 
         if folder_is_named:
             raise ConfigError("hydra.run.dir names one run, so it cannot go with an experiment. Use output_root.")
+        if not getattr(config.cluster, "wait", True):
+            raise ConfigError("An experiment needs each sweep's results for the next, so cluster.wait must be true.")
         improve(config, parse_plan(section_of(composed, "improve")))
     elif is_one_local_run and config.extension.enabled:
         from refscene.cli.episodes import play
@@ -68,4 +72,4 @@ def _run(composed: DictConfig, settings: HydraConf) -> None:
         from refscene.cli import multirun
 
         multirun.follows_seed(composed)
-        multirun.sweep([config], [""])
+        multirun.sweep([config], [""], list(settings.overrides.task))

@@ -10,10 +10,14 @@ import numpy as np
 from refscene import extras
 from refscene.cli.analyze import add_plugin_options
 from refscene.cli.console import short
+from refscene.config.compose import adopt_folder
 from refscene.episodes.config import import_users
-from refscene.episodes.recordings.export import FORMATS, SOURCES, export_dataset
-from refscene.episodes.recordings.reader import Recording, find_recordings
+from refscene.episodes.recordings.demonstrations import require_exportable
+from refscene.episodes.recordings.export import FORMATS, SOURCES, export_dataset, without_duplicates
+from refscene.episodes.recordings.reader import Hidden, Recording, find_recordings
 from refscene.errors import SetError, plural
+from refscene.pipeline.episode_scenes import find_runs, hidden_of
+from refscene.pipeline.run import Run
 from refscene.storage.files import user_path
 from refscene.taskgraph.analysis import analyze
 from refscene.taskgraph.selector import WEIGHTS, select_for_training
@@ -26,7 +30,15 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--to", required=True, help="a new or empty folder")
     parser.add_argument("--only-successes", action="store_true")
     parser.add_argument("--with-theta", action="store_true", help=f"put θ and the seed in {SOURCES}")
-    parser.add_argument("--select", type=int, metavar="N", help="the N development successes with the most gain")
+    parser.add_argument(
+        "--run",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="the scenes' runs or their output root, if they are not under ./outputs or a folder above the recordings",
+    )
+    parser.add_argument("--config-dir", help="where the code of a family of your own is, for --with-theta")
+    parser.add_argument("--select", type=int, metavar="N", help="the N successes with the most gain")
     parser.add_argument(
         "--weights", type=float, nargs=3, default=WEIGHTS, metavar=("COVERAGE", "RECOVERY", "DIVERSITY")
     )
@@ -43,22 +55,54 @@ def main(arguments: list[str]) -> int:
         raise SetError(
             f"{reserved[0].folder} was recorded for the {reserved[0].manifest.split} split, not for training."
         )
-    chosen = [
+    wanted = [
         r for r in found if r.manifest.result.counts and (r.manifest.result.success or not options.only_successes)
     ]
+    require_exportable(wanted)
+    chosen = without_duplicates(wanted)
+    duplicates = set(wanted) - set(chosen)
     if options.select is not None and chosen:
         chosen = _selected(chosen, options)
     if not chosen:
         raise SetError(
             f"There is no episode to export. Found: {_count_by_end_reason(found) or 'no finished recording'}."
         )
-    unframed = export_dataset(chosen, options.format, target, options.with_theta)
+    scenes = {recording.manifest.scene_id: recording for recording in chosen}
+    places = [*map(user_path, (*options.run, "outputs")), *(path for r in chosen for path in r.folder.parents[1:4])]
+    runs = find_runs(scenes, places) if options.with_theta or options.format == "robomimic" else {}
+    hidden = _hidden(chosen, runs, options.config_dir) if options.with_theta else {}
+    roots = {scene_id: run.output_root for scene_id, run in runs.items()}
+    unframed = export_dataset(chosen, options.format, target, hidden, roots)
     print(f"Exported {plural(len(chosen), 'episode')} ({_count_by_end_reason(chosen)}) to {options.to}")
-    if left_out := set(found) - set(chosen):
+    if duplicates:
+        example = short(min(recording.folder for recording in duplicates))
+        print(
+            f"Left out {plural(len(duplicates), 'duplicate')} of an episode that is already in it, such as {example}."
+        )
+    if left_out := set(found) - set(chosen) - duplicates:
         print(f"Left out: {_count_by_end_reason(left_out)}.")
+    if options.format == "robomimic" and len(scenes) > 1:
+        print(f"Its env_args open the first of its {len(scenes)} scenes. Each demo's ep_meta has those of its own.")
     if unframed:
-        print(f"{unframed} commands fell between frames, and are not in it. Let record_fps equal action_frequency.")
+        print(f"It lacks {plural(unframed, 'action')} that fell between frames. Let record_fps equal action_frequency.")
     return 0
+
+
+def _hidden(recordings: list[Recording], runs: dict[str, Run], config_dir: str | None) -> dict[str, Hidden]:
+    """Gather each scene's θ and seed, from a recording that has them or else from the scene's run."""
+    if config_dir:
+        adopt_folder(config_dir)
+    hidden = {recording.manifest.scene_id: own for recording in recordings if (own := recording.hidden)}
+    for recording in recordings:
+        if (scene_id := recording.manifest.scene_id) in hidden:
+            continue
+        if scene_id not in runs:
+            raise SetError(
+                f"{recording.folder} has no θ, and the run of its scene {scene_id} was not found. Name the run or "
+                "its output root with --run, or record with record_theta=true."
+            )
+        hidden[scene_id] = hidden_of(runs[scene_id])
+    return hidden
 
 
 def _selected(recordings: list[Recording], options: argparse.Namespace) -> list[Recording]:
@@ -71,10 +115,8 @@ def _selected(recordings: list[Recording], options: argparse.Namespace) -> list[
     episodes = analyze(by_folder, options.task).episodes
     if unread := [episode for episode in episodes if not episode.segments]:
         raise SetError(f"{unread[0].folder} cannot be analysed. {unread[0].reason}")
-    if not (choices := select_for_training(episodes, options.select, tuple(options.weights))):
-        raise SetError(
-            "None is eligible: --select takes successes that were recorded with extension.split=development."
-        )
+    if not (choices := select_for_training(episodes, options.select, tuple(options.weights), unassigned=True)):
+        raise SetError("None is eligible: --select takes only episodes that succeeded.")
     print("gain   coverage  recovery  diversity")
     for choice in choices:
         figures = f"{choice.gain:<7.3f}{choice.coverage:<10.3f}{choice.recovery:<10.0f}{choice.diversity:<11.3f}"

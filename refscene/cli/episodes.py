@@ -8,7 +8,7 @@ from refscene.config.run_config import RunConfig
 from refscene.episodes.tasks.results import EpisodeResult
 from refscene.episodes.tasks.summary import Summary
 from refscene.episodes.tasks.take import SUMMARY
-from refscene.errors import EpisodeError
+from refscene.errors import EpisodeError, plural
 from refscene.pipeline.takes import run_episodes
 from refscene.storage.files import write_json
 from refscene.sweeps.record import Sweep
@@ -32,8 +32,11 @@ def play(config: RunConfig, folder: str | None) -> None:
     require_no_fault(take.benchmarked)
 
 
-def summarise(sweep: Sweep) -> list[EpisodeResult]:
-    """Print and store a summary for each variant of a sweep, and return the results of all the episodes."""
+def summarise(sweep: Sweep, folder: Path | None = None) -> list[EpisodeResult]:
+    """Print and store a summary for each variant of a sweep, and return the results of all the episodes.
+
+    The summary is written to `folder`, which by default is the sweep's.
+    """
     scenes: dict[int, list[list[EpisodeResult]]] = defaultdict(list)
     for index, entry in enumerate(sweep.record.runs):
         if (take := sweep.episodes(index)) and (results := take.benchmarked):
@@ -51,7 +54,7 @@ def summarise(sweep: Sweep) -> list[EpisodeResult]:
         print(f"\n{label}:" if label else "", text, sep="\n")
         rows.append({"label": label, **summary.model_dump(mode="json"), "missing_scenes": missing})
     if rows:
-        write_json(sweep.folder / SUMMARY, {"format_version": 1, "variants": rows})
+        write_json((folder or sweep.folder) / SUMMARY, {"format_version": 1, "variants": rows})
     return [result for by_scene in scenes.values() for results in by_scene for result in results]
 
 
@@ -59,6 +62,6 @@ def require_no_fault(results: list[EpisodeResult]) -> None:
     """Raise `EpisodeError` if any episode was lost to a fault that is not the policy's."""
     if lost := [result for result in results if not result.counts]:
         raise EpisodeError(
-            f"{len(lost)} of {len(results)} episodes were lost to faults, and are not counted. "
+            f"{len(lost)} of {plural(len(results), 'episode')} cannot be counted, having been lost to faults. "
             f"The first: {lost[0].detail or lost[0].end_reason}"
         )

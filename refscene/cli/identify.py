@@ -7,7 +7,7 @@ from pathlib import Path
 
 from refscene.cli.console import short
 from refscene.engines.registry import PACKAGES
-from refscene.errors import ConfigError
+from refscene.errors import ConfigError, plural
 from refscene.report.tables import Table
 from refscene.scoring.identify import Identified
 from refscene.sets import task
@@ -54,5 +54,7 @@ def _table(found: Identified, target: Path) -> str:
         (key, f"{value:.4g}", found.unrevealed.get(key) or f"± {found.standard_errors[key]:g}")
         for key, value in found.theta.items()
     ]
-    title = f"{short(target)}: the evidence reveals {len(rows) - len(found.unrevealed)} of {len(rows)} parameters"
+    title = (
+        f"{short(target)}: the evidence reveals {len(rows) - len(found.unrevealed)} of {plural(len(rows), 'parameter')}"
+    )
     return Table(title, ("parameter", "estimate", "standard error, or why it is not revealed"), rows).text()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from refscene.errors import plural
-from refscene.pipeline.run import USD
+from refscene.pipeline.run import USD, Run
 from refscene.report.tables import Table
 from refscene.usd.inventory import list_physics
 from refscene.usd.read_physics import read_any_physics
@@ -27,6 +27,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("usd", type=Path, help="a USD file, or a run's folder")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args(arguments)
+    Run(options.usd).require_scene()
     saved = read_any_physics(options.usd / USD if options.usd.is_dir() else options.usd)
     inventory = list_physics(saved)
     if options.json:

@@ -4,6 +4,7 @@ import sys
 from importlib import import_module
 
 from refscene.errors import RefsceneError
+from refscene.extras import require_posix
 from refscene.processes.serving import collect_garbage_rarely
 
 VERBS = (
@@ -32,6 +33,7 @@ _INTERRUPTED = 130
 def main() -> None:
     collect_garbage_rarely()
     try:
+        require_posix()
         sys.exit(_dispatch(sys.argv[1:]))
     except RefsceneError as error:
         sys.exit(f"Error: {describe(error)}")

@@ -1,8 +1,11 @@
 """Turn the jobs of Hydra's multirun into a sweep, and print its outcome."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
+from hydra.core.override_parser.types import ChoiceSweep, Override
 from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig, OmegaConf
 
@@ -10,11 +13,26 @@ from refscene.cli.console import Terminal, short
 from refscene.cli.episodes import require_no_fault, summarise
 from refscene.config.compose import typed
 from refscene.config.run_config import RunConfig
-from refscene.errors import ConfigError, SweepError
-from refscene.sweeps.executor import run_sweep
+from refscene.errors import ConfigError, SweepError, plural
+from refscene.sweeps.executor import MOST_RUNS, run_sweep
 
 _SEED = re.compile(r"seed=(\d{1,18})")
-_READS_SEED = re.compile(r"\$\{[^}]*\bseed\b")
+_READS_SEED = re.compile(r"\$\{[^}]{0,500}?\bseed\b")
+
+
+def require_few_jobs(overrides: Sequence[Override]) -> None:
+    """Refuse a grid with too many jobs, without listing them."""
+    counts = {}
+    for override in overrides:
+        sweep: Any = override.value()
+        if override.is_range_sweep():
+            if not sweep.step or not math.isfinite(steps := (sweep.stop - sweep.start) / sweep.step):
+                raise ConfigError(f"{override.input_line} needs finite ends, and a step that is not zero.")
+            counts[override.get_key_element()] = max(0, math.ceil(steps))
+        elif isinstance(sweep, ChoiceSweep):
+            counts[override.get_key_element()] = len(sweep.list)
+    if (count := math.prod(max(1, count) for count in counts.values())) > MOST_RUNS:
+        raise ConfigError(f"A sweep takes from 1 to {MOST_RUNS} runs, and this one has {count} jobs.")
 
 
 def launch(
@@ -42,7 +60,7 @@ def launch(
             raise ConfigError(f"{error}\nNo job was started. This one has: {' '.join(overrides)}") from error
         if not follows_seed(job):
             composed[others] = configs[-1]
-    sweep(configs, labels)
+    sweep(configs, labels, [override for override in (jobs[0] if jobs else ()) if override in shared])
     return [JobReturn(overrides=overrides, status=JobStatus.COMPLETED) for overrides in jobs]
 
 
@@ -54,12 +72,15 @@ def follows_seed(composed: DictConfig) -> bool:
     return found
 
 
-def sweep(configs: list[RunConfig], labels: list[str]) -> None:
+def sweep(configs: list[RunConfig], labels: list[str], overrides: list[str]) -> None:
     """Run a sweep and print its outcome. Raise `SweepError` if any run did not pass."""
     with Terminal(configs) as terminal:
-        done = run_sweep(configs, labels, terminal)
+        done = run_sweep(configs, labels, terminal, overrides)
     outcomes = [entry.outcome for entry in done.record.runs if entry.outcome]
-    passed = f"{sum(outcome.status == 'passed' for outcome in outcomes)} of {len(outcomes)} runs passed."
+    if len(outcomes) < len(done.record.runs):  # the jobs were left running
+        print(f"\nSweep: {short(done.folder)}\nFor its outcome, now or later: refscene report {short(done.folder)}")
+        return
+    passed = f"{sum(outcome.status == 'passed' for outcome in outcomes)} of {plural(len(outcomes), 'run')} passed."
     where = f"Sweep: {short(done.folder)}\nFor a table and a page: refscene report {short(done.folder)}"
     episodes = summarise(done)
     if failures := done.failures(outcomes):

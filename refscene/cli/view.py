@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stdout, suppress
@@ -15,7 +16,7 @@ from refscene.engines.registry import PACKAGES
 from refscene.episodes.recordings.reader import Recording, find_recordings, load_recording
 from refscene.errors import ConfigError, RunError
 from refscene.pipeline.episode_scenes import run_of
-from refscene.pipeline.run import RECORD, Run, load_run
+from refscene.pipeline.run import RECORD, SCENE, Run, load_run
 from refscene.report.tables import Table
 from refscene.storage.files import user_path
 
@@ -29,7 +30,7 @@ _MOST_LAG_S = 0.25
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="refscene view", description=__doc__)
-    parser.add_argument("path", help="a run, or an episode's folder")
+    parser.add_argument("path", nargs="+", help="a run, or an episode's folder; of several, the newest is shown")
     parser.add_argument(
         "--run", help="an episode's scene, if that is not under ./outputs or a folder above the episode"
     )
@@ -42,7 +43,8 @@ def main(arguments: list[str]) -> int:
         raise ConfigError(f"--port {options.port} must be from 1 to 65535.")
     if options.config_dir:
         adopt_folder(options.config_dir)
-    run, recording = _opened(options.path, options.run)
+    run, recording = _opened(_newest(options.path), options.run)
+    run.require_scene()
     config = RunConfig.for_simulating(run.config_data, {"names": [options.engine]})
     with _server(options.port, run.folder.name) as server:
         from refscene.usd.read_visuals import read_visuals
@@ -56,12 +58,21 @@ def main(arguments: list[str]) -> int:
             else:
                 if recording:
                     live.start_replay(RECORDING)
-                    live.playing = False
-                    server.on_client_connect(lambda _: setattr(live, "playing", live.playing or live.scripted))
+                    live.playing = False  # no browser says when it has drawn the scene, so the user starts it
+                    live.status += " Press Play, or drag the Seek slider."
                 print(f"Open http://127.0.0.1:{server.get_port()} in a browser. Ctrl-C ends it.", flush=True)
                 with suppress(KeyboardInterrupt):
                     _keep_time(server, panel)
     return 0
+
+
+def _newest(paths: list[str]) -> str:
+    """Choose among the paths that a shell pattern gave: the newest, and a run with a scene before one without."""
+    if len(paths) == 1:
+        return paths[0]
+    chosen = max(paths, key=lambda path: ((user_path(path) / SCENE).exists(), user_path(path).stat().st_mtime))
+    print(f"Showing {chosen}, the newest of the {len(paths)} that were given.", file=sys.stderr)
+    return chosen
 
 
 def _opened(path: str, named_run: str | None) -> tuple[Run, Recording | None]:

@@ -7,6 +7,7 @@ from pydantic import Field
 from refscene.scene.values import Count, Frozen, Positive
 
 Several = Annotated[int, Field(strict=True, ge=1)]
+Flag = Annotated[bool, Field(strict=True)]
 Word = Annotated[str, Field(pattern=r"^[^\r\n]*$", coerce_numbers_to_str=True)]
 
 
@@ -16,6 +17,7 @@ class Local(Frozen):
     name: Literal["local"]
     workers: Annotated[Several, Field(le=1024)] | None
     threads: Annotated[Several, Field(le=1024)] | None
+    stop_on_failure: Flag = False
 
 
 class Slurm(Frozen):
@@ -35,3 +37,8 @@ class Slurm(Frozen):
     setup: tuple[str, ...]
     options: dict[Word, bool | Word]
     threads: Annotated[Several, Field(le=1024)] | None
+    wait: Flag = True
+    stop_on_failure: Flag = False
+
+
+Cluster = Annotated[Local | Slurm, Field(discriminator="name")]

@@ -3,9 +3,10 @@
 import importlib.util
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import metadata
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,8 @@ from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from refscene.errors import ConfigError, did_you_mean, unknown
+from refscene.errors import ConfigError, InputError, did_you_mean, shortened, unknown
+from refscene.storage.documents import MOST_DEPTH, require_modest_yaml
 from refscene.storage.files import user_path
 
 if TYPE_CHECKING:
@@ -45,9 +47,18 @@ class _PackageConfigs(SearchPathPlugin):
 
 
 class _Files(FileConfigSource):
-    """A source of config files that unwraps a top-level `extension:` in an extension's file, before any override."""
+    """A source of config files that refuses a file which would take too long to load.
+
+    It also unwraps a top-level `extension:` in an extension's file, before any override.
+    """
 
     def load_config(self, config_path: str) -> ConfigResult:
+        path = Path(self.path, self._normalize_file_name(config_path))
+        try:
+            if path.is_file():
+                require_modest_yaml(path.read_text(encoding="utf-8"))
+        except InputError as error:
+            raise ConfigError(f"{path}: {error}") from error
         result = super().load_config(config_path)
         loaded, in_group = result.config, config_path.startswith("extension/") and not result.header["package"]
         if in_group and isinstance(loaded, DictConfig) and isinstance(loaded.get("extension"), DictConfig):
@@ -104,6 +115,7 @@ def section_of(composed: DictConfig, key: str) -> Any:
 
 def compose_config(overrides: tuple[str, ...], config_dir: str | Path | None) -> DictConfig:
     """Compose Hydra's untyped config, and leave the caller's Hydra state as it was."""
+    require_shallow(overrides)
     if config_dir:
         address = QuotedString(f"file://{adopt_folder(config_dir)}", Quote.single).with_quotes()
         overrides = (f"hydra.searchpath=[{address}]", *overrides)
@@ -114,6 +126,15 @@ def compose_config(overrides: tuple[str, ...], config_dir: str | Path | None) ->
             return compose("config", list(overrides))
     finally:
         GlobalHydra.instance().hydra = callers
+
+
+def require_shallow(overrides: Iterable[str]) -> None:
+    """Refuse an override that is nested too deep for Hydra's parser, in its key or in its value."""
+    for override in overrides:
+        key, _, value = override.partition("=")
+        depths = accumulate((letter in "[{(") - (letter in "]})") for letter in value)
+        if key.count(".") + max(depths, default=0) > MOST_DEPTH:
+            raise ConfigError(f"The override {shortened(override, 60)} is nested more than {MOST_DEPTH} deep.")
 
 
 def typed(composed: DictConfig) -> "RunConfig":
@@ -162,6 +183,8 @@ def config_errors() -> Iterator[None]:
             ) from error
         detail = f"\n{error.__cause__}" if isinstance(error.__cause__, ValueError | yaml.YAMLError) else ""
         raise ConfigError(f"{error}{detail}".strip()) from error
+    except RecursionError as error:
+        raise ConfigError("The config is nested too deep, or one of its defaults lists includes itself.") from error
     except UnicodeDecodeError as error:
         raise ConfigError(f"A config file is not UTF-8 text ({error}). Save it as UTF-8.") from error
     except yaml.YAMLError as error:

@@ -12,7 +12,7 @@ from pydantic import Field
 import refscene.agent  # noqa: F401, for its stereotypes
 from refscene.assets.config import Asset
 from refscene.assets.package import AssetPackage, open_package
-from refscene.config.cluster import Local, Slurm
+from refscene.config.cluster import Cluster, Local, Slurm
 from refscene.config.parsing import parse, parse_target, target_of
 from refscene.engines.registry import ISAAC, EngineChoice
 from refscene.episodes.config import ExtensionConfig
@@ -100,7 +100,7 @@ class ConfigKeys(Frozen):
     engine: EngineChoice
     renderer: dict[str, Any]
     validation: Validation
-    cluster: Annotated[Local | Slurm, Field(discriminator="name")]
+    cluster: Cluster
     batch: Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
     extension: dict[str, Any] = {}
 
@@ -319,7 +319,7 @@ class RunConfig:
         Raises:
             ConfigError: The seed is not such a number.
         """
-        if not (isinstance(seed, int) and 0 <= seed < SEED_LIMIT):
+        if not (isinstance(seed, int) and not isinstance(seed, bool) and 0 <= seed < SEED_LIMIT):
             raise ConfigError(f"seed={seed!r}: it must be a whole number from 0 to {SEED_LIMIT - 1}.")
         other = replace(self, seed=seed)
         vars(other).update(data=self.data | {"seed": seed}, _digests=self._digests | {"seed": hash_data(str(seed))})

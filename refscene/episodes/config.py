@@ -118,7 +118,7 @@ class ExtensionConfig(Frozen):
     idle_s: Duration = 2.0
     """The length of an episode that no extension leads, in simulated seconds."""
     resume: bool = False
-    """Whether a sweep keeps the episodes that the same command has already finished."""
+    """Whether a benchmark keeps the episodes that the same command has already finished, and plays only the rest."""
     split: Split | None = None
     """The purpose of the episodes, which their recordings keep."""
     wrist_camera: Camera | None = None

@@ -160,6 +160,7 @@ class Simulator:
             all extensions have been enabled.
         sensors (Sensors): The cameras, which render on demand.
         folder (Path | None): The take's folder. It must be set before an episode that writes anything.
+        kept (set[int]): The numbers of the episodes that a resumed take already has.
         leader (Extension | None): The extension that leads the current episode.
         episode (int): The number of the current episode.
         terminated (bool): Whether to start no further episode. An extension may set it.
@@ -177,6 +178,7 @@ class Simulator:
         self.task = prepared.task.model_copy(update={"variation": variation})
         self.sensors = Sensors(self.world, config.wrist_camera, config.cameras)
         self.folder: Path | None = None
+        self.kept: set[int] = set()
         self.leader: Extension | None = None
         self.episode, self.terminated, self.interrupted = config.first_episode - 1, False, False
         self._extensions: dict[str, Extension] = {}

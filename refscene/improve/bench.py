@@ -11,7 +11,7 @@ from refscene.config.run_config import RunConfig
 from refscene.episodes.extensions.benchmark import BenchmarkConfig
 from refscene.episodes.tasks.results import Split
 from refscene.episodes.tasks.take import Episodes
-from refscene.errors import ConfigError, EpisodeError, SweepError
+from refscene.errors import ConfigError, EpisodeError, SweepError, plural
 from refscene.improve.compared_episodes import Side, side_of_sweep
 from refscene.improve.layouts import Splits, choose_layouts
 from refscene.improve.plan import ExperimentPlan
@@ -65,7 +65,7 @@ class SplitPlayer:
         while True:
             splits = choose_layouts(bare, self._plan.layouts, failed)
             layouts = [layout for members in splits.members.values() for layout in members]
-            self._progress.doing("layouts", f"validating {len(layouts)} scenes")
+            self._progress.doing("layouts", f"validating {plural(len(layouts), 'scene')}")
             sweep = self._sweep([bare[layout.task].with_seed(layout.seed) for layout in layouts])
             gated = {
                 layout.scene_id

@@ -1,6 +1,7 @@
 """Find Isaac Sim's Python, start the worker in it, and send it requests."""
 
 import atexit
+import json
 import os
 import shutil
 import subprocess
@@ -11,14 +12,18 @@ from typing import Any
 
 from refscene.errors import StageError, UnavailableError, WorkerError
 from refscene.isaac.worker.serving import PROTOCOL
+from refscene.processes.pool import usable_cores
 from refscene.processes.worker import Program, Worker, how_it_ended
 
 VERSION = "6.2.0.0"
 MEND = (
-    f"It needs Isaac Sim {VERSION} and an RTX GPU, in an environment of its own with Python 3.12. In a clone of "
-    "refscene, run: launchers/isaac_python.sh --install. Then add isaac.python=launchers/isaac_python.sh."
+    f"It needs Isaac Sim {VERSION} and an RTX GPU, in an environment of its own with Python 3.12 and "
+    "glibc 2.35 or newer. In a clone of refscene, run: launchers/isaac_python.sh --install."
+    " Then add isaac.python=launchers/isaac_python.sh."
 )
-_ASK_VERSION = "from importlib import metadata; print(metadata.version('isaacsim'))"
+_WORKER = Path(__file__).parent / "worker"
+_KIT_THREADS = 16
+"""Kit's own limit, beyond which more threads do not help it."""
 _START = (
     "import importlib.util as u, runpy, sys; s = u.spec_from_file_location('refscene_isaac', sys.argv.pop(1)); "
     "sys.modules[s.name] = u.module_from_spec(s); runpy.run_module(s.name, run_name='__main__')"
@@ -41,10 +46,12 @@ def find_python(python: str | None) -> str:
     if not (found := shutil.which(os.path.expanduser(python))):  # noqa: PTH111, as in `user_path`
         raise UnavailableError(f"isaac.python={python} is not a program. {MEND}")
     try:
-        asked = subprocess.run([found, "-c", _ASK_VERSION], env=_variables(), capture_output=True, timeout=_ASK_S)
+        asked = subprocess.run(
+            [found, "-c", (_WORKER / "version.py").read_text()], env=_variables(), capture_output=True, timeout=_ASK_S
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UnavailableError(f"isaac.python={python} does not run: {error}. {MEND}") from error
-    version = "" if asked.returncode else asked.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+    version = "" if asked.returncode else asked.stdout.decode(errors="replace").removesuffix("\n").rpartition("\n")[2]
     if version != VERSION:
         raise UnavailableError(
             f"isaac.python={python} has {f'Isaac Sim {version}' if version else 'no Isaac Sim'}. {MEND}"
@@ -53,7 +60,20 @@ def find_python(python: str | None) -> str:
 
 
 def worker_command(python: str, job: str) -> list[str]:
-    return [python, "-c", _START, str(Path(__file__).parent / "worker/__init__.py"), job]
+    return [python, "-c", _START, str(_WORKER / "__init__.py"), job, json.dumps(_kit_settings(job))]
+
+
+def _kit_settings(job: str) -> dict[str, Any]:
+    """Keep Kit to the cores and GPUs that this process was given. Its renderer ignores `CUDA_VISIBLE_DEVICES`."""
+    settings: dict[str, Any] = {
+        "headless": True,
+        "renderer": "PathTracing" if job == "rtx" else "MinimalRendering",
+        "limit_cpu_threads": min(usable_cores(), _KIT_THREADS),
+    }
+    if visible := os.environ.get("CUDA_VISIBLE_DEVICES"):
+        count = len(visible.split(","))
+        settings |= {"active_cuda_gpus": list(range(count)), "max_gpu_count": count, "multi_gpu": count > 1}
+    return settings
 
 
 class IsaacLink:

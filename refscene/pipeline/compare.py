@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from refscene.checks.record import Check
+from refscene.checks.record import Check, show, show_limits
 from refscene.config.run_config import MACHINE_KEYS
 from refscene.pipeline.run import CONFIG, GROUND_TRUTH, REPORT, Run
 from refscene.pipeline.stages import STAGES
@@ -23,8 +23,10 @@ class Difference:
     environment: Changes = field(default_factory=dict)
     theta: Changes = field(default_factory=dict)
     checks: Changes = field(default_factory=dict)
-    """The checks that differ, each with its status and margin in A and in B."""
+    """The checks whose status or margin differs, with the title and the tightest measurement. Flipped ones lead."""
     files: Changes = field(default_factory=dict)
+    outcome: Changes = field(default_factory=dict)
+    """The two runs' statuses under the name `status`, if they differ."""
 
     @property
     def stages(self) -> list[str]:
@@ -53,7 +55,8 @@ def compare_runs(a: Run, b: Run) -> Difference:
             name: values for name, values in _changes(_environment(a), _environment(b)).items() if all(values)
         },
         theta=_changes(*(run.theta if (run.folder / GROUND_TRUTH).exists() else {} for run in (a, b))),
-        checks=_changes(_check_results(a), _check_results(b)),
+        checks=_changed_checks(_check_results(a), _check_results(b)),
+        outcome=_changes(*({"status": run.record.status} for run in (a, b))),
         files=_changes(*({n: h for n, h in run.files_now().items() if n not in (CONFIG, REPORT)} for run in (a, b))),
     )
 
@@ -93,9 +96,30 @@ def _environment(run: Run) -> dict[str, str]:
     return {name: value for stage in stages for name, value in stage.inputs.items() if name not in ("config", "files")}
 
 
+def _changed_checks(a: Mapping[str, Any], b: Mapping[str, Any]) -> Changes:
+    def verdict(result: Any) -> Any:
+        return result and (result["status"], result["margin"])
+
+    def rank(pair: tuple[Any, Any]) -> tuple[bool, bool]:
+        statuses = [result["status"] for result in pair if result]
+        return "failed" not in statuses, len(set(statuses)) < 2
+
+    changes = {name: pair for name, pair in _changes(a, b).items() if verdict(pair[0]) != verdict(pair[1])}
+    return dict(sorted(changes.items(), key=lambda item: rank(item[1])))
+
+
 def _check_results(run: Run) -> dict[str, dict[str, Any]]:
     def result(check: Check) -> dict[str, Any]:
-        return {"status": check.status, "margin": round(check.tightest.margin or 0.0, 3) if check.tightest else None}
+        tightest = check.tightest
+        measured = (
+            f"{tightest.name} is {show(tightest.value)}, limit {show_limits(tightest.limits)}" if tightest else ""
+        )
+        return {
+            "status": check.status,
+            "margin": round(tightest.margin or 0.0, 3) if tightest else None,
+            "title": check.title,
+            "measured": check.reason or measured,
+        }
 
     groups = (item for groups in run.checks.values() for item in groups.items())
     return {f"{check.id} ({group})": result(check) for group, checks in groups for check in checks}

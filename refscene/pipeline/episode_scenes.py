@@ -1,14 +1,16 @@
 """Find the validated scene that episodes are to run on, and prepare it for them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from refscene.config.run_config import RunConfig
 from refscene.engines.registry import EngineChoice, open_engine
 from refscene.episodes.extensions.replay import ReplayConfig
-from refscene.episodes.recordings.reader import Recording, load_recording
+from refscene.episodes.recordings.reader import Hidden, Recording, load_recording
 from refscene.episodes.simulation.world import World
 from refscene.episodes.simulator import EpisodeScene
 from refscene.errors import ConfigError, RunError
@@ -51,16 +53,33 @@ def run_of(recording: Recording, named: str | None, output_roots: list[Path]) ->
         if run.record.scene_id != scene_id:
             raise RunError(f"{recording.folder} was recorded on {scene_id}, and {named} is {run.record.scene_id}.")
         return run
-    for path in (
-        path for root in output_roots for path in (root / recording.manifest.family).glob(f"*/{paths.RECORD}")
-    ):
-        with suppress(RunError, PermissionError):
-            if scene_id.encode() in path.read_bytes() and Run(path.parent).record.scene_id == scene_id:
-                return Run(path.parent)
+    if found := find_runs([scene_id], output_roots):
+        return found[scene_id]
     raise RunError(
         f"No run under {output_roots[0]} is {scene_id}, on which {recording.folder} was recorded. "
         "Name its folder: by scene_cfg_path for a replay, and by --run for the viewer."
     )
+
+
+def find_runs(scene_ids: Iterable[str], places: Iterable[Path]) -> dict[str, Run]:
+    """Find the runs of some scenes, by id. Each place is a run, an output root, or a folder of runs."""
+    wanted, found = set(scene_ids), dict[str, Run]()
+    patterns = [*sorted({f"{scene_id.rpartition('-')[0]}/*" for scene_id in wanted}), "*"]
+    for place in dict.fromkeys(places):
+        for folder in chain([place], *map(place.glob, patterns)):
+            if len(found) == len(wanted):
+                return found
+            with suppress(RunError, OSError):
+                if (folder / paths.RECORD).is_file() and (scene_id := Run(folder).record.scene_id) in wanted:
+                    found.setdefault(scene_id, Run(folder))
+    return found
+
+
+def hidden_of(run: Run) -> Hidden:
+    """Return a run's seed and its θ under public labels, as a recorder would have stored them."""
+    family, scene = RunConfig.for_simulating(run.config_data, {"names": ["mujoco"]}).family, run.scene
+    theta = LabelledScene(scene, family.labels(scene.without_physics())).theta
+    return Hidden(seed=run.record.seed, theta={key: parameter.value for key, parameter in theta.items()})
 
 
 def engine_for(config: RunConfig) -> str:

@@ -115,7 +115,16 @@ class Run:
     @property
     def ground_truth(self) -> GroundTruth:
         """The ground truth: θ with its units and priors, the fixed and derived values, and the robot's plans."""
+        self.require_scene()
         return GroundTruth.read(self.folder / GROUND_TRUTH)
+
+    def require_scene(self) -> None:
+        """Raise a `RunError` that gives the cause if the run never got as far as writing its scene."""
+        if (self.folder / SCENE).exists() or not (self.folder / RECORD).exists():
+            return
+        if (record := self.record).status == "failed" and record.reached == "sample":
+            cause = f"it failed in sampling. {record.message}" if record.message else "its sampling did not finish."
+            raise RunError(f"{self.folder} has no scene, because {cause}")
 
     @property
     def theta(self) -> dict[str, float]:
@@ -125,6 +134,7 @@ class Run:
     @property
     def scene(self) -> Scene:
         """The scene's bodies, joints, materials, robots, lights, cameras and θ."""
+        self.require_scene()
         try:
             return Scene.model_validate_json((self.folder / SCENE).read_bytes())
         except (FileNotFoundError, ValueError) as error:

@@ -7,29 +7,25 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from refscene.config.run_config import RunConfig
-from refscene.engines.registry import engine_versions
 from refscene.episodes.extensions.benchmark import BenchmarkConfig
-from refscene.episodes.simulator import EpisodeScene, Simulator
+from refscene.episodes.simulator import Simulator
 from refscene.episodes.tasks.results import EpisodeResult, episode_name
-from refscene.episodes.tasks.take import SUMMARY, TAKE, Episodes, TakeRecord
+from refscene.episodes.tasks.take import Episodes
 from refscene.errors import ConfigError, EpisodeError, RefsceneError, UnavailableError, WorkerError
 from refscene.pipeline.episode_scenes import engine_for, prepare_scene, run_for
-from refscene.pipeline.provenance import platform_versions
 from refscene.pipeline.run import Run
-from refscene.pipeline.stage import Progress, episode_code
+from refscene.pipeline.stage import Progress
+from refscene.pipeline.take_folders import STAGE, open_take
 from refscene.processes.pool import in_workers
 from refscene.processes.serving import serve
 from refscene.processes.worker import Program, Worker
-from refscene.storage.files import write_json
 
-STAGE = "episodes"
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -37,7 +33,8 @@ def run_episodes(config: RunConfig, folder: str | Path | None = None, progress: 
     """Run the episodes that a config's extensions ask for, such as a benchmark, a recording or a replay.
 
     The scene is made and validated first, unless the config names a stored run. Each call writes to a new folder under
-    `<output_root>/episodes`, so no earlier result is overwritten.
+    `<output_root>/episodes`, so no earlier result is overwritten. With `extension.resume=true`, a benchmark goes on
+    in the last folder of the same command instead, and plays only the episodes that have no result that counts.
 
     Args:
         config: A config with an extension enabled, as by `extension=benchmark`.
@@ -64,30 +61,51 @@ def run_episodes(config: RunConfig, folder: str | Path | None = None, progress: 
             print(result.episode, result.success, result.score)
         ```
     """
-    progress, leader = progress or Progress(), config.extension.leader
+    earlier = (config.output_root / STAGE).glob("*") if config.extension.resume else ()
+    return play_take(config, folder, progress or Progress(), earlier)
+
+
+def play_take(
+    config: RunConfig,
+    folder: str | Path | None,
+    progress: Progress,
+    earlier: Iterable[Path],
+    begun: Callable[[Episodes], None] = lambda take: None,
+) -> Episodes:
+    """Do the work of `run_episodes`.
+
+    Args:
+        config: A config with an extension enabled.
+        folder: Where to make the scene's run.
+        progress: What to report to.
+        earlier: The folders of takes that may be resumed. The last of them that the same command began is.
+        begun: Called with the take, before its first episode.
+    """
+    leader = config.extension.leader
     if not config.extension.enabled:
         raise ConfigError("No extension is enabled. Add extension=benchmark, record, replay or server.")
     workers = min(leader.workers, leader.episode_num) if isinstance(leader, BenchmarkConfig) else 1
-    if workers > 1 and any(entry.stereotype == "server" for entry in config.extension.enabled.values()):
+    serves = any(entry.stereotype == "server" for entry in config.extension.enabled.values())
+    if workers > 1 and serves:
         raise ConfigError("The server serves one simulation, so it cannot go with several workers.")
     engine_for(config)
     run = run_for(config, folder, progress)
     with Simulator(prepared := prepare_scene(config, run, progress), config.extension) as sim:
-        take = _claim(config, prepared)
-        sim.folder = take.folder
-        progress.doing(STAGE, "")
-        try:
+        can_resume = isinstance(leader, BenchmarkConfig) and not serves
+        with open_take(config, prepared, earlier if can_resume else (), progress) as take:
+            sim.folder, sim.kept = take.folder, {result.episode for result in take.results}
+            begun(take)
+            progress.doing(STAGE, "")
             if workers > 1:
                 _in_workers(config, run, sim, workers, progress)
             else:
                 with _on_signal(sim.interrupt):
                     for result in sim.run():
                         progress.doing(STAGE, _progress_line(result))
-        finally:
-            _close(config, take)
     if sim.interrupted and not (sim.leader and sim.leader.interrupted_as == "stopped"):
         if take.folder.exists():
-            progress.note(f"The episodes so far are in {take.folder}")
+            again = "\nTo go on, give the same command with extension.resume=true." if can_resume else ""
+            progress.note(f"The episodes so far are in {take.folder}{again}")
         raise KeyboardInterrupt
     return take
 
@@ -117,53 +135,8 @@ def _on_signal(end: Callable[[], None]) -> Iterator[None]:
 def _progress_line(result: EpisodeResult) -> str:
     detail = f": {result.detail}" if result.detail else ""
     if result.out_of_reach:
-        detail += f" ({result.out_of_reach} poses were out of reach)"
+        detail += f" (poses out of reach: {result.out_of_reach})"
     return f"{result.episode}: score {result.score:g} after {result.duration_s:.2f} s, {result.end_reason}{detail}"
-
-
-def _roots(config: RunConfig) -> list[Path]:
-    """List the folders in which a take gets a subfolder: `episodes` first, and then the extensions' own."""
-    folders = [folder for extension in config.extension.enabled.values() for folder in extension.folders()]
-    if len(set(folders)) < len(folders):
-        raise ConfigError("Two extensions would write to one folder. Give each its own.")
-    return list(dict.fromkeys([config.output_root / STAGE, *folders]))
-
-
-def _claim(config: RunConfig, prepared: EpisodeScene) -> Episodes:
-    """Make a take's folders, under the first number that is free in every root, so that no two takes ever mix."""
-    roots = _roots(config)
-    for root in roots:
-        root.mkdir(parents=True, exist_ok=True)
-    for number in count(1):
-        folders = [root / f"{prepared.scene_id}-{number:03d}" for root in roots]
-        if not any(folder.exists() for folder in folders):
-            with suppress(FileExistsError):
-                for folder in folders:
-                    folder.mkdir()
-                break
-    engine = prepared.world.engine.name
-    versions = platform_versions() | engine_versions(engine) | {"code": episode_code(config)}
-    record = TakeRecord(
-        scene_id=prepared.scene_id,
-        engine=engine,
-        extension=config.data["extension"],
-        versions=versions,
-        task=prepared.task.name,
-    )
-    record.write(folders[0] / TAKE)
-    return Episodes(folders[0])
-
-
-def _close(config: RunConfig, take: Episodes) -> None:
-    """Write a take's summary, and remove its folders if nothing was written to them."""
-    with suppress(OSError):  # on a full disk, the error that is already being raised says more
-        if take.benchmarked:
-            write_json(take.folder / SUMMARY, take.summary.model_dump(mode="json"))
-        folders = [root / take.folder.name for root in _roots(config)]
-        if [path.name for folder in folders for path in folder.iterdir()] == [TAKE]:
-            (take.folder / TAKE).unlink()
-            for folder in folders:
-                folder.rmdir()
 
 
 def _in_workers(config: RunConfig, run: Run, sim: Simulator, count: int, progress: Progress) -> None:

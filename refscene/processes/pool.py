@@ -13,7 +13,9 @@ Result = TypeVar("Result")
 
 def usable_cores() -> int:
     """Count the cores that this process may run on, which under Slurm are fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allotted = os.environ.get("SLURM_CPUS_PER_TASK", "")  # not every cluster binds a job to its cores
+    return min(cores, int(allotted) or 1) if allotted.isdecimal() else cores
 
 
 def in_workers(

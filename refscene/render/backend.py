@@ -90,7 +90,8 @@ def choose_backend(wanted: str, cache_folder: Path) -> str:
     ]
     answer = cache_folder / "backends" / f"{hash_data([wanted, machine])[:32]}.json"
     with suppress(OSError, ValueError):
-        return read_json(answer)
+        if (cached := read_json(answer)) in (list(VARIANTS) if wanted == "auto" else [wanted]):
+            return cached
     if wanted != "auto" and not works(wanted):
         raise UnavailableError(
             f"Mitsuba's {wanted} back end does not work here. {MENDS[wanted]} Or use renderer.backend=auto."

@@ -12,6 +12,7 @@ from refscene.taskgraph.analysis import Analysis, EpisodeAnalysis
 def analysis_page(analysis: Analysis, folder: Path) -> str:
     """Render an analysis as HTML. Links to videos are relative to `folder`, where the page will be saved."""
     graphs = {(graph.task, graph.plugin): number for number, graph in enumerate(analysis.graphs)}
+    unexplained = {episode.folder for episode in analysis.unexplained}
 
     def entry(episode: EpisodeAnalysis) -> dict[str, Any]:
         path, result = Path(episode.folder), episode.result
@@ -20,6 +21,7 @@ def analysis_page(analysis: Analysis, folder: Path) -> str:
             "task": episode.task,
             "label": episode.label,
             "reason": episode.reason,
+            "unexplained": episode.folder in unexplained,
             "ended": f"{result.end_reason}, score {result.score:g}" if result else "damaged",
             "video": episode.video and quote(os.path.relpath(path / episode.video, folder.resolve())),
             "graph": graphs.get((episode.task, episode.plugin)),
@@ -35,5 +37,5 @@ def analysis_page(analysis: Analysis, folder: Path) -> str:
     return (
         templates()
         .get_template("analysis.html")
-        .render(data=data, labels=analysis.labels, count=len(analysis.episodes))
+        .render(data=data, labels=analysis.labels, count=len(analysis.episodes), unexplained=len(unexplained))
     )

@@ -9,6 +9,7 @@ import jinja2
 from PIL import Image
 
 from refscene.checks.record import show, show_limits
+from refscene.errors import plural
 
 
 @cache
@@ -21,7 +22,7 @@ def templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"show": show, "limits": show_limits}
+    environment.filters |= {"show": show, "limits": show_limits, "plural": plural}
     return environment
 
 

@@ -60,6 +60,9 @@ class SweepPage:
     seconds: dict[str, list[float]]
     rates: list[CheckRate]
     gallery: list[Picture]
+    overrides: list[str]
+    pages: list[Path | None]
+    """The report of each row's run, or else its folder, or None for a run that has not begun."""
 
     def csv(self) -> str:
         """Render one row for each run, with the columns of θ, times and margins last."""
@@ -71,14 +74,34 @@ class SweepPage:
 
     def html(self, folder: Path) -> str:
         """Render the page. Its links are relative to `folder`, where the page will be saved."""
-        pictures = [
-            (p.caption, data_uri(p.image, _THUMBNAIL_PX), quote(Path(os.path.relpath(p.link, folder)).as_posix()))
-            for p in self.gallery
-        ]
+
+        def link(path: Path | None) -> str | None:
+            return quote(Path(os.path.relpath(path, folder.resolve())).as_posix()) if path else None
+
+        pictures = [(p.caption, data_uri(p.image, _THUMBNAIL_PX), link(p.link)) for p in self.gallery]
+        runs = [_listed(row) | {"link": link(path)} for row, path in zip(self.rows, self.pages, strict=True)]
+        runs.sort(key=lambda run: run["outcome"] == "passed")
+        measured = [rate for rate in self.rates if rate.tightest]
+        worst = min(measured, key=lambda rate: (rate.tightest and rate.tightest.margin) or 0.0, default=None)
         histograms = {key: (min(v), max(v), np.histogram(v, _BINS)[0].tolist()) for key, v in self.theta.items()}
         times = {stage: (np.median(v), max(v), sum(v)) for stage, v in self.seconds.items()}
         page = templates().get_template("sweep.html")
-        return page.render(**vars(self), pictures=pictures, histograms=histograms, times=times)
+        return page.render(**vars(self), pictures=pictures, histograms=histograms, times=times, runs=runs, worst=worst)
+
+
+def _listed(row: dict[str, Any]) -> dict[str, Any]:
+    """Return the cells of a run in the page's table, given its row of the CSV file."""
+    margins = {name.removeprefix("margin."): value for name, value in row.items() if name.startswith("margin.")}
+    tightest = min(margins, key=margins.__getitem__, default="")
+    check, _, group = tightest.partition(".")
+    return {
+        "name": row["variant"] or row["folder"],
+        "seed": row["seed"],
+        "outcome": ", ".join(filter(None, (row["cause"], row["ended"]))) or "passed",
+        "failed_checks": row.get("failed_checks", ""),
+        "margin": margins.get(tightest),
+        "check": f"{check} ({group})" if tightest else "",
+    }
 
 
 def _column_group(name: str) -> int:

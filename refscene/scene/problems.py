@@ -5,7 +5,9 @@ from collections.abc import Mapping
 
 from pydantic import ValidationError
 
-_LISTED = 8
+from refscene.errors import shortened
+
+_LISTED, _LONGEST_KEY = 8, 200
 _WORDING = {
     "missing": "it is missing",
     "extra_forbidden": "there is no such key",
@@ -24,7 +26,7 @@ def explain(error: ValidationError, key: str) -> str:
         where = key + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
         message = _WORDING.get(problem["type"], problem["msg"])
         message = message.removeprefix("Value error, ").replace("Input should", "it must")
-        where = where.lstrip(".")
+        where = shortened(where.lstrip("."), _LONGEST_KEY)
         if problem["type"] != "missing" and not isinstance(problem["input"], Mapping):
             where += f"={reprlib.repr(problem['input'])}"
         lines.append(f"{where}: {message}." if where else f"{message}.")

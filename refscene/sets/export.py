@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from refscene.errors import SetError
+from refscene.errors import SetError, plural
 from refscene.observe.conditions import Condition
 from refscene.observe.observation import Observation
 from refscene.observe.package import MANIFEST
@@ -119,7 +119,8 @@ def _warnings(store: ReferenceStore, condition: Condition, observations: list[Ob
     references, total = store.references, len(store)
     if unkeyed := sum(not reference.record.secret_fingerprint for reference in references):
         yield (
-            f"This set is for development only. {unkeyed} of its {total} scenes had no key, so an agent can find their "
+            f"This set is for development only. {unkeyed} of its {plural(total, 'scene')} had no key, "
+            "so an agent can find their "
             "θ by trying seeds. For a held-out set, see refscene keygen."
         )
     counts = Counter(observation.manifest.observation_sha256 for observation in observations)
@@ -135,7 +136,8 @@ def _warnings(store: ReferenceStore, condition: Condition, observations: list[Ob
     if any(fuller):
         names = ", ".join(sorted({name for names in fuller for name in names}))
         yield (
-            f"{sum(map(bool, fuller))} of the {total} scenes were already exported with more disclosed ({names}). "
+            f"{sum(map(bool, fuller))} of {plural(total, 'scene')} had already been exported "
+            f"with more disclosed ({names}). "
             "An agent that has seen that export can match the scenes, whatever their ids."
         )
     if store.failed:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from refscene.errors import RunError, SetError
+from refscene.errors import RunError, SetError, plural
 from refscene.observe.protocol import Lock
 from refscene.observe.split import Failure, FrozenSet, Member
 from refscene.pipeline.run import BUNDLE, LOCK
@@ -178,7 +178,8 @@ def _duplicates(scenes: dict[str, Member], splits: list[Path], held_out: bool, d
         if len(found) < len(scenes):
             mend += ", or --drop-duplicates to freeze the rest"
         raise SetError(
-            f"{len(found)} of {len(scenes)} scenes repeat another split: {first.family} seed {first.seed} "
+            f"{len(found)} of {plural(len(scenes), 'scene')} would repeat another split: "
+            f"{first.family} seed {first.seed} "
             f"{first.message}. {mend}."
         )
     return found

@@ -59,9 +59,11 @@ def _fetch(entry: Path, target: Path) -> bool:
         return False
     with suppress(OSError, ValueError):
         files = read_json(entry / _INDEX)
-        _link(entry, files, target)
-        if not changed_files(target, files):
-            return True
+        present = {path.relative_to(entry).as_posix() for path in entry.rglob("*") if path.is_file()} - {_INDEX}
+        if isinstance(files, dict) and files and files.keys() == present:
+            _link(entry, files, target)
+            if not changed_files(target, files):
+                return True
     with suppress(OSError):
         remove(entry)
     return False

@@ -15,7 +15,9 @@ import yaml
 from refscene.errors import InputError
 
 MOST_BYTES = 16 << 20
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+MOST_DEPTH, _MOST_YAML_NODES = 40, 20_000
+"""How deep lists and mappings may be nested, and how many values a YAML text may have once its aliases are expanded."""
+_NUMBER = re.compile(r"[-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
 _NOTHING = (None, "", "null", "~")
 
@@ -45,7 +47,25 @@ def read_json(path: Path) -> Any:
         raise InputError(f"it is not valid JSON: {error}.") from error
 
 
-class _TextLoader(yaml.BaseLoader):
+def require_modest_yaml(text: str | bytes) -> None:
+    """Raise `InputError` for YAML that is too deep or too large to load quickly. Nothing is built to find that out."""
+    count, opened, sizes = 0, list[tuple[Any, int]](), dict[Any, int]()
+    for event in yaml.parse(text, yaml.CBaseLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+            sizes[event.anchor] = _MOST_YAML_NODES  # an alias inside the collection that it names has no end
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = count - start
+        if isinstance(event, yaml.NodeEvent):
+            count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(opened) > MOST_DEPTH:
+            raise InputError(f"it is nested more than {MOST_DEPTH} deep.")
+        if count > _MOST_YAML_NODES:
+            raise InputError(f"it has more than {_MOST_YAML_NODES} values, counting what its aliases repeat.")
+
+
+class _TextLoader(yaml.CBaseLoader):
     """A YAML loader that builds only lists, mappings and text. PyYAML's own would read 1e-3 as text, and 010 as 8."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
@@ -54,9 +74,11 @@ class _TextLoader(yaml.BaseLoader):
 
 def read_yaml(path: Path) -> Any:
     """Read a YAML file, with every scalar left as text."""
+    text = read_text(path)
     try:
-        return _TextLoader(read_text(path)).get_single_data()
-    except (yaml.YAMLError, RecursionError) as error:
+        require_modest_yaml(text)
+        return _TextLoader(text).get_single_data()
+    except yaml.YAMLError as error:
         raise InputError(f"it is not valid YAML: {' '.join(str(error).split())}.") from error
 
 

@@ -53,7 +53,11 @@ def json_text(data: object) -> str:
 
 
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    """Read a JSON file that refscene wrote. One that is damaged in any way raises a `ValueError`."""
+    try:
+        return json.loads(path.read_bytes())
+    except RecursionError as error:
+        raise ValueError("it is nested too deep") from error
 
 
 def link_or_copy(source: str | Path, target: str | Path) -> None:

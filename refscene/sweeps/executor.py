@@ -1,17 +1,20 @@
 """Make many runs, here or on Slurm. One run's failure stops no other, and a second call does only what is missing."""
 
 import os
+import shlex
 import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
 from refscene.config.cluster import Local, Slurm
 from refscene.config.run_config import SEED_LIMIT, RunConfig
 from refscene.episodes.tasks.take import SUMMARY
-from refscene.errors import ConfigError
+from refscene.errors import ConfigError, UnavailableError, plural
 from refscene.pipeline.episode_scenes import names_its_run
 from refscene.pipeline.runner import claimed
 from refscene.pipeline.stage import Progress
@@ -20,7 +23,7 @@ from refscene.storage.files import remove
 from refscene.storage.hashing import hash_data
 from refscene.sweeps import slurm
 from refscene.sweeps.disk import estimate_bytes
-from refscene.sweeps.record import PLAYED, RECORD, Entry, RunOutcome, Sweep, SweepRecord, Variant, pins_of
+from refscene.sweeps.record import NOTES, PLAYED, RECORD, Entry, RunOutcome, Sweep, SweepRecord, Variant, pins_of
 from refscene.sweeps.worker import make_runs
 
 MOST_RUNS = 1_000_000
@@ -29,17 +32,22 @@ _WORKER_BYTES = 2.5e9
 
 
 def run_sweep(
-    configs: Iterable[RunConfig], labels: Sequence[str] | None = None, progress: Progress | None = None
+    configs: Iterable[RunConfig],
+    labels: Sequence[str] | None = None,
+    progress: Progress | None = None,
+    overrides: Sequence[str] = (),
 ) -> Sweep:
     """Make many runs, on this machine or on Slurm as the configs' `cluster` says, and wait until all have ended.
 
     A run that fails stops no other and raises nothing: it is reported in `Sweep.outcomes`. Calling this again with the
-    same configs makes only the runs that are missing.
+    same configs makes only the runs that are missing. With `cluster.wait=false`, it returns once the jobs are
+    submitted.
 
     Args:
         configs: One config for each job. A job makes `batch` consecutive seeds, starting at its `seed`.
         labels: One label for each config, which names its variant in reports. By default they are empty.
         progress: A `refscene.pipeline.stage.Progress` to report to. By default nothing is shown.
+        overrides: The overrides that all the configs share, for the sweep's page to show.
 
     Returns:
         The sweep, whose folder is under `<output_root>/sweeps`.
@@ -64,16 +72,18 @@ def run_sweep(
     cluster = jobs[0].cluster
     if any((job.cluster, job.output_root) != (cluster, jobs[0].output_root) for job in jobs):
         raise ConfigError("cluster and output_root must be the same throughout a sweep.")
+    if labels and len(labels) != len(jobs):
+        raise ConfigError(f"There are {plural(len(labels), 'label')} for {plural(len(jobs), 'config')}. Give one each.")
     if isinstance(cluster, Slurm):
         slurm.require_slurm()
     folder, record, variants = _lay_out(jobs, labels or [""] * len(jobs))
     if any(variant.secret for variant in variants):  # the sweep's logs and reports show θ
         folder.mkdir(0o700, parents=True, exist_ok=True)
     with claimed(folder, progress):
-        if isinstance(cluster, Slurm):  # an earlier call that was cut off may have left jobs running
-            slurm.wait(folder, lambda text: progress.doing(_STAGE, f"waiting for earlier {text}"), patient=False)
-        remove(folder / "notes")
-        record.write(folder / RECORD)
+        if isinstance(cluster, Slurm) and not _earlier_jobs_have_ended(folder, cluster, progress):
+            return Sweep(folder)
+        remove(folder / NOTES)
+        record.model_copy(update={"overrides": list(overrides)}).write(folder / RECORD)
         sweep = Sweep(folder)
         _forget_episodes(sweep, resume=all(job.extension.resume for job in jobs))
         unsettled = [index for index in range(len(record.runs)) if not sweep.settled(index)]
@@ -81,28 +91,72 @@ def run_sweep(
         if kept := len(unsettled) - len(pending):
             progress.note(f"Frozen runs are kept as they are, though the code or a library has changed: {kept}.")
         progress.note(_announcement(sweep, pending, variants))
-        job_of: dict[int, str] = {}
-        states: dict[str, str] = {}
-        if pending and isinstance(cluster, Local):
-            _run_here(sweep, pending, cluster, progress)
-        elif pending and isinstance(cluster, Slurm):
+        if pending and isinstance(cluster, Slurm):
             numbers = [number for number, job in enumerate(jobs) for _ in range(job.batch)]
-            batches = [list(indices) for _, indices in groupby(pending, numbers.__getitem__)]
-            for batch, job_id in zip(batches, slurm.submit(sweep, batches, cluster), strict=True):
-                job_of |= dict.fromkeys(batch, job_id)
-            _save(sweep, job_of, [None] * len(record.runs))
-            progress.note(f"Submitted {len(batches)} jobs. To end them: scancel --name {slurm.job_name(folder)}")
-            states = slurm.wait(folder, lambda text: progress.doing(_STAGE, text), patient=True)
-        outcomes = sweep.outcomes
-        for index, job_id in job_of.items():
-            if outcomes[index].cause == "unfinished" and not outcomes[index].ended:
-                outcomes[index] = outcomes[index].model_copy(update={"ended": states.get(job_id)})
-        _save(sweep, job_of, outcomes)
+            _run_on_slurm(sweep, [list(batch) for _, batch in groupby(pending, numbers.__getitem__)], cluster, progress)
+        else:
+            if pending and isinstance(cluster, Local):
+                _run_here(sweep, pending, cluster, progress)
+            _save(sweep, {}, sweep.outcomes)
     return Sweep(folder)
 
 
+def _earlier_jobs_have_ended(folder: Path, cluster: Slurm, progress: Progress) -> bool:
+    """Wait for an earlier call's jobs to end. With `cluster.wait=false`, only say whether they have."""
+    if cluster.wait:
+        slurm.wait(folder, cluster, lambda text: progress.doing(_STAGE, f"waiting for earlier {text}"), patient=False)
+    elif active := slurm.counted(slurm.queue(folder, cluster)):
+        progress.note(f"Nothing was submitted, since the sweep still has {active}.")
+        return False
+    return True
+
+
+def _run_on_slurm(sweep: Sweep, batches: list[list[int]], cluster: Slurm, progress: Progress) -> None:
+    """Submit a job for each batch of runs and, unless `cluster.wait` is false, record how they all end."""
+    tell, job_of, count = partial(progress.doing, _STAGE), dict[int, str](), 0
+    try:
+        for count, job_id in enumerate(slurm.submit(sweep, batches, cluster, tell), start=1):
+            job_of |= dict.fromkeys(batches[count - 1], job_id)
+    finally:
+        _save(sweep, job_of, [None] * len(sweep.record.runs))
+        if count:
+            cancel = shlex.join(["scancel", *slurm.selection(sweep.folder, cluster)])
+            progress.note(f"Submitted {plural(count, 'job')}. To end them: {cancel}")
+    if not cluster.wait:
+        if count < len(batches) and not sweep.is_stopped:
+            progress.note(
+                f"Slurm had no room for {len(batches) - count} more. Give the same command again when these have ended"
+                " (with extension.resume=true if it plays episodes)."
+            )
+        return
+    _save(sweep, job_of, _with_states(sweep, job_of, slurm.wait(sweep.folder, cluster, tell, patient=True)))
+
+
+def _with_states(sweep: Sweep, job_of: dict[int, str], states: dict[str, str]) -> list[RunOutcome]:
+    """Return the runs' outcomes. An unfinished run is told how its job ended, unless it has a reason of its own."""
+    outcomes = sweep.outcomes
+    for index, job_id in job_of.items():
+        if outcomes[index].cause == "unfinished" and not outcomes[index].ended:
+            outcomes[index] = outcomes[index].model_copy(update={"ended": states.get(job_id)})
+    return outcomes
+
+
+def collect(sweep: Sweep) -> tuple[list[RunOutcome], str]:
+    """Return the present outcomes of a sweep that may have been left running, and a count of its active jobs.
+
+    Where Slurm can be asked, an unfinished run has its job's state, such as `pending` or `timeout`.
+    """
+    job_of = {index: entry.job for index, entry in enumerate(sweep.record.runs) if entry.job and not entry.outcome}
+    jobs: list[slurm.Job] = []
+    if job_of and isinstance(cluster := sweep.cluster, Slurm):
+        with suppress(UnavailableError):
+            slurm.require_slurm()
+            jobs = slurm.queue(sweep.folder, cluster)
+    return _with_states(sweep, job_of, {job.id: job.state.lower() for job in jobs}), slurm.counted(jobs)
+
+
 def _forget_episodes(sweep: Sweep, resume: bool) -> None:
-    """Mark the sweep's episodes as unplayed. With `resume`, keep the runs in which every episode counted.
+    """Mark the sweep's episodes as unplayed. With `resume`, keep each one that has ended and counts.
 
     No hash tells whether a policy's weights or server are as they were, so only the user can say to keep episodes.
     """
@@ -156,12 +210,13 @@ def _require_sweepable(job: RunConfig) -> None:
 def _announcement(sweep: Sweep, pending: list[int], variants: list[RunConfig]) -> str:
     total = len(sweep.record.runs)
     if not pending:
-        return f"{total} scenes, none of them left to make."
+        return f"{plural(total, 'scene')}, none of them left to make."
     counts = Counter(sweep.record.runs[index].variant for index in pending)
     needed = sum(estimate_bytes(variants[number], count) for number, count in counts.items())
     free = shutil.disk_usage(sweep.folder).free
     warning = " That will not fit." if needed > free else ""
-    return f"{total} scenes, {len(pending)} to make, needing about {_size(needed)} of {_size(free)} free.{warning}"
+    space = f"needing about {_size(needed)} of {_size(free)} free"
+    return f"{plural(total, 'scene')}, {len(pending)} to make, {space}.{warning}"
 
 
 def _size(count: float) -> str:

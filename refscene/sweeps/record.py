@@ -10,6 +10,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import TypeAdapter
+
+from refscene.config.cluster import Cluster, Local, Slurm
 from refscene.config.run_config import RunConfig, StageName
 from refscene.episodes.tasks.take import Episodes
 from refscene.errors import RunError
@@ -22,7 +25,8 @@ from refscene.scene.values import Frozen
 from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_tree
 
-RECORD, PLAYED = "sweep.json", "played"
+RECORD, PLAYED, NOTES = "sweep.json", "played", "notes"
+STOP = f"{NOTES}/stop"
 Pins = dict[StageName, dict[str, str]]
 
 
@@ -43,7 +47,7 @@ class RunOutcome(Frozen):
     status: Literal["passed", "failed"]
     cause: Literal["gate", "error", "unfinished"] | None = None
     ended: str | None = None
-    """What cut an unfinished run short: `crashed`, or its job's state in Slurm, such as `cancelled` or `timeout`."""
+    """What cut an unfinished run short: `crashed`, `stopped`, or its job's state in Slurm, such as `timeout`."""
     message: str | None = None
 
 
@@ -65,6 +69,8 @@ class SweepRecord(Stored):
     python_path: list[str]
     variants: list[Variant]
     runs: list[Entry]
+    overrides: list[str] = []
+    """The overrides that all the runs share, as the command gave them."""
 
 
 class Note(Stored):
@@ -74,7 +80,7 @@ class Note(Stored):
 
 
 class Played(Stored):
-    """The record that a worker writes when a run's episodes have all ended."""
+    """The record that a worker writes when it begins a run's episodes, and again when they have all ended."""
 
     folder: str
     """The episodes' folder, relative to the sweep's."""
@@ -121,17 +127,31 @@ class Sweep:
         """The present outcome of every run, in the order of `runs`, each with a `status`, `cause` and `message`."""
         return [self.outcome(index) for index in range(len(self.record.runs))]
 
+    @property
+    def cluster(self) -> Local | Slurm:
+        """The `cluster` settings with which the sweep was last started."""
+        return TypeAdapter(Cluster).validate_python(self.record.variants[0].config["cluster"])
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether a run has failed under `cluster.stop_on_failure`, so that no further run is begun."""
+        return (self.folder / STOP).exists()
+
     def run(self, index: int) -> Run:
         """Return the run with this index."""
         return Run(Path(os.path.normpath(self.folder / self.record.runs[index].folder)))
 
     def note_path(self, index: int) -> Path:
         """Return the file in which a worker notes that the run with this index crashed or raised an error."""
-        return self.folder / "notes" / f"{index}.json"
+        return self.folder / NOTES / f"{index}.json"
 
     def played_path(self, index: int) -> Path:
         """Return the file in which a worker notes where the episodes of the run with this index are."""
         return self.folder / PLAYED / f"{index}.json"
+
+    def begun_path(self, index: int) -> Path:
+        """Return the file in which a worker notes the take that it has begun for the run with this index."""
+        return self.folder / PLAYED / "begun" / f"{index}.json"
 
     def episodes(self, index: int) -> Episodes | None:
         """Return the episodes of the run with this index, or None if it has none or they have not all ended."""
@@ -191,12 +211,9 @@ class Sweep:
             return Note.read(self.note_path(index)).outcome
         if self.is_kept(index, verify=False):  # one that does not verify has been given a note
             return RunOutcome(status="passed")
-        earlier = self.record.runs[index].outcome
-        return (
-            earlier
-            if earlier and earlier.cause in ("error", "unfinished")
-            else RunOutcome(status="failed", cause="unfinished")
-        )
+        if (earlier := self.record.runs[index].outcome) and earlier.cause in ("error", "unfinished"):
+            return earlier
+        return RunOutcome(status="failed", cause="unfinished", ended="stopped" if self.is_stopped else None)
 
     def failures(self, outcomes: Iterable[RunOutcome]) -> list[str]:
         """Describe the failed runs as lines of text: for each cause and variant, its seeds and the first message.

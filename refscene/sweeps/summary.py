@@ -10,7 +10,7 @@ from refscene.errors import RunError
 from refscene.pipeline.run import RENDERS, REPORT, Run
 from refscene.render.gates import REST
 from refscene.report.sweep_page import CheckRate, Picture, SweepPage
-from refscene.sweeps.record import Sweep
+from refscene.sweeps.record import RunOutcome, Sweep
 
 _GALLERY = 48
 
@@ -49,16 +49,17 @@ class _Gathered:
         return row | {"failed_checks": " ".join(f"{check.id}({group})" for group, check in checks if check.failed)}
 
 
-def summarise(sweep: Sweep) -> SweepPage:
+def summarise(sweep: Sweep, outcomes: list[RunOutcome]) -> SweepPage:
     """Gather a sweep's outcomes, θ, timings, check margins and pictures for its report."""
-    record, outcomes, gathered, rows = sweep.record, sweep.outcomes, _Gathered(), []
+    record, gathered, rows, pages = sweep.record, _Gathered(), [], []
     for entry, outcome, run in zip(record.runs, outcomes, sweep.runs, strict=True):
         variant = record.variants[entry.variant]
         row = {"family": variant.config["family"]["name"], "variant": variant.label, "seed": entry.seed}
         row |= {**outcome.model_dump(), "folder": Path(entry.folder).relative_to("../..").as_posix()}
+        source = run.attempt if outcome.cause and run.attempt.folder.exists() else run
+        pages.append(next((path for path in (source.folder / REPORT, source.folder) if path.exists()), None))
         if outcome.cause in (None, "gate"):  # any other run may hold figures of other code, or be changing
             with suppress(RunError):
-                source = run.attempt if outcome.cause and run.attempt.folder.exists() else run
                 row |= gathered.add(source, f"{variant.label} seed {entry.seed}".strip())
         rows.append(row)
     return SweepPage(
@@ -72,4 +73,6 @@ def summarise(sweep: Sweep) -> SweepPage:
             gathered.rates.values(), key=lambda rate: (rate.id[0].islower(), rate.id[0], len(rate.id), rate.id)
         ),
         gallery=list(gathered.gallery.values()),
+        overrides=record.overrides,
+        pages=pages,
     )

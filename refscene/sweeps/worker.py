@@ -16,13 +16,16 @@ from pathlib import Path
 from typing import Literal
 
 from refscene.config.run_config import RunConfig
+from refscene.episodes.tasks.take import Episodes
 from refscene.errors import GateError, RefsceneError, UnavailableError, WorkerError
 from refscene.pipeline.runner import make_scene
-from refscene.pipeline.takes import run_episodes
+from refscene.pipeline.stage import Progress
+from refscene.pipeline.takes import play_take
 from refscene.processes.pool import in_workers
 from refscene.processes.serving import serve
 from refscene.processes.worker import Program, Worker
-from refscene.sweeps.record import Note, Played, RunOutcome, Sweep, pins_of
+from refscene.storage.files import write_text
+from refscene.sweeps.record import STOP, Note, Played, RunOutcome, Sweep, pins_of
 
 
 def make_runs(
@@ -42,7 +45,11 @@ def make_runs(
         ended: Called with each run's index when that run has ended, however it did.
     """
 
+    stop_on_failure = sweep.cluster.stop_on_failure
+
     def make(worker: Worker, index: int) -> None:
+        if stop_on_failure and sweep.is_stopped:
+            return
         try:
             worker.start()
             worker.ask(index, timeout_s=None)
@@ -51,6 +58,10 @@ def make_runs(
                 _note(
                     sweep, index, RunOutcome(status="failed", cause="unfinished", ended="crashed", message=str(error))
                 )
+            else:  # the run was cut short from outside, which is no failure of its own
+                return
+        if stop_on_failure and sweep.outcome(index).status == "failed":
+            write_text(sweep.folder / STOP, f"{sweep.run(index).folder.name}\n")
         ended(index)
 
     arguments, folder = (__name__, str(sweep.folder), str(threads)), sweep.record.working_folder
@@ -82,6 +93,18 @@ def _pinned_config(sweep: Sweep, threads: int, index: int) -> RunConfig:
     return replace(config, cluster=config.cluster.model_copy(update={"threads": config.cluster.threads or threads}))
 
 
+def _play(sweep: Sweep, index: int, config: RunConfig) -> None:
+    """Play a run's episodes. If this sweep has begun a take for the run, go on with that one and with no other."""
+    begun = sweep.begun_path(index)
+    earlier = [Path(os.path.normpath(sweep.folder / Played.read(begun).folder))] if begun.exists() else []
+
+    def note(path: Path, take: Episodes) -> None:
+        Played(folder=os.path.relpath(take.folder.resolve(), sweep.folder)).write(path)
+
+    take = play_take(config, sweep.run(index).folder, Progress(), earlier, partial(note, begun))
+    note(sweep.played_path(index), take)
+
+
 def _start_worker() -> Callable[[int], None]:
     sweep = Sweep(Path(sys.argv[1]))
     sys.path += [folder for folder in sweep.record.python_path if folder not in sys.path]
@@ -95,8 +118,7 @@ def _start_worker() -> Callable[[int], None]:
             if config.folder.name != folder.name:
                 raise UnavailableError("A file that the config names has changed since the sweep was submitted.")
             if config.extension.enabled:
-                take = run_episodes(config, folder)
-                Played(folder=os.path.relpath(take.folder.resolve(), sweep.folder)).write(sweep.played_path(index))
+                _play(sweep, index, config)
             else:
                 make_scene(config, folder)
         except GateError as error:

@@ -100,6 +100,15 @@ class Analysis(Stored):
         return Counter(episode.label for episode in self.episodes)
 
     @property
+    def unexplained(self) -> list[EpisodeAnalysis]:
+        """The failed episodes in which the screening found no fault. The rules miss their cause, so watch them."""
+        return [
+            e
+            for e in self.episodes
+            if e.segments and e.result and e.result.counts and not (e.result.success or e.faults)
+        ]
+
+    @property
     def confusion(self) -> Counter[tuple[str, str]]:
         """The confusion matrix: the number of episodes by the `inject` extension's label and the screening's label."""
         return Counter(
@@ -190,7 +199,7 @@ def _analyze_episode(folder: Path, trace: Trace | str, task: str | None) -> Epis
     if not (plugin := PLUGINS.get(name)):
         return EpisodeAnalysis(**known, reason=f"No plugin is registered for the task '{name}'.")
     try:
-        segments = compress(plugin.states(trace), trace)
+        segments = compress(plugin.states(trace), trace, plugin.patience_s)
     except Exception as error:  # a plugin is a user's code, and its failure on one episode must not stop the rest
         return EpisodeAnalysis(**known, plugin=plugin.name, reason=f"The plugin failed on it: {error!r}")
     faults = find_faults(segments, trace.commands, plugin.corrections)

@@ -32,6 +32,7 @@ class Handling(Plugin):
     """
 
     corrections = ("retry",)
+    patience_s = 15.0
 
     @abstractmethod
     def objects(self, trace: Trace) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from refscene.episodes.recordings.reader import Recording
-from refscene.errors import RunError
+from refscene.errors import RunError, plural
 from refscene.scene.stored import Hashes, Stored
 from refscene.scene.values import Frozen
 from refscene.storage.hashing import hash_tree
@@ -66,12 +66,14 @@ def write_packet(episode: EpisodeAnalysis, folder: Path) -> Packet:
     chosen, reasons = dict(islice(chosen.items(), MOMENTS)), []
     if len(chosen) < MOMENTS:
         cause = "No fault was found" if episode.segments else "It has no phases"
-        reasons.append(f"{f'Its events give {len(chosen)} frames' if chosen else cause}, so frames are evenly spaced.")
+        reasons.append(
+            f"{'Its events give ' + plural(len(chosen), 'frame') if chosen else cause}, so frames are evenly spaced."
+        )
         spare = [frame for frame in range(len(times)) if frame not in chosen]
         picks = np.linspace(0, len(spare) - 1, min(len(spare), MOMENTS - len(chosen))).round().astype(int)
         chosen |= {spare[pick]: "even" for pick in picks}
     if len(cameras) < VIEWS:
-        reasons.append(f"Only {len(cameras)} cameras were recorded in colour.")
+        reasons.append(f"The recording has colour from only {plural(len(cameras), 'camera')}.")
     folder.mkdir(parents=True, exist_ok=True)
     for camera in cameras:
         for frame, rgb in zip(sorted(chosen), recording.images(camera, frames=sorted(chosen)), strict=True):

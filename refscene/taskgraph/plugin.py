@@ -82,6 +82,8 @@ class Plugin(ABC):
     """The plugin's version. Episodes share a graph only if they have the same task, plugin and version."""
     corrections: ClassVar[tuple[str, ...]]
     """The phases that count as a correction when they follow a fault."""
+    patience_s: ClassVar[float] = 12.0
+    """How many simulated seconds may pass with neither new progress nor a fault, before that is a fault itself."""
 
     @abstractmethod
     def states(self, trace: Trace) -> States:

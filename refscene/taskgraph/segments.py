@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from refscene.scene.values import Frozen
+from refscene.scene.values import Array, Frozen
 from refscene.taskgraph.plugin import State, States
 from refscene.taskgraph.trace import Trace
+
+NO_PROGRESS = "no_progress"
+"""The kind of fault that is found for every task, whatever its plugin."""
 
 
 class Segment(Frozen):
@@ -14,7 +17,7 @@ class Segment(Frozen):
     samples: tuple[int, int]
     """The index of the segment's first sample, and the index after its last."""
     actions: tuple[int, int]
-    """The index of the segment's first action, and the index after its last."""
+    """The index of the segment's first action, and the index after its last. An action is a row of a dataset."""
     time_s: tuple[float, float]
     video_s: float
     """The time in the episode's video at which the segment starts."""
@@ -29,8 +32,11 @@ class Cycle(Frozen):
     """The index of the segment that returns to the state of the first."""
 
 
-def compress(states: States, trace: Trace) -> list[Segment]:
-    """Merge consecutive samples of one state into segments. The last sample is always a segment of its own."""
+def compress(states: States, trace: Trace, patience_s: float = np.inf) -> list[Segment]:
+    """Merge consecutive samples of one state into segments. The last sample is always a segment of its own.
+
+    The first sample after `patience_s` with neither new progress nor a fault has the fault `no_progress`.
+    """
     count, result = len(trace), trace.manifest.result
     phase, progress, adverse = (
         np.broadcast_to(np.asarray(values, dtype=kind), count)
@@ -38,9 +44,12 @@ def compress(states: States, trace: Trace) -> list[Segment]:
     )
     known = np.isfinite(progress)
     levels = np.where(known, progress.round(6), np.inf)
+    # The fault is marked only at its onset, so that a correction can follow it.
+    idle_s = _idle_s(levels, adverse, trace.time_s)
+    adverse = np.where(np.diff((idle_s > patience_s).astype(int), prepend=0) > 0, NO_PROGRESS, adverse)
     changes = np.any([column[1:] != column[:-1] for column in (phase, levels, adverse)], axis=0)
     starts = np.unique([0, *(np.flatnonzero(changes) + 1), count - 1])
-    edges, actions = [*starts.tolist(), count], [*trace.actions[starts].tolist(), result.actions]
+    edges, actions = [*starts.tolist(), count], [*trace.actions[starts].tolist(), len(trace.action_steps)]
     times = [*trace.time_s[starts].round(4).tolist(), round(result.duration_s, 4)]
     frames = np.searchsorted(trace.tables["frames/step"], trace.tables["states/step"][starts], side="right") - 1
     verdict = "success" if result.success else "failure"
@@ -59,6 +68,15 @@ def compress(states: States, trace: Trace) -> list[Segment]:
         )
         for index, at in enumerate(edges[:-1])
     ]
+
+
+def _idle_s(levels: Array, adverse: Array, time_s: Array) -> Array:
+    """Return each sample's time since the last fault, new best progress, or unknown progress, which is inf."""
+    known = np.isfinite(levels)
+    best = np.maximum.accumulate(np.where(known, levels, -np.inf))
+    fell = np.append(False, levels[1:] < levels[:-1])
+    events = np.append(True, best[1:] > best[:-1]) | fell | (adverse != "") | ~known
+    return time_s - np.maximum.accumulate(np.where(events, time_s, -np.inf))
 
 
 def _kinds(adverse: object) -> object:

@@ -27,7 +27,10 @@ class Choice(NamedTuple):
 
 
 def select_for_training(
-    episodes: Iterable[EpisodeAnalysis], count: int, weights: tuple[float, float, float] = WEIGHTS
+    episodes: Iterable[EpisodeAnalysis],
+    count: int,
+    weights: tuple[float, float, float] = WEIGHTS,
+    unassigned: bool = False,
 ) -> list[Choice]:
     """Choose episodes for a training set greedily, each time the one with the highest gain.
 
@@ -40,6 +43,7 @@ def select_for_training(
         weights: The weights of the three terms of the gain: coverage (the share of the graphs' edges that an episode
             adds, where rare edges weigh more), recovery (1 if it is labelled `recovered`), and diversity (the Jaccard
             distance from its edges to the nearest chosen episode's).
+        unassigned: Whether episodes that were recorded for no split can be chosen too.
 
     Returns:
         The choices in the order in which they were made, each with its `episode`, its `gain` and the three terms.
@@ -52,10 +56,8 @@ def select_for_training(
             print(choice.episode.folder, round(choice.gain, 2))
         ```
     """
-    pool = sorted(
-        (episode for episode in episodes if episode.eligible and episode.result and episode.result.success),
-        key=lambda episode: episode.source,
-    )
+    allowed = (e for e in episodes if e.eligible or (unassigned and e.split is None and e.segments))
+    pool = sorted((e for e in allowed if e.result and e.result.counts and e.result.success), key=lambda e: e.source)
     edges = [
         {(episode.task, episode.plugin, *pair) for pair in pairwise(segment.state for segment in episode.segments)}
         for episode in pool

@@ -79,8 +79,13 @@ class Trace:
 
     @cached_property
     def actions(self) -> Array:
-        """The number of actions that had been dispatched before each sample."""
-        return np.searchsorted(self.tables["actions/step"], self.tables["states/step"])
+        """The number of actions before each sample. The commands to several arms at one step are one action."""
+        return np.searchsorted(self.action_steps, self.tables["states/step"])
+
+    @cached_property
+    def action_steps(self) -> Array:
+        """The physics step of each action."""
+        return np.unique(self.tables["actions/step"])
 
     @property
     def goal(self) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from refscene.viewer.track import Track
 _IK = IkSettings(iterations=300, damping=0.05, position_tolerance_m=1e-3, orientation_tolerance_rad=1e-2)
 _HOME = Timing(move_s=1.5, dwell_s=0.4)
 _SETTLE_S = 0.25
+_PAUSED = "Commanded, but the simulation is paused: the arm will move when you press Play."
 RECORDING = "recording"
 """The key of a recorded episode in `Live.recordings`, beside the engines' stored rollouts."""
 
@@ -49,6 +50,8 @@ class Live:
         self.simulation = engine.load(run.usd)
         self._first_poses = self.poses()
         self._script: Iterator[None] | None = None
+        self.track: Track | None = None
+        """The stored motion that is being played, or that was played last if nothing has been commanded since."""
         self.playing, self.time_s, self.phase, self.status = True, 0.0, "", "Ready."
         self.verdict: Check | None = None
 
@@ -67,6 +70,12 @@ class Live:
             self._script, self.phase = None, ""
         self.time_s += self.simulation.dt
 
+    def play(self) -> None:
+        """Let time run. A track that has been played to its end starts again."""
+        if self.track and not self.scripted:
+            self.seek(0.0)
+        self.playing, self.status = True, self.status.replace(_PAUSED, "Commanded.")
+
     @property
     def scripted(self) -> bool:
         """Whether a script is being played."""
@@ -74,7 +83,7 @@ class Live:
 
     def _take_over(self, status: str) -> None:
         """Stop any script, forget its verdict, and show a new status."""
-        self._script, self.phase, self.status, self.verdict = None, "", status, None
+        self._script, self.phase, self.status, self.verdict, self.track = None, "", status, None, None
 
     def reset_simulation(self) -> None:
         """Load the scene afresh, at time zero."""
@@ -117,7 +126,7 @@ class Live:
         targets = self.targets(arm)
         targets[which] = value
         self._target(arm, targets)
-        self._take_over("Commanded.")
+        self._take_over("Commanded." if self.playing else _PAUSED)
 
     def tcp(self, arm: Arm) -> Array:
         """Return the 4 × 4 pose of the tool centre point in the world frame, from the engine's pose of the hand."""
@@ -136,7 +145,7 @@ class Live:
         found = solve_ik(arm.robot, np.linalg.inv(arm.placement.base.matrix()) @ goal, self.positions(arm)[:count], _IK)
         if found.reached:
             self.command(arm, slice(count), found.arm)
-            self.status = "IK converged."
+            self.status = f"IK converged. {self.status}"
         else:
             misses = f"{1000 * found.position_error_m:.1f} mm and {np.degrees(found.orientation_error_rad):.1f}°"
             self.status = f"IK misses by {misses}: nothing commanded."
@@ -197,13 +206,24 @@ class Live:
 
     def start_replay(self, name: str) -> None:
         """Start playing one of the tracks in `recordings`."""
-        self._take_over(f"Playing {self.recordings[name].title}.")
-        self._script, self.playing, self.time_s = self._replay(self.recordings[name]), True, 0.0
+        self.track = self.recordings[name]
+        self.seek(0.0)
+        self.playing = True
 
-    def _replay(self, track: Track) -> Iterator[None]:
+    def seek(self, time_s: float) -> None:
+        """Show the current track at a time, from which it goes on whenever the simulation plays."""
+        if not (track := self.track):
+            return
+        row = int(np.clip(round(time_s / self.simulation.dt), 0, len(track.phases) - 1))
+        self._take_over(f"This is {track.title}.")
+        self.track, self._script, self.time_s = track, self._replay(track, row), (row - 1) * self.simulation.dt
+        self.step()
+
+    def _replay(self, track: Track, first: int) -> Iterator[None]:
         """Play a track. Each state is put in place and stepped once, because PhysX moves links only during a step."""
         order = [track.joint_names.index(name) for name in self.simulation.joint_names]
-        for positions, poses, self.phase in zip(track.positions[:, order], track.poses, track.phases, strict=True):
+        rows = (track.positions[first:, order], track.poses[first:], track.phases[first:])
+        for positions, poses, self.phase in zip(*rows, strict=True):
             self.simulation.set_targets(positions)
             self.simulation.set_joint_state(positions, np.zeros(len(order)))
             for body, pose in zip(track.free_bodies, poses, strict=True):

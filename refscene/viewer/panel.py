@@ -3,6 +3,7 @@
 import html
 import queue
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from refscene.checks.arm import Arm
+from refscene.errors import InputError
+from refscene.storage.documents import number
 from refscene.usd.read_visuals import SavedVisuals
 from refscene.viewer.drawing import Drawing
 from refscene.viewer.live import Live
@@ -36,9 +39,7 @@ class Panel:
         self._gui.main_panel.dock_right()
         self.drawing = Drawing(server.scene, visuals, live.scene, self._select)
         self._status = self._gui.add_html("")
-        self._buttons(
-            "Time", {"Play": partial(setattr, live, "playing", True), "Pause": partial(setattr, live, "playing", False)}
-        )
+        self._buttons("Time", {"Play": live.play, "Pause": partial(setattr, live, "playing", False)})
         self._button("Reset simulation", live.reset_simulation)
         if live.arms:
             self._button("Reset robot", live.reset_robots)
@@ -86,6 +87,8 @@ class Panel:
             self._button(f"Scripted {name}", partial(live.start_task, name))
         if live.recordings:
             self._buttons("Stored rollout", {engine: partial(live.start_replay, engine) for engine in live.recordings})
+            self._seeker = self._gui.add_multi_slider("Seek (s)", 0.0, 1.0, 0.01, (0.0,), disabled=True)
+            self._input(self._seeker, lambda value: live.seek(value[0]))
         for name, joint in live.joints.items():
             self._button(f"Reset {joint.child}", partial(live.reset_joint, name))
         if live.joints:
@@ -95,16 +98,19 @@ class Panel:
         self._joints = self._gui.add_html("")
 
     def _add_arm(self, arm: Arm, prefix: str) -> None:
-        live, count = self.live, len(arm.robot.arm)
+        live, count, labels = self.live, len(arm.robot.arm), []
         for index, joint in enumerate(arm.robot.driven[: count + 1]):
             (scale, unit), which = _SHOWN_AS[joint.kind], index if index < count else slice(count, None)
             low, high = np.round(scale * np.clip(joint.limits, -2 * np.pi, 2 * np.pi), 1).tolist()
             label = f"{prefix}Joint {index + 1} ({unit})" if index < count else f"{prefix}Fingers ({unit})"
-            slider = self._gui.add_slider(label, low, high, 0.1, low)
+            # viser's plain slider has a box that clamps and sends every keystroke, so that -120 cannot be typed.
+            slider = self._gui.add_multi_slider(label, low, high, 0.1, (low,))
             self._input(
-                slider, partial(lambda which, scale, value: live.command(arm, which, value / scale), which, scale)
+                slider, partial(lambda which, scale, value: live.command(arm, which, value[0] / scale), which, scale)
             )
             self._sliders.append((slider, arm, index, scale))
+            labels.append(label)
+        self._add_typed_target(labels, prefix)
         if arm.robot.fingers:
             closed, opened = (
                 partial(live.command, arm, slice(count, None), end) for end in arm.robot.fingers[0].limits
@@ -122,15 +128,35 @@ class Panel:
         self._buttons(f"{prefix}End effector", go)
         use_current_pose()
 
+    def _add_typed_target(self, labels: list[str], prefix: str) -> None:
+        """Add a form that sets one slider to a typed number, when the user presses Enter or its button."""
+        with self._gui.add_form(None) as form:
+            chosen = self._input(self._gui.add_dropdown(f"{prefix}Set target of", labels))
+            typed = self._input(self._gui.add_text(f"{prefix}To", "", hint="Type a number, and press Enter."))
+            self._gui.add_button(f"{prefix}Set target".capitalize()).on_click(lambda _: form.submit_form())
+
+        def command(label: str, text: str) -> None:
+            slider = self.inputs[label]
+            with suppress(InputError):
+                if (value := number(label, text.replace(",", "."))) is not None and slider.min <= value <= slider.max:
+                    self.actions[label]((value,))
+                    return
+            self.live.status = f"{label} takes a number from {slider.min:g} to {slider.max:g}: nothing commanded."
+
+        async def submitted(_: Any) -> None:
+            self._events.put(partial(command, chosen.value, typed.value))
+
+        form.on_submit(submitted)
+
     def _add_camera(self) -> None:
-        cameras, gui, start = self.live.scene.cameras, self._gui, self._server.initial_camera
+        cameras, gui = self.live.scene.cameras, self._gui
         preset = self._input(gui.add_dropdown("Preset", list(cameras)), self._look_from)
         step = self._input(gui.add_slider("Orbit step (°)", 5, 45, 5, 15))
         selected = self._input(
             gui.add_dropdown("Selected", self.drawing.names, hint="A click in the scene selects too.")
         )
         self.sight = Sight.of(cameras[preset.value])
-        start.position, start.look_at, start.fov = *self.sight, np.radians(cameras[preset.value].fovy_deg + 8)
+        self._look_from(preset.value)
 
         def orbit(right: int, up: int) -> None:
             self._look(lambda sight: sight.orbit(right * step.value, up * step.value))
@@ -155,8 +181,10 @@ class Panel:
     def _look_from(self, name: str) -> None:
         camera = self.live.scene.cameras[name]
         self._look(lambda _: Sight.of(camera))
+        start, fov = self._server.initial_camera, np.radians(camera.fovy_deg + 8)
+        start.position, start.look_at, start.fov = *self.sight, fov  # for a browser that connects or reloads later
         for client in self._server.get_clients().values():
-            client.camera.fov = np.radians(camera.fovy_deg + 8)
+            client.camera.fov = fov
 
     def _look(self, move: Callable[[Sight], Sight]) -> None:
         """Apply a move to each browser's camera, from wherever its user's mouse has left it."""
@@ -191,16 +219,20 @@ class Panel:
             self._feedback[name].content = self._arm_feedback(arm)
         if self._events.empty():  # otherwise a slider that is being dragged would jump back
             for slider, arm, index, scale in self._sliders:
-                slider.value = float(np.clip(round(scale * live.targets(arm)[index], 1), slider.min, slider.max))
+                slider.value = (float(np.clip(round(scale * live.targets(arm)[index], 1), slider.min, slider.max)),)
+            if live.recordings:
+                length_s = round((len(live.track.phases) - 1) * simulation.dt, 2) if live.track else 1.0
+                self._seeker.disabled, self._seeker.max = not live.track, length_s
+                self._seeker.value = (float(np.clip(round(live.time_s, 2), 0, length_s)) if live.track else 0.0,)
 
     def _arm_feedback(self, arm: Arm) -> str:
         live, rows = self.live, [["", "actual", "target", "error"]]
         for joint, actual, target in zip(arm.robot.driven, live.positions(arm), live.targets(arm), strict=True):
             scale, unit = _SHOWN_AS[joint.kind]
             rows.append([f"{joint.name} ({unit})", *(f"{scale * v:z.2f}" for v in (actual, target, actual - target))])
-        rows.append(["TCP (m)", *(f"{value:z.4f}" for value in live.tcp(arm)[:3, 3])])
-        rows.append(["TCP, engine to URDF (mm)", f"{1000 * live.chain_gap_m(arm):.3f}"])
-        return _table("feedback", rows)
+        hand = [["", "x", "y", "z"], ["TCP (m)", *(f"{value:z.4f}" for value in live.tcp(arm)[:3, 3])]]
+        gap = [["TCP, engine to URDF (mm)", f"{1000 * live.chain_gap_m(arm):.3f}"]]
+        return _table("feedback", rows) + _table("hand", hand) + _table("gap", gap)
 
 
 def _table(name: str, rows: Sequence[Sequence[str]]) -> str:

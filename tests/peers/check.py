@@ -1,10 +1,12 @@
 """Have LeRobot, robomimic and openpi read what refscene writes. Each needs an environment of its own.
 
-python -m venv lerobot && lerobot/bin/pip install lerobot
+python3.12 -m venv lerobot && lerobot/bin/pip install 'lerobot[dataset]'
+python -m venv lerobot2 && lerobot2/bin/pip install lerobot==0.3.3
 python -m venv robomimic && robomimic/bin/pip install torch torchvision h5py tqdm termcolor psutil pillow \\
     matplotlib && robomimic/bin/pip install --no-deps robomimic
 python -m venv openpi && openpi/bin/pip install openpi-client
-python tests/peers/check.py --lerobot lerobot/bin/python --robomimic robomimic/bin/python --openpi openpi/bin/python
+python tests/peers/check.py --lerobot lerobot/bin/python --lerobot-v2.1 lerobot2/bin/python \\
+    --robomimic robomimic/bin/python --openpi openpi/bin/python
 """
 
 import argparse
@@ -17,6 +19,7 @@ import numpy as np
 
 import refscene
 from refscene.episodes import find_recordings
+from refscene.episodes.policies.openpi_client import padded
 from refscene.episodes.recordings.demonstrations import Demonstration
 
 READERS = Path(__file__).with_name("readers.py")
@@ -39,7 +42,7 @@ def check_dataset(root, form, python):
     layout, actions = demos[0].recording.manifest.layout, np.vstack([demo.actions[:, 0] for demo in demos])
     np.savez(
         root / "expected.npz",
-        actions=actions if form == "lerobot" else layout.to_unit(actions),
+        actions=layout.to_unit(actions) if form == "robomimic" else actions,
         states=np.vstack([demo.states[:, 0] for demo in demos]),
         images=[image for demo in demos for image in demo.recording.images("wrist_cam")],
         tasks=[demo.recording.manifest.task["instruction"] for demo in demos for _ in range(len(demo))],
@@ -48,7 +51,11 @@ def check_dataset(root, form, python):
 
 
 def check_openpi(root, python):
-    with subprocess.Popen([python, READERS, "openpi"], stdout=subprocess.PIPE, text=True) as server:
+    picture = np.random.default_rng(0).integers(0, 256, (562, 712, 3), np.uint8)
+    np.savez(root / "padded.npz", picture=picture, padded=padded(picture, (224, 224)))
+    with subprocess.Popen(
+        [python, READERS, "openpi", root / "padded.npz"], stdout=subprocess.PIPE, text=True
+    ) as server:
         try:
             address = f"+{BENCHMARK}.policy.address='ws://127.0.0.1:{int(server.stdout.readline())}'"
             take = play(root, f"{BENCHMARK}.policy.stereotype=openpi", address)
@@ -62,8 +69,8 @@ def check_openpi(root, python):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name in ("lerobot", "robomimic", "openpi"):
-        parser.add_argument(f"--{name}", metavar="PYTHON")
+    for name in ("lerobot", "lerobot-v2.1", "robomimic", "openpi"):
+        parser.add_argument(f"--{name}", dest=name, metavar="PYTHON")
     with tempfile.TemporaryDirectory() as folder:
         for name, python in vars(parser.parse_args()).items():
             if python:

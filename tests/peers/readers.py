@@ -22,6 +22,13 @@ def lerobot(folder, expected):
         "local/refscene", folder, delta_timestamps={"action": [0, 0.05, 0.1]}, video_backend="pyav"
     )
     assert np.allclose(chunked[40]["action"], expected["actions"][40:43], atol=1e-6)
+    if not folder.endswith("v2.1"):
+        from lerobot.datasets.dataset_tools import delete_episodes
+
+        edited = delete_episodes(data, [0], f"{folder}-edited", "local/edited")
+        assert np.allclose(
+            edited.meta.stats["action"]["mean"], expected["actions"][-len(edited) :].mean(axis=0), atol=1e-6
+        )
     print(f"LeRobot {metadata.version('lerobot')} read {len(data)} frames as they were recorded.")
 
 
@@ -41,12 +48,20 @@ def robomimic(folder, expected):
         assert np.allclose(
             item["next_obs"]["state"][0], expected["states"][index + 1 - int(item["dones"][0])], atol=1e-6
         )
+    parts = [
+        SequenceDataset(f"{folder}/demos.hdf5", ["state"], ["actions"], filter_by_attribute=m)
+        for m in ("train", "valid")
+    ]
+    assert [part.n_demos for part in parts] == [2, 1]
     print(f"robomimic {metadata.version('robomimic')} read {len(data)} frames as they were recorded.")
 
 
-def openpi():
-    from openpi_client import msgpack_numpy
+def openpi(pictures):
+    from openpi_client import image_tools, msgpack_numpy
     from websockets.sync.server import serve
+
+    pictures = np.load(pictures)
+    assert np.array_equal(image_tools.resize_with_pad(pictures["picture"], 224, 224), pictures["padded"])
 
     def handle(socket):
         socket.send(msgpack_numpy.packb({}))
@@ -62,4 +77,4 @@ def openpi():
 
 
 if __name__ == "__main__":
-    {"lerobot": lerobot, "robomimic": robomimic, "openpi": openpi}[sys.argv[1]](*sys.argv[2:])
+    {"lerobot": lerobot, "lerobot-v2.1": lerobot, "robomimic": robomimic, "openpi": openpi}[sys.argv[1]](*sys.argv[2:])

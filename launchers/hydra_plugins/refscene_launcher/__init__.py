@@ -28,7 +28,11 @@ class RefsceneSweeper(BasicSweeper):
         super().__init__(None, params)
 
     def sweep(self, arguments: list[str]) -> Any:
+        from refscene.cli.multirun import require_few_jobs
+
         assert self.hydra_context and self.launcher
         parser = OverridesParser.create(config_loader=self.hydra_context.config_loader)
-        (jobs,) = self.split_arguments(parser.parse_overrides([*self._parse_config(), *arguments]), None)
+        overrides = parser.parse_overrides([*self._parse_config(), *arguments])
+        require_few_jobs(overrides)
+        (jobs,) = self.split_arguments(overrides, None)
         return [self.launcher.launch(jobs, initial_job_idx=0)]

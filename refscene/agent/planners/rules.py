@@ -76,7 +76,7 @@ class RulesPlanner(Planner):
     def _script_for(self, instruction: str) -> Script:
         colors = re.findall(rf"\b(?:{'|'.join(HUES_DEG)})\b", instruction)
         given = {name: float(value) for name, value in re.findall(r"\b([xy]) = (-?\d+(?:\.\d+)?) m", instruction)}
-        room = {axis: float(size) / 100 for size, axis in re.findall(r"(\d+(?:\.\d+)?) cm along ([xy])", instruction)}
+        room = {axis: float(size) / 100 for size, axis in re.findall(r"\b(\d+(?:\.\d+)?) cm along ([xy])", instruction)}
         height = re.search(r"lift it (\d+) cm", instruction)
         if instruction.startswith("Pick up") and colors and height:
             return self._pick(colors[0], int(height[1]) / 100)

@@ -73,6 +73,9 @@ class Benchmark(Extension):
             "goals": config.goals or task.goals,
             "instruction": config.instruction or (described if config.goals else task.instruction),
             "hold_s": task.hold_s if config.hold_s is None else config.hold_s,
+            "timeout_s": config.timeout_per_episode
+            if isinstance(config.timeout_per_episode, float)
+            else task.timeout_s,
         }
         sim.task = task.model_copy(update=changes)
         if not sim.task.goals:
@@ -94,7 +97,7 @@ class Benchmark(Extension):
     def episodes(self) -> Iterator[int]:
         first = self.sim.config.first_episode
         for episode in range(first, first + self.config.episode_num):
-            if not self.sim.terminated:
+            if not self.sim.terminated and episode not in self.sim.kept:
                 yield episode
         self.sim.terminated |= self.config.terminate_sim_when_finished
 

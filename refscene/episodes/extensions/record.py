@@ -11,6 +11,7 @@ from pydantic import Field
 from refscene.episodes.config import OrTask, UserPath
 from refscene.episodes.extensions.data_collect import CollectingConfig
 from refscene.episodes.recordings.reader import (
+    FRAME_HASHES,
     HIDDEN,
     IMAGES,
     MANIFEST,
@@ -170,7 +171,9 @@ class Recorder(Extension):
         """Write the episode's manifest, and its task summary and θ if they are asked for."""
         sim, world, folder = self.sim, self.world, self._folder
         result = result.model_copy(update={"detail": ""})  # an error's text may quote a path, and so a seed
-        task = sim.task.model_dump(mode="json", include={"name", "instruction", "goals", "hold_s"})
+        task = sim.task.model_dump(
+            mode="json", include={"name", "instruction", "goals", "hold_s", "timeout_s", "variation"}
+        )
         if self.config.record_task_summary:
             summary = {
                 "scene_id": sim.prepared.scene_id,
@@ -182,6 +185,7 @@ class Recorder(Extension):
             with owner_only():
                 theta = {key: parameter.value for key, parameter in world.labelled.theta.items()}
                 Hidden(seed=sim.prepared.seed, theta=theta).write(folder / HIDDEN)
+        write_json(folder / FRAME_HASHES, hash_tree(folder, (path.name for path in folder.glob("[0-9]*"))))
         policy = getattr(sim.leader and sim.leader.config, "policy", None)
         RecordingManifest(
             scene_id=sim.prepared.scene_id,
@@ -204,7 +208,7 @@ class Recorder(Extension):
             hand=world.robot.spec.hand,
             tcp_offset_m=world.robot.spec.tcp_offset_m,
             result=result,
-            files=hash_tree(folder, [TABLES, TASK_SUMMARY, HIDDEN, "videos", "preview.mp4"]),
+            files=hash_tree(folder, [TABLES, FRAME_HASHES, TASK_SUMMARY, HIDDEN, "videos", "preview.mp4"]),
         ).write(folder / MANIFEST)
 
     def _close_files(self) -> None:

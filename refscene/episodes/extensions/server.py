@@ -1,6 +1,5 @@
 """The `server` extension, which lets other programs read and command the simulation over HTTP."""
 
-import ipaddress
 import os
 import queue
 import socket
@@ -8,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -18,6 +16,7 @@ from refscene.episodes.extensions.server_routes import CLASSES, HttpRefusal, Pla
 from refscene.episodes.simulator import Extension, Simulator
 from refscene.episodes.stereotype import register_config, register_model
 from refscene.errors import ConfigError, UnavailableError
+from refscene.storage.addresses import is_loopback
 
 _SHORTEST_TOKEN = 16
 _PAUSED_POLL_S = 0.2
@@ -66,27 +65,23 @@ class Server(Extension):
         self._waiting: Future[Any] | None = None
         self._accepting, self._lock = True, threading.Lock()
         token = self._token()
-        app = http.make_app({name: cls(self._playback) for name, cls in CLASSES.items()}, self._run, config.host, token)
+        controllers = {name: cls(self._playback) for name, cls in CLASSES.items()}
+        app = http.make_app(controllers, self._run, config.host, token, config.debug)
         family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
         try:
-            with socket.create_server((config.host, config.port), family=family) as bound:
-                handler = http.LoggingHandler if config.debug else http.QuietHandler
-                self._listener = http.Listener(config.host, config.port, app, handler, fd=bound.fileno())
+            self._listener = http.Listener(app, socket.create_server((config.host, config.port), family=family))
         except OSError as error:
             raise UnavailableError(
                 f"The server cannot listen on {config.host}, port {config.port}: {error.strerror}. "
                 "Change its host or its port."
             ) from error
-        threading.Thread(target=self._listener.serve_forever, args=[0.1], daemon=True).start()
         address = f"http://{f'[{config.host}]' if ':' in config.host else config.host}:{config.port}"
         with_token = ", with a token" if token else ""
         sim.say(f"Serving on {address}{with_token}. Its routes: {address}/openapi.json")
 
     def _token(self) -> str | None:
         """Read the token, if one is set. Refuse a short one, and a host beyond this machine that has none."""
-        config, local = self.config, self.config.host == "localhost"
-        with suppress(ValueError):
-            local = ipaddress.ip_address(config.host).is_loopback
+        config, local = self.config, is_loopback(self.config.host)
         token = os.environ.get(config.token_env, "").strip()
         if (token or not local) and len(token) < _SHORTEST_TOKEN:
             why = (
@@ -157,8 +152,7 @@ class Server(Extension):
         for future in [self._waiting, *(self._calls.get()[1] for _ in range(self._calls.qsize()))]:
             if future and not future.done():
                 future.set_exception(_ended())
-        self._listener.shutdown()
-        self._listener.server_close()
+        self._listener.close()
 
 
 def _ended() -> HttpRefusal:

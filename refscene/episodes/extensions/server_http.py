@@ -2,16 +2,24 @@
 
 import hmac
 import inspect
+import json
+import logging
+import socket
+import sys
+import threading
 import traceback
 from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import metadata
 from typing import Any
 
-from flask import Flask, request
+from flask import Flask, Response, request
 from pydantic import ValidationError, create_model
+from waitress import wasyncore
+from waitress.channel import HTTPChannel
+from waitress.server import create_server
+from waitress.task import ErrorTask
 from werkzeug.exceptions import HTTPException
-from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler
 
 from refscene.episodes.extensions.server_routes import Controller, HttpRefusal
 from refscene.errors import ActionError
@@ -19,6 +27,7 @@ from refscene.scene.problems import explain
 from refscene.scene.values import Frozen
 
 MOST_BYTES = 64 << 10
+_THREADS, _SILENCE_S = 16, 10
 _LOOPBACK_NAMES = ["127.0.0.1", "localhost", "[::1]"]
 _ENVELOPE = {
     "type": "object",
@@ -28,7 +37,7 @@ _ENVELOPE = {
 Run = Callable[[Callable[[], Any]], Any]
 
 
-def make_app(controllers: Mapping[str, Controller], run: Run, host: str, token: str | None) -> Flask:
+def make_app(controllers: Mapping[str, Controller], run: Run, host: str, token: str | None, logs: bool) -> Flask:
     """Make the Flask app that serves each marked method of each controller at `/<name>/<method>`.
 
     Args:
@@ -36,10 +45,10 @@ def make_app(controllers: Mapping[str, Controller], run: Run, host: str, token: 
         run: A function that has a call made in the simulation's thread, and returns its result.
         host: The address that the server listens on.
         token: The bearer token that every request must carry, if there is one.
+        logs: Whether each request is printed, with its reply's status.
     """
     app = Flask("refscene", static_folder=None)
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES + 1
     if not token:  # otherwise a web page could reach the server by pointing its own domain at this machine
         app.config["TRUSTED_HOSTS"] = [*_LOOPBACK_NAMES, host]
     paths = {}
@@ -60,6 +69,12 @@ def make_app(controllers: Mapping[str, Controller], run: Run, host: str, token: 
         if "Origin" in request.headers:
             raise HttpRefusal(403, "Requests from web pages are refused.")
 
+    @app.after_request
+    def log(response: Response) -> Response:
+        if logs:
+            print(f"{request.method} {request.path!r} {response.status_code}", file=sys.stderr, flush=True)
+        return response
+
     app.register_error_handler(Exception, _refusal)
     return app
 
@@ -74,9 +89,7 @@ def _arguments_of(method: Any) -> type[Frozen]:
 
 
 def _call(run: Run, method: Any, model: type[Frozen]) -> dict[str, Any]:
-    if (request.content_length or 0) > MOST_BYTES or len(body := request.get_data()) > MOST_BYTES:
-        raise HttpRefusal(413, f"A request may have {MOST_BYTES} bytes at most.")
-    arguments = model.model_validate_json(body or b"{}")
+    arguments = model.model_validate_json(request.get_data() or b"{}")
     return {"success": True, "msg": "", "data": run(partial(method, **dict(arguments)))}
 
 
@@ -104,7 +117,7 @@ def _operation(group: str, method: Any, model: type[Frozen]) -> dict[str, Any]:
         "tags": [group],
         "summary": method.__doc__,
         "requestBody": {"required": "required" in schema, "content": {"application/json": {"schema": schema}}},
-        "responses": {"200": {"description": "Done", **reply}, "default": {"description": "HttpRefusal", **reply}},
+        "responses": {"200": {"description": "Done", **reply}, "default": {"description": "Refusal", **reply}},
     }
 
 
@@ -117,20 +130,49 @@ def _description(paths: dict[str, Any], has_token: bool) -> dict[str, Any]:
     return {"openapi": "3.1.0", "info": info, "paths": paths, **(security if has_token else {})}
 
 
-class Listener(ThreadedWSGIServer):
-    """The HTTP server, which handles each connection in a thread of its own."""
+class _JsonErrorTask(ErrorTask):
+    """Waitress's answer to a request that is not valid HTTP, in the envelope of every other reply."""
 
-    daemon_threads = False  # so that closing waits for the last replies
+    request: Any
+    response_headers: list[tuple[str, str]]
+
+    def execute(self) -> None:
+        error = self.request.error
+        body = json.dumps({"success": False, "msg": f"{error.reason}: {error.body[:200]}", "data": None}).encode()
+        self.status, self.content_length = f"{error.code} {error.reason}", len(body)
+        self.response_headers += [("Content-Type", "application/json"), ("Connection", "close")]
+        self.close_on_finish = True
+        self.write(body)
 
 
-class LoggingHandler(WSGIRequestHandler):
-    """A request handler that logs each request, and drops a connection that is silent for 10 s."""
-
-    timeout = 10
+class _Channel(HTTPChannel):
+    error_task_class = _JsonErrorTask
 
 
-class QuietHandler(LoggingHandler):
-    """A request handler that logs nothing."""
+class Listener:
+    """Waitress, serving an app in the background. It passes on only whole requests, so no client can hold it up."""
 
-    def log(self, *_: Any) -> None:
-        pass
+    def __init__(self, app: Flask, bound: socket.socket) -> None:
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # requests are meant to wait for the simulation
+        self._connections: dict[int, Any] = {}
+        self._server: Any = create_server(
+            app,
+            self._connections,
+            sockets=[bound],
+            threads=_THREADS,
+            max_request_body_size=MOST_BYTES + 1,
+            max_request_header_size=MOST_BYTES,
+            channel_timeout=_SILENCE_S,
+            cleanup_interval=1,
+            asyncore_use_poll=True,
+            ident="refscene",
+        )
+        vars(self._server)["channel_class"] = _Channel
+        self._thread = threading.Thread(target=self._server.run, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        """Send the replies that are under way, and then drop every connection."""
+        self._server.task_dispatcher.shutdown()
+        self._server.trigger.pull_trigger(partial(wasyncore.close_all, self._connections))
+        self._thread.join(_SILENCE_S)

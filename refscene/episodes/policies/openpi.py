@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from refscene.episodes.policies.openpi_client import Client, ServerAddress
+from refscene.episodes.policies.openpi_client import Client, ServerAddress, padded
 from refscene.episodes.policies.policy import BenchmarkObservation, Policy, PolicyConfig
 from refscene.episodes.simulation.actions import BenchmarkAction
 from refscene.episodes.simulation.joint_layout import JointLayout
@@ -25,6 +25,8 @@ class OpenpiConfig(PolicyConfig, ServerAddress):
     """The camera whose image is sent under each key of a request."""
     image_size: tuple[Pixels, Pixels] = (224, 224)
     """The images' width and height, in pixels."""
+    image_fit: Literal["pad", "crop"] = "pad"
+    """How a camera's picture gets that shape: whole and padded with black, as in openpi, or cropped at its sides."""
     state: dict[str, Literal["vector", "arm", "gripper"]] = {"observation/state": "vector"}
     """The part of the robot's state that is sent under each key of a request. `vector` is the arm and the gripper."""
     gripper_at_one: Literal["open", "closed"] = "open"
@@ -37,7 +39,7 @@ class OpenpiConfig(PolicyConfig, ServerAddress):
     """How many rows of each reply are played before the next request."""
 
     def observers(self) -> tuple[ObserverConfig, ...]:
-        width, height = self.image_size
+        width, height = self.image_size[0], self.image_size[1] if self.image_fit == "crop" else None
         return (
             RobotObserverConfig(name=self.robot_name, observe_joint_positions=True, observe_joint_targets=True),
             *(
@@ -62,6 +64,12 @@ class OpenpiPolicy(Policy):
         self._chunk.clear()
         self._client.connect()
 
+    def warmup(self, benchmark_observation: BenchmarkObservation) -> None:
+        """Fetch the very first chunk here, where the benchmark allows a policy the time to start."""
+        if not self._client.is_warm:
+            request = self.preprocess_observation(benchmark_observation)
+            self._chunk.extend(self._client.warm_up(request, len(self._target), self.config.actions_per_chunk))
+
     def needs_observation(self) -> bool:
         return not self._chunk
 
@@ -72,8 +80,11 @@ class OpenpiPolicy(Policy):
         self._target = layout.vector(robot["joint_targets"])
         vector = self._convert_gripper(layout.vector(robot["joint_positions"])).astype(np.float32)
         parts = {"vector": vector, "arm": vector[:-1], "gripper": vector[-1:]}
+        pictures = {
+            key: seen.get_sensor_observations(name)["sensor_data"]["rgb"] for key, name in config.images.items()
+        }
         return {
-            **{key: seen.get_sensor_observations(name)["sensor_data"]["rgb"] for key, name in config.images.items()},
+            **{key: padded(rgb, config.image_size) for key, rgb in pictures.items()},
             **{key: parts[part] for key, part in config.state.items()},
             "prompt": seen.instruction,
         }

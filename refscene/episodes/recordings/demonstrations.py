@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from refscene.episodes.recordings.reader import Recording
+from refscene.episodes.recordings.reader import Hidden, Recording
 from refscene.errors import SetError
 from refscene.scene.values import Array
+from refscene.storage.hashing import hash_data
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class Demonstration:
     """A recording seen as a sequence of states, actions and rewards, with one row for each frame."""
 
     recording: Recording
+    output_root: Path | None = None
+    """The folder under which the run of the episode's scene was found, if it was."""
 
     def __len__(self) -> int:
         return len(self.recording.tables["frames/step"])
@@ -71,9 +76,29 @@ class Demonstration:
             "observers": {name: table.shape[1] for name, table in self.extras.items()},
         }
 
-    def provenance(self, with_theta: bool) -> dict[str, Any]:
-        """Describe the episode's scene, policy and result for a dataset's index, with θ and the seed if asked."""
-        manifest, hidden = self.recording.manifest, self.recording.hidden if with_theta else None
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the scene, the task, the cameras and the motion. Two recordings of the same episode share it."""
+        manifest, tables = self.recording.manifest, self.recording.tables
+        setting = manifest.model_dump(mode="json", include={"scene_id", "wrist_camera", "cameras"})
+        motion = (
+            tables[name].tobytes() for name in ("states/joint_positions", "states/body_poses", "actions/dispatched")
+        )
+        return hash_data([setting, manifest.task["instruction"], [sha256(table).hexdigest() for table in motion]])
+
+    @property
+    def world_states(self) -> dict[str, Array]:
+        """The whole simulation's state at each frame, by part, with flat rows."""
+        recording = self.recording
+        tables = {name: recording.at_frames(name) for name in ("joint_positions", "joint_velocities", "body_poses")}
+        return {
+            name: rows.reshape(len(self), -1)
+            for name, rows in ({"time_s": recording.tables["frames/time_s"]} | tables).items()
+        }
+
+    def provenance(self, hidden: Hidden | None) -> dict[str, Any]:
+        """Describe the episode's scene, policy and result for a dataset's index, with θ and the seed if given."""
+        manifest = self.recording.manifest
         result = manifest.result.model_dump(include={"episode", "success", "score", "end_reason"})
         secrets = hidden.model_dump(include={"seed", "theta"}) if hidden else {}
         return {
@@ -85,8 +110,8 @@ class Demonstration:
         }
 
 
-def require_exportable(recordings: Sequence[Recording], with_theta: bool) -> None:
-    """Raise a `SetError` unless the recordings are intact, have robots, agree in shape, and hold θ if it is wanted."""
+def require_exportable(recordings: Sequence[Recording]) -> None:
+    """Raise a `SetError` unless the recordings are intact, have robots and agree in shape."""
     first = None
     for recording in (Recording(given.folder) for given in recordings):  # copies, so that no tables stay cached
         folder = recording.folder
@@ -94,8 +119,6 @@ def require_exportable(recordings: Sequence[Recording], with_theta: bool) -> Non
             raise SetError(f"{folder / changed[0]} was changed or lost after it was recorded.")
         if not recording.manifest.robots:
             raise SetError(f"{folder} has no robot, and so no actions.")
-        if with_theta and not recording.hidden:
-            raise SetError(f"{folder} has no θ. Record with record_theta=true, or leave out --with-theta.")
         shapes = Demonstration(recording).shapes
         first = first or shapes
         if differing := [name for name in shapes if shapes[name] != first[name]]:

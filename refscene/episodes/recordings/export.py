@@ -1,42 +1,58 @@
-"""Export recorded episodes as a dataset for training, in LeRobot's format or robomimic's."""
+"""Export recorded episodes as a dataset for training, in one of LeRobot's formats or in robomimic's."""
 
-from collections.abc import Iterable
-from importlib import import_module
+import pkgutil
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from refscene.episodes.recordings.demonstrations import Demonstration, require_exportable
-from refscene.episodes.recordings.reader import Recording
+from refscene.episodes.recordings.demonstrations import Demonstration
+from refscene.episodes.recordings.reader import Hidden, Recording
 from refscene.storage.files import scratch_folder, write_json
 
-FORMATS = ("lerobot", "robomimic")
-
-
+FORMATS = {"lerobot": "lerobot:write_v3", "lerobot-v2.1": "lerobot:write_v2", "robomimic": "robomimic:write"}
+"""The writer of each format, which is imported only when it is used."""
 SOURCES = "refscene.json"
 """The file in a dataset that lists each episode's scene and result."""
 
 
-def export_dataset(recordings: list[Recording], form: str, target: Path, with_theta: bool) -> int:
-    """Write recordings as a dataset in `target`, in the format `form`, which is one of `FORMATS`.
+def without_duplicates(recordings: Iterable[Recording]) -> list[Recording]:
+    """Keep the first of each set of recordings that show the same motion in the same scene."""
+    firsts: dict[str, Recording] = {}
+    for recording in recordings:
+        firsts.setdefault(Demonstration(Recording(recording.folder)).fingerprint, recording)
+    return list(firsts.values())
+
+
+def export_dataset(
+    recordings: list[Recording], form: str, target: Path, hidden: Mapping[str, Hidden], roots: Mapping[str, Path]
+) -> int:
+    """Write recordings as a dataset.
+
+    Args:
+        recordings: The recordings, which `require_exportable` has passed.
+        form: One of `FORMATS`.
+        target: The dataset's folder.
+        hidden: The θ and the seed of each scene, by its id, if they are to go into the dataset's index.
+        roots: The output root of each scene whose run is at hand, by its id.
 
     Returns:
         The number of commands that were dispatched between frames, and so have no row of their own.
     """
-    require_exportable(recordings, with_theta)
     sources, between_frames = [], []
 
     def demonstrations() -> Iterable[Demonstration]:
         for recording in recordings:
-            demo = Demonstration(Recording(recording.folder))  # a copy, so that its tables do not stay cached
-            sources.append(demo.provenance(with_theta))
+            scene_id = recording.manifest.scene_id
+            demo = Demonstration(Recording(recording.folder), roots.get(scene_id))  # a copy, whose tables are let go
+            sources.append(demo.provenance(hidden.get(scene_id)))
             tables = demo.recording.tables
-            between_frames.append(np.isin(tables["actions/step"], tables["frames/step"], invert=True).sum())
+            between_frames.append(len(np.setdiff1d(tables["actions/step"], tables["frames/step"])))
             yield demo
 
     with scratch_folder(target.parent) as scratch:
-        (folder := scratch / "dataset").mkdir(0o700 if with_theta else 0o777)
-        import_module(f"refscene.episodes.recordings.{form}").write(demonstrations(), folder)
+        (folder := scratch / "dataset").mkdir(0o700 if hidden else 0o777)
+        pkgutil.resolve_name(f"refscene.episodes.recordings.{FORMATS[form]}")(demonstrations(), folder)
         write_json(folder / SOURCES, {"format_version": 1, "format": form, "episodes": sources})
         folder.replace(target)
-    return int(sum(between_frames))
+    return sum(between_frames)

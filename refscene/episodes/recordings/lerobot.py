@@ -1,9 +1,14 @@
-"""Write a LeRobot v3.0 dataset. Each episode has its own table and videos, so one at a time is in memory."""
+"""Write a LeRobot dataset, in the format v3.0 or in v2.1, on which openpi trains.
+
+Each episode has its own table and videos, so one at a time is in memory. The two formats differ in the names of those
+files, and in their metadata.
+"""
 
 import json
-from collections import defaultdict
+import math
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,71 +19,121 @@ from pyarrow import parquet
 from refscene.episodes.recordings.demonstrations import Demonstration
 from refscene.episodes.recordings.video import Video, even
 from refscene.scene.values import Array
-from refscene.storage.files import write_json
+from refscene.storage.files import write_json, write_text
 
 _CHUNK = 1000
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
-_DATA, _VIDEO = f"data/{_FILE}.parquet", f"videos/{{video_key}}/{_FILE}.mp4"
+_V3_PATHS = (f"data/{_FILE}.parquet", f"videos/{{video_key}}/{_FILE}.mp4")
+_V2_PATHS = (
+    "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet",
+    "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4",
+)
 _QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
 _MOST_SAMPLES = 200
 """The most rows or pixels of one episode that are kept to estimate the whole dataset's quantiles."""
 _PIXEL_STRIDE = 16
 
 
-def write(demonstrations: Iterable[Demonstration], folder: Path) -> None:
-    """Write demonstrations, with their statistics and metadata, as a dataset in `folder`."""
-    tasks: dict[str, int] = {}
-    features: dict[str, Any] = {}
-    episodes, moments, total = [], defaultdict(list), 0
-    for index, demo in enumerate(demonstrations):
-        manifest, count = demo.recording.manifest, len(demo)
-        place = {"chunk_index": index // _CHUNK, "file_index": index % _CHUNK}
-        task, fps = manifest.task["instruction"], manifest.record_fps
-        columns = _columns(demo, index, total, tasks.setdefault(task, len(tasks)))
-        _write_table(folder / _DATA.format(**place), pa.table({name: _arrow(c) for name, c in columns.items()}))
-        episode = {
-            "episode_index": index,
-            "tasks": [task],
-            "length": count,
-            "dataset_from_index": total,
-            "dataset_to_index": total + count,
-            **{f"data/{key}": value for key, value in place.items()},
-            **{f"meta/episodes/{key}": 0 for key in place},
+@dataclass
+class _Written:
+    """What the metadata must say about the episodes that have been written."""
+
+    fps: int = 0
+    frames: int = 0
+    tasks: dict[str, int] = field(default_factory=dict)
+    features: dict[str, Any] = field(default_factory=dict)
+    episodes: list[dict[str, Any]] = field(default_factory=list)
+    moments: list[dict[str, Any]] = field(default_factory=list)
+    """The moments of each feature, for each episode."""
+
+    @property
+    def videos(self) -> list[str]:
+        return [name for name, feature in self.features.items() if feature["dtype"] == "video"]
+
+    def statistics(self, episodes: slice) -> dict[str, Any]:
+        """Return the statistics of each feature over some of the episodes."""
+        chosen = self.moments[episodes]
+        return {name: _statistics([each[name] for each in chosen], kind) for name, kind in self.features.items()}
+
+    def info(self, version: str, paths: tuple[str, str]) -> dict[str, Any]:
+        """Return the entries of `info.json` that both formats have."""
+        return {
+            "codebase_version": version,
+            "robot_type": None,
+            "total_episodes": len(self.episodes),
+            "total_frames": self.frames,
+            "total_tasks": len(self.tasks),
+            "chunks_size": _CHUNK,
+            "fps": self.fps,
+            "splits": {"train": f"0:{len(self.episodes)}"},
+            "data_path": paths[0],
+            "video_path": paths[1] if self.videos else None,
+            "features": self.features,
         }
+
+
+def write_v3(demonstrations: Iterable[Demonstration], folder: Path) -> None:
+    """Write demonstrations, with their statistics and metadata, as a v3.0 dataset in `folder`."""
+    written, meta, rows, first = _write_episodes(demonstrations, folder, _V3_PATHS), folder / "meta", [], 0
+    for index, episode in enumerate(written.episodes):
+        place, last = {"chunk_index": index // _CHUNK, "file_index": index % _CHUNK}, first + episode["length"]
+        span = {**place, "from_timestamp": 0.0, "to_timestamp": episode["length"] / written.fps}
+        statistics = written.statistics(slice(index, index + 1))
+        rows.append(
+            {
+                **episode,
+                "dataset_from_index": first,
+                "dataset_to_index": last,
+                **{f"data/{key}": value for key, value in place.items()},
+                **{f"meta/episodes/{key}": 0 for key in place},
+                **{f"videos/{video}/{key}": value for video in written.videos for key, value in span.items()},
+                **{f"stats/{name}/{key}": value for name, own in statistics.items() for key, value in own.items()},
+            }
+        )
+        first = last
+    _write_table(meta / f"episodes/{_FILE.format(chunk_index=0, file_index=0)}.parquet", pa.Table.from_pylist(rows))
+    _write_table(meta / "tasks.parquet", _tasks(list(written.tasks)))
+    write_json(meta / "stats.json", written.statistics(slice(None)))
+    sizes = {"data_files_size_in_mb": 100, "video_files_size_in_mb": 200}
+    write_json(meta / "info.json", written.info("v3.0", _V3_PATHS) | sizes)
+
+
+def write_v2(demonstrations: Iterable[Demonstration], folder: Path) -> None:
+    """Write demonstrations, with their statistics and metadata, as a v2.1 dataset in `folder`."""
+    written, meta = _write_episodes(demonstrations, folder, _V2_PATHS), folder / "meta"
+    count = len(written.episodes)
+    lists = {
+        "episodes": written.episodes,
+        "tasks": [{"task_index": index, "task": task} for task, index in written.tasks.items()],
+        "episodes_stats": [{"episode_index": i, "stats": written.statistics(slice(i, i + 1))} for i in range(count)],
+    }
+    for name, rows in lists.items():
+        write_text(meta / f"{name}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    totals = {"total_videos": count * len(written.videos), "total_chunks": math.ceil(count / _CHUNK)}
+    write_json(meta / "info.json", written.info("v2.1", _V2_PATHS) | totals)
+
+
+def _write_episodes(demonstrations: Iterable[Demonstration], folder: Path, paths: tuple[str, str]) -> _Written:
+    """Write each episode's table and videos. `paths` has the templates of their names."""
+    written = _Written()
+    for index, demo in enumerate(demonstrations):
+        manifest, count, moments = demo.recording.manifest, len(demo), {}
+        chunk, task, written.fps = index // _CHUNK, manifest.task["instruction"], manifest.record_fps
+        place = {"chunk_index": chunk, "file_index": index % _CHUNK, "episode_chunk": chunk, "episode_index": index}
+        columns = _columns(demo, index, written.frames, written.tasks.setdefault(task, len(written.tasks)))
+        _write_table(folder / paths[0].format(**place), pa.table({name: _arrow(c) for name, c in columns.items()}))
         for name, column in columns.items():
             names = demo.names if name in ("action", "observation.state") else None
-            features[name] = {"dtype": column.dtype.name, "shape": [column.shape[1]], "names": names}
-            moments[name].append(_moments(column.astype(float), count))
+            written.features[name] = {"dtype": column.dtype.name, "shape": [column.shape[1]], "names": names}
+            moments[name] = _moments(column.astype(float), count)
         for camera in demo.cameras:
             key = f"observation.images.{camera}"
-            features[key], pixels = _write_video(demo, camera, folder / _VIDEO.format(video_key=key, **place))
-            moments[key].append(_moments(pixels / 255, count))
-            span = {**place, "from_timestamp": 0.0, "to_timestamp": count / fps}
-            episode |= {f"videos/{key}/{name}": value for name, value in span.items()}
-        episodes.append(episode)
-        total += count
-    meta = folder / "meta"
-    _write_table(
-        meta / "episodes" / f"{_FILE.format(chunk_index=0, file_index=0)}.parquet", pa.Table.from_pylist(episodes)
-    )
-    _write_table(meta / "tasks.parquet", _tasks(list(tasks)))
-    write_json(meta / "stats.json", {name: _statistics(parts, features[name]) for name, parts in moments.items()})
-    info = {
-        "codebase_version": "v3.0",
-        "robot_type": None,
-        "total_episodes": len(episodes),
-        "total_frames": total,
-        "total_tasks": len(tasks),
-        "chunks_size": _CHUNK,
-        "data_files_size_in_mb": 100,
-        "video_files_size_in_mb": 200,
-        "fps": fps,
-        "splits": {"train": f"0:{len(episodes)}"},
-        "data_path": _DATA,
-        "video_path": _VIDEO if demo.cameras else None,
-        "features": features,
-    }
-    write_json(meta / "info.json", info)
+            written.features[key], pixels = _write_video(demo, camera, folder / paths[1].format(video_key=key, **place))
+            moments[key] = _moments(pixels / 255, count)
+        written.episodes.append({"episode_index": index, "tasks": [task], "length": count})
+        written.moments.append(moments)
+        written.frames += count
+    return written
 
 
 def _columns(demo: Demonstration, index: int, first: int, task: int) -> dict[str, Array]:
@@ -148,7 +203,7 @@ def _moments(rows: Array, count: int) -> dict[str, Any]:
 
 
 def _statistics(episodes: list[dict[str, Any]], feature: dict[str, Any]) -> dict[str, Any]:
-    """Combine the episodes' moments of one feature into its entry in `stats.json`."""
+    """Combine the episodes' moments of one feature into its statistics."""
     gathered = {name: [episode[name] for episode in episodes] for name in episodes[0]}
     mean = np.average(gathered["mean"], axis=0, weights=gathered["count"])
     variance = np.average(gathered["var"] + np.square(gathered["mean"] - mean), axis=0, weights=gathered["count"])

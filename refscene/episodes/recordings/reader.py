@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ from refscene.errors import RunError
 from refscene.scene.camera import Camera
 from refscene.scene.stored import Hashes, Stored
 from refscene.scene.values import Array, Vec3
-from refscene.storage.files import user_path
+from refscene.storage.files import read_json, user_path
 from refscene.storage.hashing import changed_files, hash_data
 
 MANIFEST, TABLES, HIDDEN = "episode.json", "record.h5", "hidden.json"
+FRAME_HASHES = "frames.json"
+"""The file with the hash of each file in the frames' folders. A recording of version 0.1 has none."""
 UNFINISHED = ".unfinished"
 """The suffix of an episode's folder while it is being written, which stays if its process is killed."""
 _VERDICT_FIELDS = {"success", "score", "end_reason", "identity", "injected"}
@@ -40,7 +43,7 @@ class RecordingManifest(Stored):
     steps_per_second: int
     record_fps: int
     task: dict[str, Any]
-    """The task's name, instruction and goals, and how long the goals must hold."""
+    """The task's name, instruction and goals, how long the goals must hold, its time limit and its variation."""
     start: Start
     robots: tuple[str, ...]
     layout: JointLayout
@@ -60,7 +63,7 @@ class RecordingManifest(Stored):
     """The position of the tool centre point in the hand's frame."""
     result: EpisodeResult
     files: Hashes
-    """The hashes of the recording's other files, except those in the frames' folders."""
+    """The hashes of the recording's other files, of which `frames.json` has those of the frames' folders."""
 
 
 class Hidden(Stored):
@@ -119,7 +122,7 @@ class Recording:
         return Hidden.read(self.folder / HIDDEN) if HIDDEN in self.manifest.files else None
 
     def changed_files(self) -> list[str]:
-        """List the files that are missing or do not match their hashes. The frames' folders are not checked."""
+        """List the files that are missing or do not match their hashes. A frame is checked when it is read."""
         return changed_files(self.folder, self.manifest.files)
 
     @cached_property
@@ -158,7 +161,7 @@ class Recording:
             frames: The indices of the frames to read, from 0. By default all are read.
 
         Raises:
-            RunError: The camera has no images of that kind, or some cannot be read.
+            RunError: The camera has no images of that kind, or some cannot be read or were changed.
         """
         numbers, cameras = self.tables["frames/number"].tolist(), self.manifest.images
         rows = range(len(numbers)) if frames is None else frames
@@ -171,11 +174,23 @@ class Recording:
                 if (name := f"observations/sensor/{camera}/{kind}") in file:
                     yield from map(file[name].__getitem__, rows)
                     return
+            shapes = set()
             for number in map(numbers.__getitem__, rows):
-                path = self.folder / frame_folder(number, camera, tuple(cameras)) / IMAGES[kind]
-                yield np.load(path) if kind == "depth" else np.asarray(Image.open(io.BytesIO(path.read_bytes())))
+                name = (frame_folder(number, camera, tuple(cameras)) / IMAGES[kind]).as_posix()
+                data = (self.folder / name).read_bytes()
+                image = np.load(io.BytesIO(data)) if kind == "depth" else np.asarray(Image.open(io.BytesIO(data)))
+                shapes.add(image.shape)
+                if len(shapes) > 1 or (self._frame_hashes and self._frame_hashes.get(name) != sha256(data).hexdigest()):
+                    raise RunError(f"{self.folder / name}, or a frame before it, was changed after it was recorded.")
+                yield image
         except (OSError, ValueError, EOFError) as error:
             raise RunError(f"{self.folder} lacks some {kind} of {camera}: {error}") from error
+
+    @cached_property
+    def _frame_hashes(self) -> Hashes:
+        if (pinned := self.manifest.files.get(FRAME_HASHES)) and changed_files(self.folder, {FRAME_HASHES: pinned}):
+            raise RunError(f"{self.folder / FRAME_HASHES} was changed or lost after it was recorded.")
+        return read_json(self.folder / FRAME_HASHES) if pinned else {}
 
     def at_frames(self, name: str) -> Array:
         """Return a table of the simulation's state, with one row for each frame.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from refscene.episodes.tasks.intervals import success_interval
 from refscene.episodes.tasks.results import EpisodeResult
+from refscene.errors import plural
 from refscene.scene.stored import Stored
 
 
@@ -75,7 +76,7 @@ class Summary(Stored):
         scenes = f" on {self.scenes} scenes" if self.scenes > 1 else ""
         uncounted = f" Not counted: {self.uncounted}." if self.uncounted else ""
         return (
-            f"Success in {self.successes} of {self.episodes} episodes{scenes}: "
+            f"Success in {self.successes} of {plural(self.episodes, 'episode')}{scenes}: "
             f"{self.success_rate:.1%} (95% interval {low:.1%} to {high:.1%}). Mean score {self.mean_score:.1f}.\n"
             f"Ended by: {ends}.{uncounted}"
         )

@@ -25,6 +25,8 @@ class TakeRecord(Stored):
     versions: dict[str, str]
     task: str = ""
     """The name of the family's task."""
+    extension_sha256: str = ""
+    """The hash of `extension`, by which the same command knows the take again."""
 
 
 class Divergence(Frozen):

@@ -13,7 +13,7 @@ from refscene.episodes.tasks.goals import AnyGoal, Goal
 from refscene.errors import ConfigError
 from refscene.scene.pose import Pose
 from refscene.scene.theta import Streams
-from refscene.scene.values import Count, Duration, Frozen, NonNegative, Number, Range, tidy
+from refscene.scene.values import Count, Frozen, NonNegative, Number, Positive, Range, tidy
 
 _TIMEOUT_S = 20.0
 _JUDGE_HZ = 20
@@ -119,7 +119,7 @@ class Task(Frozen):
     """The random differences between the episodes' starts."""
     expert: AnyPolicy | None = None
     """The config of a policy that can do the task. A benchmark runs it for the policy stereotype `expert`."""
-    timeout_s: Duration = _TIMEOUT_S
+    timeout_s: Positive = _TIMEOUT_S
     """An episode's default time limit, in simulated seconds."""
     action_hz: Annotated[int, Field(strict=True, ge=1)] = 20
     """The default rate of a policy's actions and of a recorder's frames, in Hz of simulation time."""

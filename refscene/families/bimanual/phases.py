@@ -53,6 +53,8 @@ class Stacking(_OfTheGoal):
 
 @register_plugin("pen_holder")
 class Inserting(_OfTheGoal):
+    patience_s = 25.0
+
     def placed(self, trace: Trace, poses: Array, held: Array) -> Array:
         """Mark where each pen is in the holder, and where the holder has been let go of with every pen in it."""
         (*pens, holder), offsets = _sizes(trace), poses[:-1, :, :3] - poses[-1, :, :3]
