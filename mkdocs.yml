@@ -59,6 +59,7 @@ nav:
       - refscene.taskgraph: api/taskgraph.md
       - refscene.improve: api/improve.md
       - refscene.conformance: api/conformance.md
+  - Upgrade from 0.1.0: upgrading.md
   - Development: development.md
 
 exclude_docs: |

@@ -167,6 +167,8 @@ def test_an_odd_output_root_and_a_users_own_variables_change_nothing(bench, monk
     assert [outcome.status for outcome in sweep.outcomes] == ["passed"]
     assert sorted(path.name for path in bench.folder.iterdir()) == [root.name, "faults"]
     assert "begins" in next(sweep.folder.glob("logs/*_log.out")).read_text()
+    with pytest.raises(refscene.ConfigError, match="backslash"):
+        refscene.run_sweep([replace(config, output_root=bench.folder / "a\\b")])
 
 
 def test_hidden_partitions_and_other_clusters_are_asked_for(bench, wrap, tmp_path):

@@ -59,7 +59,7 @@ def test_the_family_in_the_guide_passes_its_checks(tmp_path):
             with (tmp_path / name).open("a", encoding="utf-8") as file:
                 file.write(code)
     output = run("sh", "refscene --config-dir block family=block seed=1 engine=mujoco until=validate", tmp_path)
-    assert "Checks: 3 passed" in output
+    assert "Checks: 4 passed" in output
 
 
 @pytest.mark.parametrize("page", ["refscene", "kit", "episodes", "agent", "taskgraph", "improve"])

@@ -77,6 +77,8 @@ def run_sweep(
     if isinstance(cluster, Slurm):
         slurm.require_slurm()
     folder, record, variants = _lay_out(jobs, labels or [""] * len(jobs))
+    if isinstance(cluster, Slurm) and "\\" in str(folder):
+        raise ConfigError("Slurm cannot write logs under an output_root with a backslash in its path. Choose another.")
     if any(variant.secret for variant in variants):  # the sweep's logs and reports show θ
         folder.mkdir(0o700, parents=True, exist_ok=True)
     with claimed(folder, progress):
