@@ -32,6 +32,7 @@ def asking(two_arms, endpoint):
     return config
 
 
+@pytest.mark.slow
 def test_the_rules_stack_from_pictures_in_a_process_of_their_own(two_arms):
     config = two_arms("stack", f"{BENCHMARK}.in_process=false")
     result, _ = play(config)
@@ -46,12 +47,14 @@ def test_the_rules_retry_after_a_missed_grasp(two_arms, attempts, success):
     assert result.success == success and result.end_reason == ("success" if success else "policy_done")
 
 
+@pytest.mark.ci
 def test_the_agent_is_filmed_by_its_three_cameras(two_arms):
     take = refscene.run_episodes(two_arms("stack", f"{BENCHMARK}.timeout_per_episode=0.2", extension="agent_record"))
     videos = {path.stem for path in take.recording_folders[0].glob("*/videos/*.mp4")}
     assert videos == {"head", "left_wrist_cam", "right_wrist_cam"} and take.results[0].identity
 
 
+@pytest.mark.ci
 def test_the_example_planner_calls_its_own_skill(two_arms):
     examples = PROJECT / "examples"
     own = (f"extension.imports=['{examples}/tap_planner.py']", f"+harness.skills.tap='{examples}/tap.skill'")
@@ -59,6 +62,7 @@ def test_the_example_planner_calls_its_own_skill(two_arms):
     assert (log[1]["tool"], log[1]["finished"]) == ("tap", ["tap", "tap"])
 
 
+@pytest.mark.ci
 def test_detection_and_rays_agree_with_the_true_poses(two_arms):
     with simulator(two_arms("pen_holder")) as sim:
         sim.begin(0)
@@ -113,6 +117,7 @@ def test_a_model_is_shown_pictures_and_told_what_came_of_its_calls(asking, endpo
     assert set(endpoint.keys) == {"Bearer sk-secret-123"}
 
 
+@pytest.mark.ci
 def test_push_and_pull_move_a_cube(two_arms, asking):
     with simulator(two_arms("instructed_pick")) as sim:
         sim.begin(0)
@@ -136,6 +141,7 @@ def test_push_and_pull_move_a_cube(two_arms, asking):
     assert min(moved) == pytest.approx(-0.03, abs=0.004) and 0.01 < moved[-1] < 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "bad",
     [
@@ -161,6 +167,7 @@ def test_the_call_budget(asking):
     assert (result.end_reason, result.usage["calls"]) == ("call_limit", 5)
 
 
+@pytest.mark.slow
 def test_a_failed_endpoint_is_recorded_as_that_and_nothing_takes_over(asking, endpoint, tmp_path, new_root):
     endpoint.replies = [call("wait", seconds=0), {"status": 401, "body": "Incorrect key: sk-secret-123"}]
     keys = ("family=bimanual", "engine=mujoco", "extension=agent", "planner.api_key_env=A_KEY")
@@ -182,6 +189,7 @@ def drifting(change):
     return lambda request: request["observation/state"] + np.outer(np.arange(1, 51), change)
 
 
+@pytest.mark.ci
 def test_a_delegation_plays_ten_of_fifty_and_at_most_a_hundred(asking):
     with policy_server(drifting(0.004 * np.eye(16)[0])) as (address, requests):
         replies = [
@@ -196,6 +204,7 @@ def test_a_delegation_plays_ten_of_fifty_and_at_most_a_hundred(asking):
     assert requests[-1]["observation/state"][0] > 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "step", "reason"), [(8, 0.02, "hold_position"), (14, 0.05, "hold_rotation"), (15, -0.06, "hold_gripper")]
 )
@@ -207,6 +216,7 @@ def test_a_delegation_ends_before_it_disturbs_the_holding_arm(asking, column, st
     assert log[0]["reason"] == reason and 0 < log[0]["actions"] < 5 and log[0]["residual"] > 0
 
 
+@pytest.mark.ci
 def test_the_policy_alone_is_held_to_the_safety_layer(two_arms):
     with policy_server(drifting(np.eye(16)[1])) as (address, requests):
         short = ("harness=policy", "harness.remote.history_frames=0", f"{BENCHMARK}.timeout_per_episode=1.2", address)
@@ -221,6 +231,7 @@ def test_the_policy_alone_is_held_to_the_safety_layer(two_arms):
     assert requests[0]["prompt"].startswith("Stack the cubes") and sim.report.usage["calls"] == 0
 
 
+@pytest.mark.ci
 def test_a_remote_policy_gets_its_own_keys_and_sense_of_the_gripper_and_a_misfit_gives_no_rate(two_arms):
     def closing(request):
         return np.tile(request["state"] + np.eye(16)[7], (50, 1)) if "state" in request else "KeyError: 'state'"
@@ -236,6 +247,7 @@ def test_a_remote_policy_gets_its_own_keys_and_sense_of_the_gripper_and_a_misfit
     assert (first["state"][7], last["state"][7] > 0.5, last["state"][15]) == pytest.approx((0, True, 0), abs=0.01)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("reply", [None, "Out of memory, with Api-Key sk-secret-123"])
 def test_a_lost_or_crashed_policy_server_is_infrastructure(asking, monkeypatch, reply):
     monkeypatch.setenv("A_KEY", "sk-secret-123\n")
@@ -248,6 +260,7 @@ def test_a_lost_or_crashed_policy_server_is_infrastructure(asking, monkeypatch, 
     ) and "secret" not in result.detail
 
 
+@pytest.mark.ci
 def test_a_planner_of_ones_own_counts_by_its_source(two_arms, tmp_path):
     (tmp_path / "planner").mkdir()
     (tmp_path / "planner/idle.yaml").write_text("stereotype: idle")
@@ -264,11 +277,13 @@ def test_a_planner_of_ones_own_counts_by_its_source(two_arms, tmp_path):
     assert config.extension.leader.policy.identity() != result.identity
 
 
+@pytest.mark.slow
 def test_a_cube_out_of_one_arms_reach_is_handed_over(two_arms):
     result, _ = play(two_arms("stack", "seed=5"))
     assert result.success and result.usage["queries"] > 2 and not result.usage["refusals"]
 
 
+@pytest.mark.slow
 def test_no_true_pose_theta_or_seed_reaches_a_planner_or_a_remote_policy(asking, endpoint):
     """Two scenes differ in θ alone, and the benchmark is told to show true poses and the score to its policy."""
     observers = (
@@ -301,6 +316,7 @@ def test_no_true_pose_theta_or_seed_reaches_a_planner_or_a_remote_policy(asking,
     assert told[0] == told[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "words"),
     [
@@ -320,6 +336,7 @@ def test_a_config_that_cannot_work_is_refused(two_arms, overrides, words):
         refscene.run_episodes(two_arms("stack", *overrides))
 
 
+@pytest.mark.slow
 def test_an_idle_arm_that_is_in_the_way_is_moved(two_arms):
     result, log = play(two_arms("stack", "seed=3", "extension.first_episode=3"))
     assert [(event["tool"], event.get("reason")) for event in log[3:6]] == [

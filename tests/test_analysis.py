@@ -50,11 +50,13 @@ def labels(folder):
     ]
 
 
+@pytest.mark.ci
 def test_corrected_faults_are_found_and_a_harmless_regrasp_is_none(corrected):
     expected = [("recovered", "recovered", [kind]) for kind in ("missed_grasp", "slip", "stall")]
     assert labels(corrected) == [*expected, ("no_failure_observed", "no_failure_observed", [])]
 
 
+@pytest.mark.slow
 def test_pens_that_go_into_a_held_holder_are_no_fault(two_arms):
     config = two_arms("pen_holder", "seed=1", f"{COLLECT}.observer_cfgs=[]", BLIND[1], extension="record")
     (found,) = analyze(refscene.run_episodes(config).recording_folders[0]).episodes
@@ -62,12 +64,14 @@ def test_pens_that_go_into_a_held_holder_are_no_fault(two_arms):
     assert (found.label, levels, levels[-1]) == ("no_failure_observed", sorted(levels), 5)
 
 
+@pytest.mark.slow
 def test_faults_that_are_left_or_come_again(inject):
     assert labels(inject("center_three", "slip", "planner.attempts=1")) == [("needs_review", "needs_review", ["slip"])]
     again = inject("instructed_pick", "stall", "planner.attempts=2", f"{INJECT}.times=2")
     assert labels(again) == [("attempted_not_recovered", "attempted_not_recovered", ["stall", "stall"])]
 
 
+@pytest.mark.slow
 def test_a_recovery_in_an_episode_that_fails(inject):
     (found,) = analyze(inject("center_three", "shove", "planner.attempts=2", f"{INJECT}.times=2")).episodes
     assert (found.result.injected.label, found.label, found.result.success) == ("recovered", "recovered", False)
@@ -133,6 +137,7 @@ def test_a_summary_cites_its_source_and_has_no_coordinate(corrected):
     assert not any(word in text for word in ("position", "pose", "object_", "/"))
 
 
+@pytest.mark.slow
 def test_a_packet_shows_the_recovery_or_says_why_not(filmed, recorded, tmp_path):
     packet = write_packet(analyze(filmed).episodes[0], tmp_path / "a")
     assert {"missed_grasp", "correction", "recovery"} <= {moment.why for moment in packet.moments}
@@ -146,16 +151,20 @@ def test_a_packet_shows_the_recovery_or_says_why_not(filmed, recorded, tmp_path)
     assert len(even.files) == 12
 
 
-def test_actions_count_as_a_datasets_rows_with_two_arms_too(corrected):
-    (found,) = analyze(corrected / "episode_000003").episodes
+@pytest.mark.ci
+def test_actions_count_as_a_datasets_rows_with_two_arms_too(inject):
+    short = (f"{RECORD}.record_fps=task", f"{BENCHMARK}.timeout_per_episode=1")
+    (found,) = analyze(inject("instructed_pick", "none", *short)).episodes
     rows = len(Demonstration(load_recording(found.folder)))
     assert found.result.actions == 2 * found.segments[-1].actions[1] and rows - found.segments[-1].actions[1] in (0, 1)
 
 
+@pytest.mark.ci
 def test_standing_still_is_a_fault_and_a_failure_with_no_fault_is_listed(pushing, verb, tmp_path):
     idle = (
         "extension=record",
-        *BLIND,
+        f"{RECORD}.record_observer_names=[robot]",
+        f"{RECORD}.postprocess_list=[]",
         *TRYING,
         f"{BENCHMARK}.in_process=true",
         f"{RECORD}.backend_root_path='{tmp_path}'",
@@ -210,6 +219,7 @@ def test_a_click_moves_the_video(filmed, verb, page, tmp_path, served, over_http
     assert float(last.get_attribute("x")) + float(last.get_attribute("width")) <= 1100
 
 
+@pytest.mark.slow
 def test_only_successes_that_are_not_reserved_are_selected_for_training(corrected, filmed, inject, verb, tmp_path):
     export = ("--format", "robomimic", "--select", 2, "--to")
     assert verb("dataset", corrected, *export, tmp_path / "a")[0] == 0

@@ -143,6 +143,7 @@ def sampled(tmp_path, *overrides):
     )
 
 
+@pytest.mark.slow
 def test_an_asset_renders_has_no_physics_and_changes_no_rollout(load, published, package, server):
     listed(package)
     config = load(*QUICK, "demo_views=false", *asset(server.address))
@@ -180,6 +181,7 @@ def test_an_asset_renders_has_no_physics_and_changes_no_rollout(load, published,
     assert server.asked == []
 
 
+@pytest.mark.ci
 def test_live_physics_in_an_asset_fails_its_gate(package, quick, tmp_path):
     run = sampled(tmp_path, *asset(package))
     assert not failures(check_files(run.usd.parent, run.scene, quick.robot, 1e-6)["scene.usda"])
@@ -190,6 +192,7 @@ def test_live_physics_in_an_asset_fails_its_gate(package, quick, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_file_a_copy_and_a_usdz_give_the_same_furniture(package, tmp_path):
     (panel := package / "parts/panel.usda").write_text(panel.read_text().replace("@OmniPBR.mdl@", "@@"))
     UsdUtils.CreateNewUsdzPackage(str(package / "cupboard.usda"), str(tmp_path / "cupboard.usdz"))
@@ -228,6 +231,7 @@ def referring_to(path):
     return change
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
@@ -249,6 +253,7 @@ def test_a_bad_package_is_refused(package, server, tmp_path, change, expected):
     assert not list(tmp_path.rglob("escaped"))
 
 
+@pytest.mark.slow
 def test_a_cut_download_is_taken_up_again_and_a_damaged_cache_is_mended(package, server, tmp_path):
     (package / "SHA256SUMS").write_text("".join(f"{sha}  ./{name}\r\n" for name, sha in hash_tree(package).items()))
     server.cut = "flag.png"
@@ -260,6 +265,7 @@ def test_a_cut_download_is_taken_up_again_and_a_damaged_cache_is_mended(package,
     assert sampled(tmp_path, *asset(server.address)).folder == run.folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "keys", "expected"),
     [

@@ -15,6 +15,7 @@ from refscene.usd.edit import set_theta
 TASKS = ("pen_holder", "center_three", "instructed_pick", "align", "stack")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS[1:])
 def test_the_expert_solves_it(two_arms, task):
     (result,) = refscene.run_episodes(two_arms(task, extension="benchmark")).results
@@ -27,6 +28,7 @@ def test_the_expert_stacks_on_the_other_engine(two_arms, engine):
     assert refscene.run_episodes(config).results[0].success
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 def test_no_layout_starts_solved_or_depends_on_theta(two_arms, task):
     config, heavier = two_arms(task), two_arms(task, "family.cubes.mass=[1,2]", "family.pens.mass=[1,2]")
@@ -38,6 +40,7 @@ def test_no_layout_starts_solved_or_depends_on_theta(two_arms, task):
         assert sim.judge.score == 0
 
 
+@pytest.mark.slow
 def test_the_pen_task_is_published(load):
     run = refscene.make_scene(load(*SMALL_BIMANUAL, "seed=3", "demo_views=false"))
     text = (run.observations["text-none"] / "base_text.md").read_text()
@@ -61,6 +64,7 @@ def test_each_check_can_fail(two_arms, tmp_path, broken):
     assert broken in failures(check(config, run, "mujoco").values())
 
 
+@pytest.mark.ci
 def test_a_cube_too_heavy_for_the_fingers_fails_the_lift(two_arms):
     with pytest.raises(refscene.GateError, match="B7"):
         refscene.make_scene(two_arms("stack", "family.cubes.mass=[3,4]"))
@@ -81,6 +85,7 @@ def test_a_second_load_that_differs_fails(two_arms, monkeypatch):
     assert "B6" in failures(check(config, run, "mujoco").values())
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("override", "words"),
     [
@@ -102,6 +107,7 @@ def score_with(sim, poses, seconds=1.0):
     return sim.judge.score
 
 
+@pytest.mark.ci
 def test_the_scores_of_cubes_that_are_put_in_place(two_arms):
     def row(*places):
         return {f"object_{n}": Pose.at((x, y, 0.775), yaw) for n, (x, y, yaw) in enumerate(places, start=1)}
@@ -113,6 +119,7 @@ def test_the_scores_of_cubes_that_are_put_in_place(two_arms):
         assert score_with(sim, row((0.48, -0.1, 45), (0.51, 0, 20), (0.48, 0.15, 0))) == 66.7
 
 
+@pytest.mark.ci
 def test_a_stack_counts_from_the_bottom_in_order_and_comes_to_rest(two_arms):
     with simulator(two_arms("stack", extension="benchmark")) as sim:
 
@@ -154,6 +161,7 @@ def test_a_pen_is_judged_by_how_it_went_in_whoever_touches_it_later(two_arms, mo
         assert [score(both, holder), score(both, "object_2"), score(both)] == [10, 0, 10]
 
 
+@pytest.mark.slow
 def test_the_expert_inserts_the_pens_and_the_score_rises_by_its_steps(two_arms):
     with simulator(two_arms("pen_holder", "seed=1", extension="benchmark")) as sim:
         sim.begin(0, sim.extensions[0])

@@ -25,6 +25,7 @@ def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(endpoint, mon
     assert pauses == [0, 7, 2] and chat.usage == {"requests": 3, "prompt_tokens": 100, "completion_tokens": 10}
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("slow", [{"delay_s": 3}, {"drip_s": 0.3}])
 def test_a_slow_reply_is_given_up_and_asked_again(endpoint, slow):
     assert called(chat_with(endpoint, call("wait") | slow, call("done"), timeout_s=1.0).ask([], []))[0] == "done"

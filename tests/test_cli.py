@@ -10,6 +10,7 @@ import refscene
 from refscene.engines import registry
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
@@ -64,6 +65,7 @@ def test_a_bad_value_is_named_by_its_key(load, override, expected):
         load(override)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("override", "expected"),
     [("family.robot.home=[0,0,0,0,0,0,0]", "panda_joint4"), ("~family.appearances.metal", "no appearance 'metal'")],
@@ -73,6 +75,7 @@ def test_an_impossible_scene_is_a_config_error(load, override, expected):
         refscene.make_scene(load(override))
 
 
+@pytest.mark.ci
 def test_without_physx_auto_is_mujoco_and_physx_says_what_to_install(load, monkeypatch):
     monkeypatch.setitem(registry.PACKAGES, "physx", ("not-an-installed-package",))
     assert load().engines == ("mujoco",)
@@ -81,6 +84,7 @@ def test_without_physx_auto_is_mujoco_and_physx_says_what_to_install(load, monke
         load("engine=physx")
 
 
+@pytest.mark.slow
 def test_a_run_shows_progress_and_ends_with_its_path(root, published, tmp_path):
     result = cli(*QUICK, f"output_root='{root}'", "hydra.run.dir=mine", cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
@@ -88,6 +92,7 @@ def test_a_run_shows_progress_and_ends_with_its_path(root, published, tmp_path):
         assert text in result.stdout
 
 
+@pytest.mark.ci
 def test_a_failed_check_is_named_with_its_value_and_limit(root, tmp_path):
     slippery = ("family.theta.handle.contact_friction=[0.01,0.01]", "robot.contact.friction=0.01")
     result = cli(*QUICK, *slippery, f"output_root='{root}'", cwd=tmp_path)
@@ -123,6 +128,7 @@ def test_an_unreadable_config_file_is_a_config_error(tmp_path, content):
         refscene.load_config("renderer=bad", config_dir=tmp_path)
 
 
+@pytest.mark.slow
 def test_doctor_reports_what_works_and_the_mend_for_what_does_not(tmp_path):
     result = cli("doctor", cwd=tmp_path, DRJIT_LIBLLVM_PATH=str(tmp_path / "none.so"))
     assert result.returncode == 0
@@ -130,6 +136,7 @@ def test_doctor_reports_what_works_and_the_mend_for_what_does_not(tmp_path):
     assert "absent  back end llvm     Install LLVM" in result.stdout
 
 
+@pytest.mark.ci
 def test_a_back_end_that_does_not_work_is_refused_before_any_work(tmp_path):
     result = cli("renderer.backend=llvm", cwd=tmp_path, DRJIT_LIBLLVM_PATH=str(tmp_path / "none.so"))
     assert "llvm back end does not work here" in result.stderr

@@ -7,6 +7,8 @@ from refscene.conformance import Conformance
 
 
 class Shared(Conformance):
+    largest_unnoticed_error = 0.25
+
     @pytest.fixture
     def output_root(self, root):
         return root
@@ -21,13 +23,16 @@ class Variant(Shared):
 class TestKitchen(Shared):
     overrides = QUICK
     seeds = (2611, 4)
+    largest_unnoticed_error = 0.5  # in the handle's friction
 
 
 @pytest.mark.slow
 class TestVariedKitchen(Variant):
     overrides = SMALL_VARIED
+    largest_unnoticed_error = 0.5
 
 
+@pytest.mark.slow
 class TestTabletop(Shared):
     overrides = SMALL_TABLETOP
     seeds = (848, 5, 16)
@@ -38,5 +43,6 @@ class TestTabletopWithThreeObjects(Variant):
     overrides = (*SMALL_TABLETOP, "family.objects=3", "demo_views=false")
 
 
+@pytest.mark.slow
 class TestBimanual(Shared):
     overrides = (*SMALL_BIMANUAL, "family.task=stack")

@@ -24,6 +24,7 @@ def make(root, family, *overrides, **options):
     return closing(gymnasium.make(f"refscene.gym:refscene/{family}-v0", overrides=own, **options))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:.*WARN")
 @pytest.mark.parametrize(
     "family", [pytest.param(name, marks=pytest.mark.slow) for name in ("kitchen", "kitchen_varied")] + ["tabletop"]
@@ -34,6 +35,7 @@ def test_check_env_passes(root, family):
         assert not [name for name in env.observation_space if name.endswith("_position")]
 
 
+@pytest.mark.slow
 def test_a_robomimic_exports_actions_solve_the_environment(root, pushing, verb, tmp_path):
     blind = (f"{RECORD}.record_observer_names=[robot]", f"{RECORD}.postprocess_list=[]", f"{BENCHMARK}.in_process=true")
     config = pushing(
@@ -53,6 +55,7 @@ def test_a_robomimic_exports_actions_solve_the_environment(root, pushing, verb, 
             env.step(action)
 
 
+@pytest.mark.ci
 def test_a_robomimic_exports_env_args_open_the_scene_and_the_task_that_were_recorded(pushing, verb, tmp_path):
     goal = f"{BENCHMARK}.goals=[{{stereotype:joint,joint_name:drawer_slide,at_most:0.1,description:Wait.}}]"
     own = (f"{BENCHMARK}.in_process=true", "extension.wrist_camera.fovy_deg=40", "extension.variation.arm_rad=0.2")
@@ -76,6 +79,7 @@ def test_a_robomimic_exports_env_args_open_the_scene_and_the_task_that_were_reco
         gymnasium.make(arguments["env_name"], **arguments["env_kwargs"], overrides=[f"output_root='{tmp_path}'"])
 
 
+@pytest.mark.slow
 @needs_physx
 def test_a_second_simulation_on_physx_is_refused_and_the_first_goes_on(root):
     with make(root, "tabletop", "extension.engine=physx", timeout_s=0.05) as env:
@@ -115,6 +119,7 @@ def client(pushing, port, *overrides, **fields):
     return refscene.run_episodes(pushing("extension=record", *blind, *short, *own, *overrides))
 
 
+@pytest.mark.ci
 def test_the_client_sends_what_is_configured_and_plays_part_of_each_chunk(pushing, monkeypatch):
     monkeypatch.setenv("POLICY_KEY", "key-of-the-test")
     chunk, requests = [[0.1 * n, 0, 0, 0, 0, 0, 0, 0.25] for n in range(1, 9)], []
@@ -132,6 +137,7 @@ def test_the_client_sends_what_is_configured_and_plays_part_of_each_chunk(pushin
     assert "key-of-the-test" not in (take.folder / "take.json").read_text()
 
 
+@pytest.mark.ci
 def test_a_servers_faults_are_told_from_its_models(pushing):
     answers = {
         lambda _: time.sleep(1.5) or msgpack.packb({"actions": array(np.zeros((10, 8)))}): "timeout",  # it warms up
@@ -159,12 +165,14 @@ def test_a_servers_faults_are_told_from_its_models(pushing):
     ],
     ids=["keys", "shape"],
 )
+@pytest.mark.ci
 def test_a_config_that_does_not_fit_the_server_gives_no_rate(pushing, reply, expected):
     with policy_server([lambda _: reply], []) as port, pytest.raises(refscene.ConfigError, match=expected):
         client(pushing, port, f"{BENCHMARK}.episode_num=3")
 
 
 @pytest.mark.parametrize(("fit", "black_rows"), [("pad", 12), ("crop", 0)])
+@pytest.mark.ci
 def test_images_are_padded_and_a_loopback_server_is_reached_past_the_proxy(pushing, monkeypatch, fit, black_rows):
     for name in ("ws_proxy", "https_proxy", "http_proxy"):
         monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")

@@ -30,6 +30,7 @@ def faults(*names):
     return (*TRYING, f"+{BENCHMARK}.policy.faults=[{','.join(names)}]", f"{BENCHMARK}.episode_num={len(names)}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("family", ["kitchen", "kitchen_varied", "tabletop"])
 def test_the_expert_succeeds_and_the_random_policy_does_not(load, family, engine):
@@ -41,6 +42,7 @@ def test_the_expert_succeeds_and_the_random_policy_does_not(load, family, engine
         assert (random.success, random.end_reason, random.duration_s, random.actions) == (False, "timeout", 20, 400)
 
 
+@pytest.mark.slow
 def test_the_expert_is_the_same_whatever_theta_is(load):
     ranges = ("[0.3,0.3]", "[0.55,0.55]")
     configs = [
@@ -69,6 +71,7 @@ def test_a_reset_equals_a_fresh_load_bit_for_bit(pushing, engine):
         assert first == again == course(world)
 
 
+@pytest.mark.slow
 def test_an_episode_starts_alike_for_any_policy_alone_or_in_a_batch_and_on_any_number_of_workers(pushing):
     def recorded(*overrides):
         take = refscene.run_episodes(pushing(*BLIND, f"{BENCHMARK}.timeout_per_episode=0.5", *overrides))
@@ -84,6 +87,7 @@ def test_an_episode_starts_alike_for_any_policy_alone_or_in_a_batch_and_on_any_n
     assert np.abs(batch[0][0] - batch[1][0]).max() > 0.01
 
 
+@pytest.mark.ci
 def test_a_policy_that_misbehaves_ends_its_episode_and_the_rest_go_on(pushing):
     expected = {
         "raise": ("policy_error", "ZeroDivisionError: as asked"),
@@ -107,6 +111,7 @@ def test_a_policy_that_misbehaves_ends_its_episode_and_the_rest_go_on(pushing):
     assert json.loads((take.folder / "summary.json").read_text())["end_reasons"]["invalid_action"] == 5
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_killed_loses_one_episode_which_does_not_count(verb, root):
     scene = ("family=tabletop", "seed=848", "engine=mujoco", f"output_root='{root}'", "extension=benchmark")
     limits = (f"{BENCHMARK}.workers=2", f"{BENCHMARK}.timeout_per_episode=0.3")
@@ -123,6 +128,7 @@ def test_a_simulation_that_diverges_is_no_failure_of_the_policy(pushing):
     assert (result.end_reason, result.counts, result.success) == ("diverged", False, False)
 
 
+@pytest.mark.slow
 def test_after_a_sigkill_the_finished_episodes_load_and_the_policy_is_gone(root, tmp_path):
     scene = ("family=tabletop", "seed=848", "engine=mujoco", f"output_root='{root}'", *BLIND)
     own = (
@@ -146,6 +152,7 @@ def test_after_a_sigkill_the_finished_episodes_load_and_the_policy_is_gone(root,
     eventually(lambda: subprocess.run(state, capture_output=True, text=True).stdout[:1] in ("", "Z"), 10)
 
 
+@pytest.mark.slow
 def test_true_poses_reach_only_a_policy_that_is_configured_for_them(pushing, tmp_path):
     notes = tmp_path / "notes"
 
@@ -199,6 +206,7 @@ BENCHMARK_CONFIG = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "ends"),
     [(FULL_CONFIG, ["idle"]), (FULL_CONFIG + BENCHMARK_CONFIG, ["timeout"] * 2)],
@@ -219,12 +227,14 @@ def test_a_config_in_fastsims_fields_runs(root, tmp_path, monkeypatch, text, end
     assert all((folder / name).exists() for name in ("record.h5", "videos/wrist_cam.mp4", "task_summary.json"))
 
 
+@pytest.mark.ci
 def test_the_example_policy_finds_the_cube_in_its_image(root):
     scene = ("family=tabletop", "seed=848", "engine=mujoco", f"output_root='{root}'")
     config = refscene.load_config(*scene, "extension=reach", config_dir=PROJECT / "examples")
     assert refscene.run_episodes(config).summary.successes == 3
 
 
+@pytest.mark.slow
 def test_a_policy_may_be_defined_in_the_script_that_runs_it(root, tmp_path):
     overrides = ("family=tabletop", "seed=848", "engine=mujoco", f"output_root='{root}'", *ONE[:2], TRYING[1])
     run = f"print(refscene.run_episodes(refscene.load_config(*{overrides!r})).results[0].end_reason)"
@@ -239,6 +249,7 @@ def test_a_policy_process_never_starts_a_benchmark_of_its_own(pushing, monkeypat
         refscene.run_episodes(pushing(*ONE))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
@@ -272,6 +283,7 @@ def test_record_before_data_collect_is_refused_with_the_mend(load):
         load(f"+extension.extension_cfg_dict={extensions}")
 
 
+@pytest.mark.ci
 def test_extensions_change_no_scene_and_a_stored_run_must_be_as_it_was_validated(load, quick, copied):
     assert load("extension=record").sha256 == load().sha256
     assert "extension" not in copied.config_data
@@ -282,6 +294,7 @@ def test_extensions_change_no_scene_and_a_stored_run_must_be_as_it_was_validated
         refscene.run_episodes(config)
 
 
+@pytest.mark.slow
 def test_a_sweep_pools_its_scenes_for_each_policy_and_plays_them_again_unless_told_to_resume(root):
     sweep = (
         "-m",
@@ -309,6 +322,7 @@ def test_ctrl_c_keeps_the_open_episode_and_does_not_count_it(pushing):
         assert [(result.end_reason, result.counts) for result in sim.run()] == [("interrupted", False)]
 
 
+@pytest.mark.slow
 def test_a_sigterm_ends_the_episodes_of_all_workers_though_their_policies_hang(root, tmp_path):
     scene = ("family=tabletop", "seed=848", "engine=mujoco", f"output_root='{root}'", *BLIND)
     own = (*faults(*["hang"] * 4), f"{RECORD}.backend_root_path=kept", f"{BENCHMARK}.workers=2")
@@ -321,12 +335,14 @@ def test_a_sigterm_ends_the_episodes_of_all_workers_though_their_policies_hang(r
     assert [found.manifest.result.end_reason for found in find_recordings(tmp_path / "kept")] == ["interrupted"] * 2
 
 
+@pytest.mark.ci
 def test_another_stream_gives_other_starts_and_keeps_the_rest_of_the_variation(pushing):
     configs = [refscene.RunConfig.from_data(pushing(*ONE, *own).data) for own in ([], ["extension.variation.stream=1"])]
     usual, other = (sim.task.variation.start(sim.world, 0) for sim in map(simulator, configs))
     assert usual.poses["object_1"] != other.poses["object_1"]
 
 
+@pytest.mark.ci
 def test_a_policys_own_camera_replaces_the_collectors(pushing):
     own = "{stereotype:sensor_observer,name:wrist_cam,width:64,height:64,observe_rgb:true}"
     config = pushing(

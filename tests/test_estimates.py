@@ -117,6 +117,7 @@ def test_an_interval_is_students(values):
     assert (found.low, found.high) == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()), abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_the_truth_scores_zero_and_errors_grow_with_the_perturbation(tabletop, tmp_path, engine):
     key, answers = copies(tabletop, tmp_path, 5)
@@ -158,6 +159,7 @@ def exported(bench):
     return done, {id: answer["record"]["theta"]["block.mass"] for id, answer in answers.items()}
 
 
+@pytest.mark.slow
 def test_a_set_counts_what_is_missing_and_pairs_two_agents(exported, tmp_path):
     (done, masses), folder = exported, tmp_path / "answers"
     folder.mkdir()
@@ -178,6 +180,7 @@ def test_a_set_counts_what_is_missing_and_pairs_two_agents(exported, tmp_path):
     assert refscene.Scores.model_validate_json(first.model_dump_json()) == first
 
 
+@pytest.mark.slow
 def test_answers_to_another_export_or_by_a_link_are_refused(exported, tmp_path):
     (done, _), folder = exported, tmp_path / "answers"
     folder.mkdir()
@@ -199,6 +202,7 @@ def test_conditions_are_compared_on_what_both_withhold(tabletop, verb, tmp_path)
     assert {pair["difference"]["mean"] for pair in measures.values()} == {0}
 
 
+@pytest.mark.slow
 def test_the_page_from_export_to_a_results_table_works(published, tabletop, verb, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for run in (published, tabletop):

@@ -26,6 +26,7 @@ def wait(sim, seconds):
     return held, succeeded
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_cube_is_on_top_only_once_it_has_been_put_down(load, engine):
     cubes = (
@@ -71,6 +72,7 @@ def test_a_cube_beside_a_leg_or_in_flight_is_not_on_the_table(pushing):
         assert (wait(sim, 0.7), "floor" in sim.world.touching("object_1")) == ((False, False), True)
 
 
+@pytest.mark.slow
 def test_a_cube_is_inside_what_it_rests_in_and_not_inside_what_it_stands_on(load, tmp_path):
     (tmp_path / "boxed.py").write_text(
         """

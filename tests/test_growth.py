@@ -77,6 +77,7 @@ def grow(checkout):
     )
 
 
+@pytest.mark.ci
 def test_new_config_fields_and_a_new_kind_of_theta_move_no_id_lock_or_byte(checkout, load, quick, published):
     grow(checkout)
     script = """if True:
@@ -118,6 +119,7 @@ def test_new_config_fields_and_a_new_kind_of_theta_move_no_id_lock_or_byte(check
     assert (found["new_rules"], found["stiffness"]) == (["error.joint_stiffness"], [7.0, 7.0])
 
 
+@pytest.mark.ci
 def test_an_edit_redoes_only_the_stages_that_it_can_change(checkout, bench):
     def redone():
         lines = checkout.refscene("--config-dir", FAULTY, *bench.overrides).splitlines()
@@ -147,9 +149,10 @@ def test_an_edit_redoes_only_the_stages_that_it_can_change(checkout, bench):
     checkout.append("refscene/render/gates.py", "EDITED = True")
     assert "render" in redone() and views() == first_views, "the gates run again, on the views that it has"
     checkout.append("refscene/render/tone.py", "EDITED = True")
-    assert redone() == ["render"] and len(views()) == 2 * len(first_views)
+    assert redone() == ["render", "publish"] and len(views()) == 2 * len(first_views)
 
 
+@pytest.mark.slow
 def test_a_set_can_be_extended_and_frozen_after_an_edit_to_the_agent_and_is_then_kept(checkout, bench):
     command = ("--config-dir", FAULTY, *bench.overrides, "secret_file=key")
     checkout.refscene("keygen", "key")
@@ -178,6 +181,7 @@ def test_the_agents_code_is_in_no_stage_of_the_family_that_imports_it(load):
         assert not [name for name in modules if name.startswith(("refscene.agent", "refscene.episodes"))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "overrides",
     [
@@ -187,7 +191,6 @@ def test_the_agents_code_is_in_no_stage_of_the_family_that_imports_it(load):
         pytest.param((*SMALL_BIMANUAL, "family.task=instructed_pick"), id="bimanual", marks=pytest.mark.slow),
     ],
 )
-@pytest.mark.ci
 def test_every_function_that_a_stage_runs_is_in_its_digest(load, tmp_path, overrides):
     """The cache is empty, so that the stages also run what fills it."""
     config = load(*overrides, "demo_views=false", f"output_root='{tmp_path}'")

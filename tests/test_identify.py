@@ -12,6 +12,7 @@ from refscene.pipeline.stages.packages import write_packages
 PROBES = "observation/two_views-none-probes"
 
 
+@pytest.mark.slow
 def test_the_kitchens_dynamics_are_recovered_and_its_contact_frictions_are_not(published, verb, tmp_path):
     shutil.copytree(published.folder / PROBES, tmp_path / "package")
     status, output = verb("identify", tmp_path / "package", "--to", tmp_path / "e.json")
@@ -24,6 +25,7 @@ def test_the_kitchens_dynamics_are_recovered_and_its_contact_frictions_are_not(p
     assert scene.theta["drawer.contact_friction"].estimate == 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "larger", "smaller"),
     [
@@ -52,6 +54,7 @@ def test_the_larger_friction_is_found_and_the_smaller_is_called_invisible(load, 
     assert all(found.theta[key] < found.theta[f"{larger}.contact_friction"] for key in hidden)
 
 
+@pytest.mark.slow
 def test_a_hinge_gives_its_inertia_and_not_the_doors_mass(door):
     found = refscene.identify(door.folder / PROBES, config_dir=PROJECT / "examples/door")
     assert "moment of inertia" in found.unrevealed["door.mass"]

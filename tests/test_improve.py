@@ -25,6 +25,7 @@ SMALL = (
 )
 
 
+@pytest.mark.slow
 def test_it_selects_a_child_and_decides_the_same_after_a_kill(tmp_path, new_root, page):
     """The baseline has as many candidates as the space has values, so its luck decides only their order."""
     space = ",".join(
@@ -66,6 +67,7 @@ def test_it_selects_a_child_and_decides_the_same_after_a_kill(tmp_path, new_root
     assert all((folder / link.get_attribute("href")).exists() for link in page.locator("a").all())
 
 
+@pytest.mark.slow
 def test_a_model_sees_development_alone_and_a_failed_one_stops_the_experiment(root, endpoint):
     model = (
         f"+improve.model={{address:'{endpoint.address}',model:m,retries:0}}",
@@ -88,6 +90,7 @@ def test_a_model_sees_development_alone_and_a_failed_one_stops_the_experiment(ro
     assert [own["split"] for own in json.loads(endpoint.texts(1).splitlines()[0])["summaries"]] == ["development"]
 
 
+@pytest.mark.ci
 def test_a_longer_timeout_keeps_the_experiment_and_its_sweeps(endpoint):
     short, long = (refscene.load_experiment(*SMALL, *endpoint.overrides, f"planner.timeout_s={s}") for s in (5.0, 50.0))
     assert (
@@ -98,6 +101,7 @@ def test_a_longer_timeout_keeps_the_experiment_and_its_sweeps(endpoint):
     )
 
 
+@pytest.mark.slow
 def test_a_lost_episode_stops_it_before_any_decision(root, endpoint):
     endpoint.replies = [{"status": 400}]
     config, plan = refscene.load_experiment(*SMALL, *endpoint.overrides, f"output_root='{root}'")
@@ -105,6 +109,7 @@ def test_a_lost_episode_stops_it_before_any_decision(root, endpoint):
         run_experiment(config, plan)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -121,6 +126,7 @@ def test_a_plan_that_cannot_work_is_refused_at_once(verb, tmp_path, monkeypatch,
     assert status == 1 and words in output and not (tmp_path / "outputs").exists()
 
 
+@pytest.mark.slow
 def test_pair_reads_takes_and_sweeps(two_arms, verb, tmp_path):
     configs = [two_arms("instructed_pick", f"harness.query_budget={count}") for count in (0, 1)]
     sweep = refscene.run_sweep(configs, ["blind", "looking"])
@@ -134,6 +140,7 @@ def test_pair_reads_takes_and_sweeps(two_arms, verb, tmp_path):
     assert "B has no result for episode 0" in verb("pair", sweep.folder)[1]
 
 
+@pytest.mark.slow
 def test_a_candidate_whose_physics_diverged_is_passed_over(root, monkeypatch):
     def diverging(name, sweep):
         side = side_of_sweep(name, sweep)

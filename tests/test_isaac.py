@@ -30,13 +30,16 @@ def remote(monkeypatch):
         variables = os.environ | {"PYTHONPATH": str(PROJECT)}
         links.append(link.IsaacLink(command, version or metadata.version("mujoco"), variables, **options))
         monkeypatch.setattr(link, "open_link", lambda python, job: links[-1])
-        return open_engine("isaac")
+        engine = open_engine("isaac")
+        engine.name = "mujoco"  # which is what runs behind the worker, and some limits depend on the name
+        return engine
 
     yield start
     for each in links:
         each.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "overrides"), [("published", QUICK), ("tabletop", SMALL_TABLETOP)])
 def test_every_check_measures_the_same_through_the_worker(request, load, remote, name, overrides):
     run, config = request.getfixturevalue(name), load(*overrides)
@@ -46,6 +49,7 @@ def test_every_check_measures_the_same_through_the_worker(request, load, remote,
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "expected"),
     [
@@ -78,6 +82,7 @@ def test_the_real_worker_starts_without_refscene_and_fails_for_want_of_isaac(tmp
         worker.call("load", "scene.usda")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choice", ["engine=isaac", "renderer=isaac_rtx"])
 def test_without_isaac_it_says_what_to_install(load, tmp_path, choice):
     venv.create(tmp_path)

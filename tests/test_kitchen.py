@@ -36,6 +36,7 @@ def test_the_cameras_and_the_home_pose_are_the_published_ones(load):
     assert config.cameras["reference_match"].project(placement.base.position) / 2 == pytest.approx((468, 505), abs=0.6)
 
 
+@pytest.mark.slow
 @needs_physx
 def test_physx_pulls_as_isaac_sim_does(quick, published):
     checks = check(quick, published, "physx")
@@ -44,6 +45,7 @@ def test_physx_pulls_as_isaac_sim_does(quick, published):
     assert checks["K17"].measured["steps"] == 3024
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 @pytest.mark.parametrize("seed", [0, 49])
 def test_seeds_pass_every_check(load, seed, engine):
@@ -51,6 +53,7 @@ def test_seeds_pass_every_check(load, seed, engine):
     assert {c.id: c.status for c in run.checks["validate"][engine]} == dict.fromkeys(ALL_CHECKS, "passed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "corner", ["00000", *(pytest.param(c, marks=pytest.mark.slow) for c in ("11111", "10000", "01110"))]
 )
@@ -67,6 +70,7 @@ def test_seed_0_is_a_seed_like_any_other(load):
     assert sample(load("seed=0")).scene.theta["drawer.mass"].value == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.ci
 def test_changing_a_light_changes_no_theta(load):
     scene = sample(load("family.lights.key.intensity=900", "family.background.dishwasher=null")).scene
     assert {key: parameter.value for key, parameter in scene.theta.items()} == THETA_2611
@@ -81,6 +85,7 @@ def test_a_theta_that_acts_on_nothing_is_marked(load):
     assert "handle.contact_friction" in inert("family.theta.handle.contact_friction=[0.1,0.2]")
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("override", "message"),
     [

@@ -50,6 +50,7 @@ BREAKS = {
 }
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 @pytest.mark.parametrize("id", BREAKS)
 def test_a_check_fails_on_a_scene_broken_for_it(quick, copied, id, engine):
@@ -77,6 +78,7 @@ def test_k7_finds_a_handle_made_slippery_though_the_fingers_hold_it(quick, copie
     assert "friction_relative_error" in failure(quick, copied, engine, "K7")
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 def test_k17_fails_when_a_second_load_differs(quick, published, copied, engine):
     edit(copied.usd, {"drawer.physics:mass": 2.3})

@@ -15,6 +15,7 @@ def config(load):
     return load(*SMALL_VARIED, "seed=0")
 
 
+@pytest.mark.slow
 def test_seeds_differ_in_everything_that_should_vary(load):
     scenes = [sample(load("family=kitchen_varied", f"seed={seed}")).scene for seed in range(4)]
     aspects = [
@@ -31,6 +32,7 @@ def test_seeds_differ_in_everything_that_should_vary(load):
     assert [len(set(map(aspect, scenes))) for aspect in aspects] == [4] * len(aspects)
 
 
+@pytest.mark.slow
 def test_theta_and_the_layout_do_not_disturb_each_other(load):
     plain, heavy, narrow = (
         sample(load("family=kitchen_varied", override)).scene
@@ -40,6 +42,7 @@ def test_theta_and_the_layout_do_not_disturb_each_other(load):
     assert heavy.without_physics() == plain.without_physics()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("override", "expected"),
     [
@@ -71,6 +74,7 @@ def test_the_floor_is_drawn_with_the_texture_that_the_usd_names(config):
     assert abs(np.corrcoef(square, view.rgb[rows, columns, 1])[0, 1]) > 0.9
 
 
+@pytest.mark.ci
 def test_a_missing_or_swapped_texture_fails_the_static_checks(config, tmp_path):
     run = refscene.make_scene(config)
     hidden = shutil.copytree(run.usd.parent, tmp_path / "hidden", copy_function=shutil.copyfile)
@@ -81,6 +85,7 @@ def test_a_missing_or_swapped_texture_fails_the_static_checks(config, tmp_path):
     assert "does not exist" in failures(check_files(hidden, run.scene, config.robot, 1e-6)["scene.usda"])["S1"]
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("name", ["wood", "marble", "granite"])
 def test_a_pattern_has_no_seam(name):
     image = pattern(name, 1).astype(float)

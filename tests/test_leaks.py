@@ -99,6 +99,7 @@ def test_a_public_number_that_equals_a_withheld_one_by_chance_passes_once(plante
     assert "handle.contact_friction as 93" in reason
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("description", ["an arm for a drawer of 2.12 kg", "an arm that pulls 40 cm", "an arm of 400"])
 def test_a_leak_through_the_config_stops_publication(load, tmp_path, description):
     with pytest.raises(refscene.GateError, match="withheld_values"):
@@ -108,6 +109,7 @@ def test_a_leak_through_the_config_stops_publication(load, tmp_path, description
     assert json.loads((tmp_path / "hidden/finalize.json").read_text())["passed"] is False
 
 
+@pytest.mark.slow
 def test_digits_in_a_name_are_no_leak(load, tmp_path):
     config = load(*QUICK, "seed=7", "renderer.name=draft2", "robot.description='a 7-DoF FR3'", "demo_views=false")
     assert "a 7-DoF FR3" in refscene.load_observation(refscene.make_scene(config, tmp_path).folder, "text-none").text

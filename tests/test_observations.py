@@ -78,6 +78,7 @@ def public_bytes(run):
     }
 
 
+@pytest.mark.slow
 @settings(max_examples=2, phases=[Phase.generate])
 @given(factors=st.lists(st.floats(0.85, 0.97), min_size=7, max_size=7))
 def test_no_byte_of_a_package_depends_on_withheld_theta(load, tabletop, tmp_path_factory, factors):
@@ -94,6 +95,7 @@ def test_no_byte_of_a_package_depends_on_withheld_theta(load, tabletop, tmp_path
     assert hash_tree(other.observations[PROBES]) != hash_tree(tabletop.observations[PROBES])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "family", [QUICK, pytest.param(SMALL_VARIED, marks=pytest.mark.slow)], ids=["kitchen", "kitchen_varied"]
 )
@@ -118,11 +120,13 @@ def test_the_measured_motion_is_newtons_with_the_stated_noise(published):
     assert np.diff(error).std() / np.sqrt(2) == pytest.approx(experiment.noise, rel=0.3)
 
 
+@pytest.mark.ci
 def test_a_run_writes_the_conditions_that_it_is_asked_for(bench):
     assert sorted(refscene.make_scene(bench.config()).observations) == sorted(NINE[:6])  # it has one camera
     assert [*refscene.make_scene(bench.config("observe.conditions=[text-all]")).observations] == ["text-all"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [
@@ -138,6 +142,7 @@ def test_a_protocol_that_does_not_fit_is_refused(load, tmp_path, overrides, expe
         refscene.make_scene(load(*QUICK, *overrides.split(), "until=sample"), tmp_path)
 
 
+@pytest.mark.ci
 def test_the_lock_of_the_built_in_protocols_is_pinned(load):
     """Scores under two locks do not compare, so a change here must be meant."""
     locks = {family: load(f"family={family}").protocol.sha256[:16] for family in ("kitchen", "tabletop")}

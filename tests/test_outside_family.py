@@ -15,6 +15,7 @@ import refscene
 DOOR = PROJECT / "examples/door"
 
 
+@pytest.mark.slow
 def test_a_config_dir_adds_a_family_whose_code_is_part_of_its_runs(tmp_path):
     shutil.copytree(DOOR, tmp_path / "mine")
     arguments = ("--config-dir", "mine", "family=door", "engine=mujoco", "until=validate")
@@ -25,6 +26,7 @@ def test_a_config_dir_adds_a_family_whose_code_is_part_of_its_runs(tmp_path):
     assert "validate passed" in cli(*arguments, cwd=tmp_path).stdout
 
 
+@pytest.mark.slow
 def test_an_installed_package_adds_a_family_by_its_entry_point(tmp_path):
     site = tmp_path / "site"
     shutil.copytree(DOOR, site / "my_scenes")
@@ -53,6 +55,7 @@ def test_a_hinge_is_stored_in_degrees(root):
     )
 
 
+@pytest.mark.slow
 def test_the_conformance_suite_fails_a_family_whose_theta_is_only_read_back(tmp_path):
     shutil.copytree(DOOR, tmp_path, dirs_exist_ok=True)
     lines = (tmp_path / "door.py").read_text().splitlines(keepends=True)

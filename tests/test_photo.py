@@ -56,6 +56,7 @@ def landmarks(camera=SOURCE, noise=0.0, seed=0):
     return {"width": camera.width, "height": camera.height, "corners": corners, "grout": grout}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("camera", [SOURCE, BEHIND])
 def test_exact_landmarks_give_the_camera_the_cabinet_and_the_tiles(camera):
     match = fit_landmarks(Landmarks(**landmarks(camera)))
@@ -64,6 +65,7 @@ def test_exact_landmarks_give_the_camera_the_cabinet_and_the_tiles(camera):
     assert (match.width, match.depth, match.tile_pitch, *match.tile_offset) == (0.93, 0.669, 0.576, 0.196, 0.102)
 
 
+@pytest.mark.slow
 def test_with_a_pixel_of_noise_the_residual_is_at_that_noise():
     matches = [fit_landmarks(Landmarks(**landmarks(noise=1.0, seed=seed))) for seed in range(3)]
     assert np.sqrt(np.mean([match.noise_px**2 for match in matches])) == pytest.approx(1, abs=0.3)
@@ -71,6 +73,7 @@ def test_with_a_pixel_of_noise_the_residual_is_at_that_noise():
         assert abs(match.camera.eye[0] - SOURCE.eye[0]) < 4 * match.standard_errors["eye_x"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
@@ -94,6 +97,7 @@ def test_too_few_or_degenerate_landmarks_get_a_clear_error(tmp_path, change, exp
         fit_landmarks(Landmarks.read(tmp_path / "marks.json"))
 
 
+@pytest.mark.slow
 def test_a_fit_writes_a_config_whose_view_matches_the_photograph(verb, copied, root, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.open(copied.folder / "hidden/renders/A/reference_match.png").save("my photo.jpg", quality=95)

@@ -88,6 +88,7 @@ def test_what_a_child_started_ends_with_it(worker):
     eventually(lambda: is_gone(grandchild), 5)
 
 
+@pytest.mark.ci
 def test_a_child_ends_when_its_parent_is_killed(tmp_path):
     script = (
         "import test_processes as t; w = t.Worker(t.program()); print(w.ask(1, 30)[0], flush=True); w.ask('hang', 60)"

@@ -88,6 +88,7 @@ def broken_calls(before, now):
     return problems
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("now", "is_broken"),
     [
@@ -113,6 +114,7 @@ def test_public_names_keep_their_arguments(released, part):
     assert broken_calls(released[part], getattr(surface, part)()) == []
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("part", [pytest.param("config_keys", marks=pytest.mark.ci), "flags"])
 def test_config_keys_and_flags_stay(released, part):
     now = getattr(surface, part)()
@@ -120,6 +122,7 @@ def test_config_keys_and_flags_stay(released, part):
     assert [(owner, key) for owner, keys in released[part].items() for key in keys if key not in now[owner]] == []
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     "target",
     [
@@ -187,6 +190,7 @@ def in_a_new_process(*arguments):
     return done.stdout
 
 
+@pytest.mark.ci
 def test_the_stored_files_name_no_machines_folder():
     with tarfile.open(ARCHIVE) as archive:
         texts = [archive.extractfile(member).read() for member in archive if member.isfile()]

@@ -67,6 +67,7 @@ def score_all(run, folder, answers, prepare=lambda folder: None, **options):
     return scores, list(scores.scenes.values())
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("name", "engine"),
     [
@@ -88,6 +89,7 @@ def test_the_true_scene_scores_zero(request, tmp_path, name, engine):
     assert all(line.answered == 2 for line in scores.summary.values())
 
 
+@pytest.mark.slow
 def test_errors_grow_with_the_perturbation_and_have_its_size(tabletop, tmp_path):
     def perturbed(step):
         scene = true_scene(tabletop)
@@ -129,6 +131,7 @@ def test_another_way_to_write_the_same_scene_scores_the_same(tabletop, tmp_path)
     assert {name: line.error.mean for name, line in scores.summary.items() if line.error.mean > 1e-4} == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_usd_of_anybodys_making_is_read(tabletop, tmp_path, engine):
     _, (resting, falling) = score_all(tabletop, tmp_path, [usd(), usd(height=0.6)], engine=engine)
@@ -141,6 +144,7 @@ def test_a_usd_of_anybodys_making_is_read(tabletop, tmp_path, engine):
     assert falling.rebuilt.moved_m == pytest.approx(0.15, abs=0.002)
 
 
+@pytest.mark.slow
 def test_a_submission_that_does_not_load_hangs_or_crashes_stops_no_other(tabletop, tmp_path):
     def changed(name, /, **values):
         scene = copy.deepcopy(true_scene(tabletop))
@@ -175,6 +179,7 @@ def test_a_submission_that_does_not_load_hangs_or_crashes_stops_no_other(tableto
     assert scenes[-1].behaviour.error == 0
 
 
+@pytest.mark.slow
 def test_a_submission_cannot_refer_to_files_outside_its_folder(tabletop, tmp_path):
     outside = "../../run/hidden/scene_physics.usda"
 

@@ -84,6 +84,7 @@ def test_a_cameras_matrices_take_its_depth_to_the_cube(recorded, camera):
     assert 0.0225 < distances.min() < distances.max() < 0.035 * 3**0.5
 
 
+@pytest.mark.slow
 def test_the_quick_frames_agree_with_the_path_tracers_masks_and_depth(load, tabletop):
     exact = View.load(tabletop.folder / "hidden/renders/A", "front_right")
     still = "extension.variation={arm_rad:0}"
@@ -95,6 +96,7 @@ def test_the_quick_frames_agree_with_the_path_tracers_masks_and_depth(load, tabl
     assert np.corrcoef(quick.rgb.ravel(), exact.rgb.ravel())[0, 1] > 0.8
 
 
+@pytest.mark.slow
 def test_frames_that_fall_between_steps_have_their_offset(pushing):
     (recording,) = record(pushing(*SHORT, f"{RECORD}.record_fps=25", f"{RECORD}.use_recorder_step=false"))
     tables = recording.tables
@@ -103,6 +105,7 @@ def test_frames_that_fall_between_steps_have_their_offset(pushing):
     assert (recording.folder / "000029/rgb.jpeg").exists()
 
 
+@pytest.mark.slow
 def test_a_second_take_overwrites_nothing(pushing):
     first, second = (record(pushing(*SHORT))[0] for _ in "ab")
     assert (first.folder != second.folder, first.changed_files()) == (True, [])
@@ -123,6 +126,7 @@ def test_the_backlog_is_bounded_and_drops_nothing():
     assert done == list(range(9))
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_take_and_leaves_no_episode_that_looks_whole(pushing, tmp_path, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -135,6 +139,7 @@ def test_a_full_disk_stops_the_take_and_leaves_no_episode_that_looks_whole(pushi
         load_recording(next(tmp_path.glob("*/*")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_replay_by_action_in_a_new_process_has_no_drift(pushing, root, engine):
     blind = (f"{RECORD}.record_observer_names=[robot]", f"{RECORD}.postprocess_list=[]", f"{BENCHMARK}.episode_num=2")
@@ -145,6 +150,7 @@ def test_a_replay_by_action_in_a_new_process_has_no_drift(pushing, root, engine)
     assert f"The replay on {engine} drifts by 0. It succeeded, as the recording did." in result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tables", "step", "field"),
     [
@@ -162,6 +168,7 @@ def test_one_altered_action_is_named_by_its_step(own, replay, tables, step, fiel
     assert (found.divergence.action, found.divergence.action_step, found.changed_files) == (20, 240, ["record.h5"])
 
 
+@pytest.mark.slow
 @needs_physx
 def test_a_replay_on_the_other_engine_names_where_they_part(recorded, root, verb, replay):
     other = (f"{REPLAY}.mode=action", "extension.engine=physx")
@@ -171,6 +178,7 @@ def test_a_replay_on_the_other_engine_names_where_they_part(recorded, root, verb
     assert (status, "The replay diverges at step" in output, "in states/" in output) == (1, True, True)
 
 
+@pytest.mark.slow
 def test_a_replay_by_state_films_the_recording_from_any_camera(recorded, replay):
     cameras = "[{name:front_right,width:96},{name:side_view,eye:[0,1.2,0.6],target:[0,0,0.4],width:64}]"
     take = replay(recorded.folder, f"{REPLAY}.replay_camera_cfgs={cameras}")
@@ -182,6 +190,7 @@ def test_a_replay_by_state_films_the_recording_from_any_camera(recorded, replay)
     assert np.abs(first.astype(int) - last).mean() < np.abs(first.astype(int) - again[-1][1]).mean() / 2
 
 
+@pytest.mark.slow
 def test_a_replay_can_be_path_traced_through_the_recordings_own_camera(pushing, replay):
     (recording,) = record(pushing(*SHORT, f"{RECORD}.record_fps=3", "extension.wrist_camera.fovy_deg=100"))
     cameras = f"{REPLAY}.replay_camera_cfgs=[{{name:wrist_cam,width:320}}]"
@@ -192,6 +201,7 @@ def test_a_replay_can_be_path_traced_through_the_recordings_own_camera(pushing, 
     assert 0.6 < np.corrcoef(traced.ravel(), quick.ravel())[0, 1] < 0.995
 
 
+@pytest.mark.ci
 def test_a_replay_refuses_another_scene_and_a_damaged_file(own, replay, published, tmp_path):
     with pytest.raises(refscene.RunError, match="was recorded on tabletop-"):
         replay(own, f"{REPLAY}.scene_cfg_path='{published.folder}/config.yaml'")
@@ -241,6 +251,7 @@ def test_a_lerobot_v2_export_has_its_lists_and_a_duplicate_is_left_out(verb, rec
 
 
 @pytest.mark.parametrize(("size", "hashed"), [((320, 240), True), ((64, 48), True), ((64, 48), False)])
+@pytest.mark.ci
 def test_a_frame_that_was_replaced_is_not_exported(verb, pushing, tmp_path, size, hashed):
     (recording,) = record(pushing(*SHORT, f"{RECORD}.backend_root_path='{tmp_path}'"))
     Image.new("RGB", size).save(recording.folder / "000003/rgb.jpeg")
@@ -252,6 +263,7 @@ def test_a_frame_that_was_replaced_is_not_exported(verb, pushing, tmp_path, size
     assert (status, "000003/rgb.jpeg" in output, (tmp_path / "set").exists()) == (1, True, False)
 
 
+@pytest.mark.ci
 def test_resume_keeps_each_finished_episode_and_plays_only_the_rest(pushing, tmp_path):
     command = (*SHORT, f"{BENCHMARK}.episode_num=4", f"{RECORD}.backend_root_path='{tmp_path}'")
     take = refscene.run_episodes(pushing(*command))
@@ -292,6 +304,7 @@ def test_a_robomimic_export_has_actions_in_the_unit_range(verb, recorded, tmp_pa
         assert np.array_equal(later, [*now[1:], now[-1]])
 
 
+@pytest.mark.ci
 def test_an_export_refuses_what_would_make_it_wrong_and_leaves_nothing(
     verb, pushing, recorded, own, tmp_path, monkeypatch
 ):
@@ -309,6 +322,7 @@ def test_an_export_refuses_what_would_make_it_wrong_and_leaves_nothing(
         assert (status, message in output, (tmp_path / "set").exists()) == (1, True, False), output
 
 
+@pytest.mark.slow
 def test_recordings_and_exports_hold_theta_and_the_seed_only_when_asked(load, verb, tmp_path):
     scene = ("family=tabletop", "seed=7391824", "engine=mujoco", *SHORT)
     theta = refscene.make_scene(load(*scene)).theta

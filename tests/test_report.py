@@ -18,6 +18,7 @@ def test_the_report_shows_views_theta_checks_and_plots(page, copied):
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
+@pytest.mark.slow
 def test_a_users_text_stays_text(page, load, tmp_path):
     refscene.make_scene(load(*QUICK, "robot.description='an <b id=injected>arm</b>'"), tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
@@ -25,6 +26,7 @@ def test_a_users_text_stays_text(page, load, tmp_path):
     assert "<b id=injected>" in page.inner_text("body")
 
 
+@pytest.mark.slow
 def test_the_diff_page_has_the_views_side_by_side_wherever_it_is(page, load, published, tmp_path):
     other = refscene.make_scene(load(*QUICK, "experiment=dataset", "seed=9"))
     assert cli("diff", published.folder, other.folder, "--to", "diff.html", cwd=tmp_path).returncode == 1

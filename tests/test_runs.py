@@ -75,6 +75,7 @@ def test_a_run_is_laid_out_as_documented(quick, published):
     assert refscene.RunConfig.from_data(yaml.safe_load((folder / "config.yaml").read_text())).sha256 == quick.sha256
 
 
+@pytest.mark.slow
 def test_the_hash_covers_what_can_change_the_scene(load):
     plain = load().sha256
     assert load("until=sample", "cluster.threads=1", "output_root=elsewhere", "family.floor.size=12").sha256 == plain
@@ -83,6 +84,7 @@ def test_the_hash_covers_what_can_change_the_scene(load):
     assert len({plain, *(load(override).sha256 for override in others)}) == 6
 
 
+@pytest.mark.ci
 def test_the_robot_is_stored_once(load, published):
     other = refscene.make_scene(load("seed=3", "until=sample"))
     mine, theirs = ((run.folder / "hidden/robot/panda.usd").stat() for run in (published, other))
@@ -97,6 +99,7 @@ def test_an_unchanged_rerun_does_nothing(load, quick, copied):
     assert hash_tree(copied.folder) == before
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_from_where_it_stopped(load, quick, published, tmp_path):
     assert rerun(load(*QUICK, "until=validate"), tmp_path).ran == ["sample", "validate"]
     assert refscene.load_run(tmp_path).record.reached == "validate"
@@ -116,6 +119,7 @@ def test_an_edited_file_is_made_again_and_the_edit_is_kept(quick, published, cop
     assert kept == {"scene.usda": edited, "answer.txt": b"mine"}
 
 
+@pytest.mark.slow
 def test_new_code_makes_a_run_again(quick, copied, new_code):
     assert rerun(quick, copied.folder).ran == ["sample", "validate", "render", "publish"]
     assert not changed_files(copied.folder, copied.record.files)
@@ -127,6 +131,7 @@ def heavier(out):
     edit(out / "hidden/scene.usda", {"drawer.physics:mass": 3.0})
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("name", "damage", "expected"),
     [
@@ -159,6 +164,7 @@ def replace(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+@pytest.mark.ci
 def test_a_partial_rerun_does_not_unpublish(load, copied, new_code):
     before = hash_tree(copied.folder, (*ZONES, "run.json"))
     run = refscene.make_scene(load(*QUICK, "until=sample"), copied.folder)
@@ -175,6 +181,7 @@ def test_an_error_is_recorded_as_one(quick, tmp_path, sabotage):
     assert not (tmp_path / "hidden/validation.json").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["writing the USD", "checking on mujoco", "view 2 of 4"])
 def test_a_killed_run_says_so_and_resumes(root, quick, published, tmp_path, moment):
     arguments = command(*QUICK, f"output_root='{root}'", f"hydra.run.dir='{tmp_path}'")
@@ -207,6 +214,7 @@ def test_a_newer_or_damaged_record_is_named(copied):
         _ = copied.theta
 
 
+@pytest.mark.slow
 def test_two_fresh_processes_write_the_same_bytes(tmp_path):
     trees = []
     for name, hash_seed, threads in (("one", "1", 1), ("two/and é", "2", 2)):
@@ -220,6 +228,7 @@ def test_two_fresh_processes_write_the_same_bytes(tmp_path):
     assert len(trees[0][1]) > 35
 
 
+@pytest.mark.ci
 def test_an_earlier_until_does_not_vouch_for_a_damaged_publication(load, published, copied):
     package = copied.observations["two_views-none"]
     (package / "answer.json").write_text("{}")

@@ -26,6 +26,7 @@ def test_keygen_writes_a_private_key_and_replaces_none(tmp_path):
     assert (tmp_path / "keys/one").read_text() == text != Secret.create(tmp_path / "two").key.hex() + "\n"
 
 
+@pytest.mark.slow
 def test_a_search_over_seeds_finds_theta_unless_there_is_a_key(load, key):
     attacker = load(*SMALL_TABLETOP)
     table = {}
@@ -56,6 +57,7 @@ def test_a_key_changes_every_stream_and_keeps_its_meaning(key):
     assert len({*draws(None), *draws(Secret.read(key)), *draws(Secret(key, bytes(16)))}) == 9
 
 
+@pytest.mark.slow
 def test_a_keyed_sweep_is_its_owners_alone_and_never_holds_the_key(bench, key):
     code, output = bench.run("-m", "seed=1,2", f"secret_file={key}")
     assert code == 0, output
@@ -70,11 +72,13 @@ def test_a_keyed_sweep_is_its_owners_alone_and_never_holds_the_key(bench, key):
     assert not [path for path, data in files.items() if "observation" in path.parts and fingerprint.encode() in data]
 
 
+@pytest.mark.ci
 def test_where_the_key_lies_and_how_it_was_saved_do_not_matter(load, key, tmp_path):
     (tmp_path / "copy").write_bytes(b"\xef\xbb\xbf" + KEY.upper().encode() + b" \r\n")
     assert load(f"secret_file='{tmp_path / 'copy'}'").folder == load(f"secret_file='{key}'").folder != load().folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("text", "expected"), [(None, "cannot be read"), ("", "not a key"), (KEY[2:], "not a key")])
 def test_a_key_that_cannot_be_read_stops_the_job(load, tmp_path, text, expected):
     if text is not None:
@@ -83,6 +87,7 @@ def test_a_key_that_cannot_be_read_stops_the_job(load, tmp_path, text, expected)
         load(f"secret_file='{tmp_path / 'bad'}'")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [None, "f" * 32], ids=["gone", "replaced"])
 def test_a_worker_without_the_very_key_fails(bench, key, text):
     config = bench.config(f"secret_file='{key}'", "batch=2", "until=sample")

@@ -142,6 +142,7 @@ def test_near_duplicates_are_found_whatever_the_objects_names():
     assert not are_near(places, places[[0, 0, 1]], 0.02) and not are_near(places, places + 0.02, 0.02)
 
 
+@pytest.mark.slow
 def test_splits_pass_over_near_duplicates_and_give_up_if_all_are(two_arms, load):
     wanted = Layouts(development=2, selection=2, test=2, near_m=0.15)
     splits = choose_layouts({"stack": two_arms("stack")}, wanted, failed=[two_arms("stack").scene_id])

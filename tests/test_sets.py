@@ -26,6 +26,7 @@ def make(bench):
     return make
 
 
+@pytest.mark.slow
 def test_the_page_from_keygen_to_held_out_packages_works(tmp_path):
     page = (PROJECT / "docs/guides/held-out-sets.md").read_text()
     lines = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].replace("\\\n", "").splitlines()
@@ -43,6 +44,7 @@ def test_the_page_from_keygen_to_held_out_packages_works(tmp_path):
     assert "every file is as recorded" in cli("verify", "held_out/splits/test.json", cwd=tmp_path).stdout
 
 
+@pytest.mark.ci
 def test_a_split_pins_its_scenes_and_names_the_seeds_that_failed(bench, make):
     bench.ask("gate-1", "raise-2", "abort-3")
     bench.run("-m", "seed=range(0,5)", "secret_file=key")
@@ -58,6 +60,7 @@ def test_a_split_pins_its_scenes_and_names_the_seeds_that_failed(bench, make):
     assert set(ReferenceStore(moved / "splits/test.json")) == set(frozen["scenes"])
 
 
+@pytest.mark.ci
 def test_a_frozen_run_is_kept_under_newer_code_and_never_overwritten(make, monkeypatch):
     (folder,) = make([0])
     freeze(ReferenceStore(folder), "test")
@@ -81,6 +84,7 @@ def test_a_scene_that_was_replaced_after_freezing_is_refused(make):
         ReferenceStore(path)
 
 
+@pytest.mark.ci
 def test_a_held_out_split_refuses_unkeyed_scenes(make):
     store = ReferenceStore(*make([0]), *make([1], "secret_file=null"))
     with pytest.raises(refscene.SetError, match=r"1 of its scenes.*had no key"):
@@ -90,6 +94,7 @@ def test_a_held_out_split_refuses_unkeyed_scenes(make):
         assert json.loads(path.read_text())["held_out"] is False
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("seed", "override", "error", "expected"),
     [
@@ -106,6 +111,7 @@ def test_a_held_out_split_refuses_a_mix(make, seed, override, error, expected):
         freeze(ReferenceStore(*make([0]), *make([seed], override)), "test")
 
 
+@pytest.mark.ci
 def test_a_held_out_split_refuses_two_versions_of_the_code(make, monkeypatch):
     older = make([0])
     monkeypatch.setattr(stage, "code_digest", lambda *_: "newer")
@@ -113,6 +119,7 @@ def test_a_held_out_split_refuses_two_versions_of_the_code(make, monkeypatch):
         freeze(ReferenceStore(*older, *make([1])), "test")
 
 
+@pytest.mark.slow
 def test_near_duplicates_of_another_split_are_refused_or_dropped(make):
     folders = make(range(40), "secret_file=null", "observe.conditions=[text-none]")
     masses = {folder: refscene.load_run(folder).theta["block.mass"] for folder in folders}
@@ -131,6 +138,7 @@ def test_near_duplicates_of_another_split_are_refused_or_dropped(make):
     assert 0 in near
 
 
+@pytest.mark.ci
 def test_new_scenes_can_be_held_to_a_splits_protocol(make):
     lock = f"protocol_lock='{freeze(ReferenceStore(*make([0])), 'test')}'"
     assert make([1], lock)
@@ -138,6 +146,7 @@ def test_new_scenes_can_be_held_to_a_splits_protocol(make):
         make([1], lock, "observe.gauge.rate_hz=60")
 
 
+@pytest.mark.ci
 def test_an_export_tells_nothing_of_the_seeds(make, tmp_path):
     folders = make(range(9000, 9012))
     done = export(ReferenceStore(*folders), "one_view-all", tmp_path / "export")
@@ -171,6 +180,7 @@ def test_the_answer_schema_takes_the_truth_and_refuses_nonsense(copied, tmp_path
     assert "`views/`" in (done.folder / "TASK.md").read_text()
 
 
+@pytest.mark.slow
 def test_export_warns_of_what_spoils_a_result(load, tmp_path):
     folders = [
         refscene.make_scene(load(*QUICK, f"seed={s}", "demo_views=false"), tmp_path / f"{s}").folder for s in (1, 2)

@@ -70,6 +70,7 @@ def test_a_hostile_program_is_refused_before_it_runs(body):
         read_program("own", program(body)).require_known(NAMES)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
@@ -167,6 +168,7 @@ BLOCKS = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(BLOCKS)
 def test_any_program_ends_with_a_plain_result(body):
@@ -208,6 +210,7 @@ def test_a_grasp_of_nothing_says_so():
     assert (result["reason"], result["stopped_in"]) == ("missed_grasp", "close")
 
 
+@pytest.mark.slow
 def test_the_hash_follows_all_that_decides_what_it_does(two_arms, tmp_path):
     def sha256(*overrides):
         return two_arms("stack", *overrides).extension.leader.policy.harness.sha256

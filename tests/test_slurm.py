@@ -97,6 +97,7 @@ def test_the_local_slurm_listens_on_loopback_only():
     assert all(address.startswith("127.0.0.1:") for address in sockets)
 
 
+@pytest.mark.slow
 def test_the_viewers_job_prints_a_tunnel_to_the_port_that_it_serves(published, tmp_path):
     variables = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     line = ["sbatch", "--parsable", PROJECT / "launchers/view.sbatch", published.folder]
@@ -110,6 +111,7 @@ def test_the_viewers_job_prints_a_tunnel_to_the_port_that_it_serves(published, t
         subprocess.run(["scancel", job], check=True)
 
 
+@pytest.mark.slow
 def test_an_experiment_fans_out(tmp_path):
     small = (
         "improve.tasks=[instructed_pick]",
@@ -178,6 +180,7 @@ def test_hidden_partitions_and_other_clusters_are_asked_for(bench, wrap, tmp_pat
     assert slurm.counted(jobs) == "jobs: 1 pending (Priority)"
 
 
+@pytest.mark.slow
 def test_a_submit_limit_is_waited_out_and_the_width_holds_across_arrays(bench, wrap):
     """A real limit needs Slurm's accounting database, so a wrapper refuses as sbatch does, at three jobs."""
     wrap(

@@ -19,6 +19,7 @@ from refscene.sweeps.worker import make_runs
 ZONES = ("hidden", "bundle", "observation")
 
 
+@pytest.mark.slow
 def test_one_seeds_failure_stops_no_other_and_a_rerun_does_only_what_is_missing(bench):
     bench.ask("gate-2", "abort-3", "raise-5")
     status, output = bench.run("-m", "seed=range(0,8,4)", "batch=4", "cluster.workers=1")
@@ -56,6 +57,7 @@ def test_one_seeds_failure_stops_no_other_and_a_rerun_does_only_what_is_missing(
     assert cli("verify", bench.sweep.folder, cwd=bench.folder).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_sweeps_files_are_a_serial_runs(bench, tmp_path):
     sweep = refscene.run_sweep([bench.config("seed=4", "batch=3")])
     assert [outcome.status for outcome in sweep.outcomes] == ["passed"] * 3
@@ -64,6 +66,7 @@ def test_a_sweeps_files_are_a_serial_runs(bench, tmp_path):
         assert (run.folder.name, hash_tree(run.folder, ZONES)) == (alone.folder.name, hash_tree(alone.folder, ZONES))
 
 
+@pytest.mark.slow
 def test_any_key_can_be_swept_and_may_follow_the_seed(bench):
     status, output = bench.run(
         "-m", "seed=40,50", "renderer.exposure=0.5,0.9", "camera.only.width=${seed}", "until=sample"
@@ -77,6 +80,7 @@ def test_any_key_can_be_swept_and_may_follow_the_seed(bench):
     assert sorted(path.name for path in bench.folder.iterdir()) == ["faults", "outputs"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
@@ -97,10 +101,12 @@ def test_a_sweep_that_cannot_be_right_starts_nothing(bench, verb, monkeypatch, a
     assert not (bench.folder / "outputs/sweeps").exists()
 
 
+@pytest.mark.slow
 def test_slurm_without_slurm_says_so(tmp_path):
     assert "Slurm's commands are not on this machine's PATH" in cli("cluster=slurm", cwd=tmp_path, PATH="").stderr
 
 
+@pytest.mark.slow
 def test_a_worker_that_differs_from_the_submission_fails(bench):
     bench.ask("raise-1")
     sweep = refscene.run_sweep([bench.config("seed=1")])
@@ -114,6 +120,7 @@ def test_a_worker_that_differs_from_the_submission_fails(bench):
     assert not list(bench.faults.iterdir())
 
 
+@pytest.mark.slow
 def test_an_interrupted_sweep_can_be_reported_and_resumed(bench):
     bench.ask("stall-2", "raise-0")
     process = bench.start("batch=4", "seed=0", "cluster.workers=1")
@@ -131,6 +138,7 @@ def test_an_interrupted_sweep_can_be_reported_and_resumed(bench):
     assert bench.run("batch=4", "seed=0", "cluster.workers=1")[0] == 0
 
 
+@pytest.mark.slow
 def test_sweeps_that_meet_on_runs_while_the_cache_is_deleted_corrupt_nothing(bench):
     configs = [bench.config(f"seed={seed}", "batch=8", "cluster.workers=2") for seed in (0, 1)]
     with ThreadPoolExecutor(2) as pool:
@@ -152,6 +160,7 @@ def test_kitchen_seeds_share_their_views_at_rest(load, published):
     assert not (run.folder / "hidden/renders/B").exists()
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_nothing_half_published(bench, tmp_path):
     """A real file system, a little larger each time, until the run fits."""
     (disk := tmp_path / "disk").mkdir()
@@ -181,6 +190,7 @@ def test_a_full_disk_leaves_nothing_half_published(bench, tmp_path):
         subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.ci
 def test_the_first_failure_can_stop_a_sweep_and_the_same_command_goes_on(bench):
     bench.ask("gate-1")
     jobs = [bench.config("seed=0", "batch=4", "until=sample", "cluster.workers=1", "cluster.stop_on_failure=true")]

@@ -62,6 +62,7 @@ def test_the_text_is_in_the_cameras_frame(load, run):
     assert round(load("family=tabletop").cameras["top_down"].focal_px, 2) == 989.09
 
 
+@pytest.mark.slow
 def test_seeds_0_to_199_give_the_published_census(config):
     samples = [config.family.sample(Streams(seed), config.robot, config.cameras) for seed in range(200)]
     assert sum(s.tally.attempts for s in samples) == 216
@@ -72,6 +73,7 @@ def test_seeds_0_to_199_give_the_published_census(config):
     assert {rule for s in samples for rule in s.other_draws["room"].rejections} == rules
 
 
+@pytest.mark.ci
 def test_the_room_and_the_cubes_do_not_disturb_each_other(load):
     def parts(*overrides):
         scene = sample(load("family=tabletop", *overrides)).scene
@@ -85,6 +87,7 @@ def test_the_room_and_the_cubes_do_not_disturb_each_other(load):
     assert other_room != room
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [
@@ -108,6 +111,7 @@ def test_ranges_that_cannot_be_met_end_with_the_count_of_each_rejection(load, ov
         sample(load("family=tabletop", *overrides.split()))
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 @pytest.mark.parametrize("gap", [0.11, -0.005])
 def test_a_cube_spawned_above_or_in_the_table_is_refused(load, engine, gap):
@@ -217,6 +221,7 @@ def test_sight_counts_the_pixels_that_the_renderer_draws(config, run):
     assert seen == pytest.approx(view.mask("table/*").sum(), rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_cube_bounces_on_mujoco_wherever_in_a_step_it_lands(load):
     config = load("family=tabletop", "seed=118", "engine=mujoco", "until=sample")
     run = refscene.make_scene(config)

@@ -86,6 +86,7 @@ def test_diff_exits_as_diff_does(verb, published, copied, tmp_path):
     assert "hidden/scene.usda  changed" in verb("diff", published.folder, copied.folder)[1]
 
 
+@pytest.mark.slow
 def test_diff_of_runs_has_theta_margins_and_files(verb, published, other):
     found = json.loads(verb("diff", published.folder, other.folder, "--format", "json")[1])
     assert found["theta"]["drawer.mass"] == {"a": 2.1217, "b": other.theta["drawer.mass"]}

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from helpers import ENGINES_PHYSX_SLOW, SMALL_TABLETOP, command, free_port
@@ -15,6 +16,7 @@ from refscene.storage.hashing import hash_tree
 from refscene.usd.read_visuals import read_visuals
 from refscene.viewer.live import Live
 from refscene.viewer.panel import Panel
+from refscene.viewer.target_slider import TargetSlider
 
 
 @pytest.fixture
@@ -35,13 +37,12 @@ def test_a_slider_moves_the_arm_and_the_scripted_pull_opens_the_drawer(page, cop
             page.goto(address)
             first_joint = page.locator("table.feedback tr", has_text="panda_joint1")
             expect(first_joint).to_have_text(re.compile(r"\)0\.00"), timeout=90_000)
-            page.get_by_role("slider").first.press("End")
+            page.get_by_role("slider").nth(1).press("End")  # the first one seeks
             expect(first_joint).to_have_text(re.compile(r"\)16[56]\.\d\d166\.00"), timeout=90_000)
             page.get_by_role("button", name="Pause").dispatch_event("click")
-            form = page.locator("form").first
-            form.locator("input").first.click()
-            page.get_by_role("option", name="Joint 4").click()
-            form.locator("input:visible").last.press_sequentially("-120\n", delay=100)
+            box = page.locator("input[inputmode=decimal]:enabled").nth(3)
+            box.select_text()
+            box.press_sequentially("-120", delay=150)
             expect(page.locator("table.feedback tr", has_text="panda_joint4")).to_contain_text(
                 "-120.00", timeout=90_000
             )
@@ -57,6 +58,7 @@ def test_a_slider_moves_the_arm_and_the_scripted_pull_opens_the_drawer(page, cop
     assert hash_tree(copied.folder) == before
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("engine", ENGINES_PHYSX_SLOW)
 def test_the_self_test_works_every_control(verb, tabletop, port, engine):
     status, output = verb("view", tabletop.folder, "--self-test", "--engine", engine, "--port", port)
@@ -75,12 +77,14 @@ def test_a_task_that_misses_its_goal_fails(verb, copied, port):
     assert (status, "final_slide_m is" in output) == (1, True)
 
 
+@pytest.mark.ci
 def test_a_recording_is_played_on_its_own_scene(verb, recorded, port):
     status, output = verb("view", recorded.folder, "--self-test", "--port", port)
     assert status == 0, output
     assert re.search(r"passed +episode 0, which ended by success plays to its end", output)
 
 
+@pytest.mark.slow
 def test_an_episode_waits_to_be_played_and_can_be_sought(page, recorded, port):
     with subprocess.Popen(
         command("view", recorded.folder, "--port", port), stdout=subprocess.PIPE, text=True
@@ -96,12 +100,26 @@ def test_an_episode_waits_to_be_played_and_can_be_sought(page, recorded, port):
             viewer.send_signal(signal.SIGINT)
 
 
+def test_of_a_number_that_is_typed_only_the_whole_is_commanded():
+    commanded, refusals = [], []
+    handle = SimpleNamespace(label="Joint 4", min=-176.0, max=-4.0, value=-149.0)
+    slider = TargetSlider(handle, commanded.append, refusals.append)
+    for typed in (-1, -12, -120):
+        slider.changed(typed)
+    slider.commit()
+    slider.changed(-121)  # a drag
+    slider.changed(30)
+    slider.commit()
+    assert (commanded, len(refusals)) == ([-120, -121], 1)
+
+
 def test_a_browser_that_reloads_starts_from_the_chosen_preset(load, tabletop, port):
     with view._server(port, "") as server, closing(Live(tabletop, load(*SMALL_TABLETOP))) as live:
         Panel(server, live, read_visuals(tabletop.usd)).actions["Preset"]("top_down")
         assert server.initial_camera.position == pytest.approx(live.scene.cameras["top_down"].eye, abs=0.01)
 
 
+@pytest.mark.ci
 def test_of_several_runs_one_with_a_scene_is_shown_and_one_without_says_why(verb, bench, door, port):
     bench.ask("gate-1")
     with pytest.raises(refscene.GateError) as failure:

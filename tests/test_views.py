@@ -78,6 +78,7 @@ def test_an_object_behind_the_camera_has_no_pixel(quick):
     assert np.isnan(camera.project(behind.points)).all()
 
 
+@pytest.mark.slow
 def test_masks_and_depth_are_what_mitsubas_own_rays_meet(load, published):
     config = load(*QUICK, "renderer.backend=scalar")  # the others would compile a kernel for each ray
     renderer = config.renderer.open(published.usd, config.cache_folder, 1)
@@ -93,6 +94,7 @@ def test_masks_and_depth_are_what_mitsubas_own_rays_meet(load, published):
     assert np.quantile(np.abs(errors), 0.995) < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["auto", "scalar"])
 def test_pixels_do_not_depend_on_the_number_of_threads(load, published, backend):
     config = load(*QUICK, f"renderer.backend={backend}", "renderer.samples=4")
@@ -117,6 +119,7 @@ def test_a_views_key_follows_what_is_seen_and_nothing_else(published, copied):
     assert len(seen) == 5
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [

@@ -142,7 +142,7 @@ class Chat:
         """
         import urllib3
 
-        endpoint, answers = self._endpoint, queue.SimpleQueue[tuple[int, str, float]]()
+        endpoint, answers = self._endpoint, queue.Queue[tuple[int, str, float]]()
         headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
         address = f"{endpoint.address}/chat/completions"
 

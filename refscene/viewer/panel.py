@@ -3,7 +3,6 @@
 import html
 import queue
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,12 +10,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from refscene.checks.arm import Arm
-from refscene.errors import InputError
-from refscene.storage.documents import number
 from refscene.usd.read_visuals import SavedVisuals
 from refscene.viewer.drawing import Drawing
 from refscene.viewer.live import Live
 from refscene.viewer.orbit import ZOOM, Sight
+from refscene.viewer.target_slider import TargetSlider
 
 Action = Callable[[], object]
 _DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, 1), "Down": (0, -1)}
@@ -33,7 +31,7 @@ class Panel:
         self.actions: dict[str, Callable[..., object]] = {}
         """What each control does, by its label."""
         self.inputs: dict[str, Any] = {}
-        self._sliders: list[tuple[Any, Arm, int, float]] = []
+        self._sliders: list[tuple[TargetSlider, Arm, int, float]] = []
         server.scene.configure_environment_map("apartment", environment_intensity=0.25)  # at 1, paint looks white
         self._gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
         self._gui.main_panel.dock_right()
@@ -87,8 +85,8 @@ class Panel:
             self._button(f"Scripted {name}", partial(live.start_task, name))
         if live.recordings:
             self._buttons("Stored rollout", {engine: partial(live.start_replay, engine) for engine in live.recordings})
-            self._seeker = self._gui.add_multi_slider("Seek (s)", 0.0, 1.0, 0.01, (0.0,), disabled=True)
-            self._input(self._seeker, lambda value: live.seek(value[0]))
+            self._seeker = self._gui.add_slider("Seek (s)", 0.0, 1.0, 0.01, 0.0, disabled=True)
+            self._input(self._seeker, live.seek)
         for name, joint in live.joints.items():
             self._button(f"Reset {joint.child}", partial(live.reset_joint, name))
         if live.joints:
@@ -98,19 +96,17 @@ class Panel:
         self._joints = self._gui.add_html("")
 
     def _add_arm(self, arm: Arm, prefix: str) -> None:
-        live, count, labels = self.live, len(arm.robot.arm), []
+        live, count = self.live, len(arm.robot.arm)
         for index, joint in enumerate(arm.robot.driven[: count + 1]):
             (scale, unit), which = _SHOWN_AS[joint.kind], index if index < count else slice(count, None)
             low, high = np.round(scale * np.clip(joint.limits, -2 * np.pi, 2 * np.pi), 1).tolist()
             label = f"{prefix}Joint {index + 1} ({unit})" if index < count else f"{prefix}Fingers ({unit})"
-            # viser's plain slider has a box that clamps and sends every keystroke, so that -120 cannot be typed.
-            slider = self._gui.add_multi_slider(label, low, high, 0.1, (low,))
-            self._input(
-                slider, partial(lambda which, scale, value: live.command(arm, which, value[0] / scale), which, scale)
-            )
+            command = partial(lambda which, scale, value: live.command(arm, which, value / scale), which, scale)
+            handle = self._gui.add_slider(label, low, high, 0.1, low)
+            slider = TargetSlider(handle, command, partial(setattr, live, "status"))
+            self._input(handle, slider.changed)
+            self.actions[label] = command
             self._sliders.append((slider, arm, index, scale))
-            labels.append(label)
-        self._add_typed_target(labels, prefix)
         if arm.robot.fingers:
             closed, opened = (
                 partial(live.command, arm, slice(count, None), end) for end in arm.robot.fingers[0].limits
@@ -127,26 +123,6 @@ class Panel:
         go = {"Go (IK)": lambda: live.reach(arm, position.value, angles.value), "Use current pose": use_current_pose}
         self._buttons(f"{prefix}End effector", go)
         use_current_pose()
-
-    def _add_typed_target(self, labels: list[str], prefix: str) -> None:
-        """Add a form that sets one slider to a typed number, when the user presses Enter or its button."""
-        with self._gui.add_form(None) as form:
-            chosen = self._input(self._gui.add_dropdown(f"{prefix}Set target of", labels))
-            typed = self._input(self._gui.add_text(f"{prefix}To", "", hint="Type a number, and press Enter."))
-            self._gui.add_button(f"{prefix}Set target".capitalize()).on_click(lambda _: form.submit_form())
-
-        def command(label: str, text: str) -> None:
-            slider = self.inputs[label]
-            with suppress(InputError):
-                if (value := number(label, text.replace(",", "."))) is not None and slider.min <= value <= slider.max:
-                    self.actions[label]((value,))
-                    return
-            self.live.status = f"{label} takes a number from {slider.min:g} to {slider.max:g}: nothing commanded."
-
-        async def submitted(_: Any) -> None:
-            self._events.put(partial(command, chosen.value, typed.value))
-
-        form.on_submit(submitted)
 
     def _add_camera(self) -> None:
         cameras, gui = self.live.scene.cameras, self._gui
@@ -219,11 +195,11 @@ class Panel:
             self._feedback[name].content = self._arm_feedback(arm)
         if self._events.empty():  # otherwise a slider that is being dragged would jump back
             for slider, arm, index, scale in self._sliders:
-                slider.value = (float(np.clip(round(scale * live.targets(arm)[index], 1), slider.min, slider.max)),)
+                slider.show(float(scale * live.targets(arm)[index]))
             if live.recordings:
                 length_s = round((len(live.track.phases) - 1) * simulation.dt, 2) if live.track else 1.0
                 self._seeker.disabled, self._seeker.max = not live.track, length_s
-                self._seeker.value = (float(np.clip(round(live.time_s, 2), 0, length_s)) if live.track else 0.0,)
+                self._seeker.value = float(np.clip(round(live.time_s, 2), 0, length_s)) if live.track else 0.0
 
     def _arm_feedback(self, arm: Arm) -> str:
         live, rows = self.live, [["", "actual", "target", "error"]]

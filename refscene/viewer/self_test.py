@@ -76,8 +76,8 @@ def _arm(panel: Panel, arm: Arm, prefix: str) -> Iterator[Check]:
     live, do, home = panel.live, panel.actions, arm.robot.home(arm.placement)
     for index, label in enumerate(label for label in panel.inputs if label.startswith(f"{prefix}Joint ")):
         slider = panel.inputs[label]
-        goal = slider.value[0] + _NUDGE_DEG * (1 if slider.value[0] < (slider.min + slider.max) / 2 else -1)
-        do[label]((goal,))
+        goal = slider.value + _NUDGE_DEG * (1 if slider.value < (slider.min + slider.max) / 2 else -1)
+        do[label](goal)
         _run(panel)
         error = abs(np.degrees(live.positions(arm)[index]) - goal)
         yield Check.of("slider", f"{label} follows its slider", below("error_deg", error, 0.5))

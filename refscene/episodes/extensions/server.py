@@ -61,7 +61,8 @@ class Server(Extension):
         chosen = [world.require("spawnable", name) for name in config.spawnable_names]
         self._playback = Playback(sim, self, chosen or [*world.robots, *world.objects], playing=config.real_time)
         self._next_step_due = 0.0
-        self._calls: queue.SimpleQueue[_Call] = queue.SimpleQueue()
+        # No SimpleQueue: on Python 3.11, its `get` can wait for ever if a signal arrives as the timeout ends.
+        self._calls: queue.Queue[_Call] = queue.Queue()
         self._waiting: Future[Any] | None = None
         self._accepting, self._lock = True, threading.Lock()
         token = self._token()
