@@ -39,7 +39,7 @@ def from_git(folder):
     ("source", "overrides", "expected"),
     [
         (from_wheel, (*QUICK[1:], "demo_views=false"), ("on scalar", "Published.", "2.1217 kg")),
-        (from_git, ("extension=benchmark",), ("Success in 10 of 10",)),
+        pytest.param(from_git, ("extension=benchmark",), ("Success in 10 of 10",), marks=pytest.mark.slow),
     ],
     ids=["wheel", "git"],
 )

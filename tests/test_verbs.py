@@ -98,5 +98,7 @@ def test_diff_of_runs_has_theta_margins_and_files(verb, published, other):
 def test_a_users_text_stays_text_in_markdown_and_csv(verb, tmp_path):
     verb("diff", "", "\"robot.description='a | *b* <i>'\"", "--to", tmp_path / "review.md")
     assert r"| a \| \*b\* \<i\> |" in (tmp_path / "review.md").read_text()
-    page = SweepPage("s", {}, [], [{"variant": "+a=1", "message": '=1,"2"\n3', "margin.K1": -0.5}], {}, {}, [], [])
+    page = SweepPage(
+        "s", {}, [], [{"variant": "+a=1", "message": '=1,"2"\n3', "margin.K1": -0.5}], {}, {}, [], [], [], []
+    )
     assert list(csv.reader(page.csv().splitlines(keepends=True)))[1] == ["'+a=1", '\'=1,"2"\n3', "-0.5"]

@@ -57,7 +57,7 @@ class _Files(FileConfigSource):
         try:
             if path.is_file():
                 require_modest_yaml(path.read_text(encoding="utf-8"))
-        except InputError as error:
+        except (InputError, yaml.YAMLError) as error:
             raise ConfigError(f"{path}: {error}") from error
         result = super().load_config(config_path)
         loaded, in_group = result.config, config_path.startswith("extension/") and not result.header["package"]

@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import sys
 import time
-import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -158,7 +157,7 @@ def submit(sweep: Sweep, jobs: list[list[int]], cluster: Slurm, tell: Callable[[
 def _sbatch(sweep: Sweep, jobs: list[list[int]], cluster: Slurm, after: str) -> subprocess.CompletedProcess[str]:
     """Ask Slurm for one array, which starts when the array `after` has ended, if one is named."""
     logs = sweep.folder / "logs"
-    write_json(tasks := logs / f"tasks-{uuid.uuid4().hex}.json", jobs)
+    write_json(tasks := logs / f"tasks-{hash_data(jobs)[:16]}.json", jobs)
     options: dict[str, object] = {
         **cluster.model_dump(include={"partition", "account", "qos", "gres"}),
         "nodes": 1,
