@@ -95,6 +95,15 @@ def test_parts_that_pass_through_each_other_or_float_fail(load, overrides, expec
         require({"layout": [check]})
 
 
+def test_a_kitchen_whose_island_floats_fails(quick, published):
+    bodies = [
+        body.model_copy(update={"pose": kit.Pose.at((0, 0, 0.05))}) if body.name == "island" else body
+        for body in published.scene.bodies
+    ]
+    (check,) = quick.family.check_layout(published.scene.model_copy(update={"bodies": bodies}), quick.limits)
+    assert (check.id, "unsupported is" in check.reason, "island" in check.reason) == ("K20", True, True)
+
+
 @pytest.mark.ci
 def test_a_scene_whose_parts_do_not_fit_is_not_published(load, tmp_path):
     broken = ("family.pedestal=[0.6,0.6,0.2]", "family.drawer.center=[0.25,0.0,0.15]")

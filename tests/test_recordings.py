@@ -17,6 +17,7 @@ from pyarrow import parquet
 import refscene
 from refscene.episodes import find_recordings, load_recording
 from refscene.episodes.recordings.writer import Backlog, Files
+from refscene.pipeline import code_digest, source_code
 from refscene.render.protocol import View
 
 SHORT = ("extension=record", *WRIST_ONLY, f"{BENCHMARK}.timeout_per_episode=0.4", f"{BENCHMARK}.in_process=true")
@@ -265,7 +266,9 @@ def test_a_frame_that_was_replaced_is_not_exported(verb, pushing, tmp_path, size
 
 @pytest.mark.ci
 def test_resume_keeps_each_finished_episode_and_plays_only_the_rest(pushing, tmp_path):
-    command = (*SHORT, f"{BENCHMARK}.episode_num=4", f"{RECORD}.backend_root_path='{tmp_path}'")
+    (source := tmp_path / "own_goals.py").write_text("VERSION = 1")
+    own = (f"extension.imports=['{source}']", f"{BENCHMARK}.terminate_sim_when_finished=false")
+    command = (*SHORT, *own, f"{BENCHMARK}.episode_num=4", f"{RECORD}.backend_root_path='{tmp_path}'")
     take = refscene.run_episodes(pushing(*command))
     results, (folder,) = take.results, take.recording_folders
     kept = (folder / "episode_000000/record.h5").stat().st_mtime_ns
@@ -276,11 +279,16 @@ def test_resume_keeps_each_finished_episode_and_plays_only_the_rest(pushing, tmp
     assert refscene.run_episodes(pushing(*command, "extension.resume=true")).folder == take.folder
     assert (take.results, (folder / "episode_000000/record.h5").stat().st_mtime_ns) == (results, kept)
     assert sorted(path.name for path in tmp_path.glob("*/*")) == [f"episode_00000{n}" for n in range(4)]
+    assert refscene.run_episodes(pushing(*command, "extension.resume=true")).results == results
     with (take.folder / "take.json").open() as held, pytest.raises(refscene.RunError, match="still playing"):
         fcntl.flock(held, fcntl.LOCK_EX)
         refscene.run_episodes(pushing(*command, "extension.resume=true"))
     other = pushing(*command, "extension.resume=true", f"{BENCHMARK}.timeout_per_episode=0.1")
     assert refscene.run_episodes(other).folder != take.folder
+    source.write_text("VERSION = 2")
+    for cached in (code_digest.code_digest, source_code.read_source):  # as in a new process
+        cached.cache_clear()
+    assert refscene.run_episodes(pushing(*command, "extension.resume=true")).folder != take.folder
 
 
 def test_theta_is_taken_from_the_run_when_it_was_not_recorded(verb, recorded, pushing, own, tmp_path):

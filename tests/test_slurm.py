@@ -200,6 +200,12 @@ def test_a_submit_limit_is_waited_out_and_the_width_holds_across_arrays(bench, w
     assert "4 of 4 runs passed" in process.communicate(timeout=100)[0]
 
 
+def test_a_submit_limit_that_no_wait_would_lift_is_said_at_once(bench, wrap):
+    wrap("sbatch", "echo 'sbatch: error: AssocMaxSubmitJobLimit' >&2; exit 1")
+    with pytest.raises(refscene.UnavailableError, match="AssocMaxSubmitJobLimit"):
+        refscene.run_sweep(map(bench.config(*SMALL).with_seed, range(4)))
+
+
 def test_the_first_failure_can_stop_the_queued_jobs(bench):
     bench.ask("gate-0")
     options = ("cluster.array_width=1", "cluster.stop_on_failure=true")

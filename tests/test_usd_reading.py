@@ -101,6 +101,12 @@ def drawer(path, root="/World", metres=1.0, kilograms=1.0, up="Z", mass="whole",
     return path
 
 
+def kinematic_rail(stage):
+    stage.RemovePrim("/World/bolt")
+    UsdPhysics.RigidBodyAPI(stage.GetPrimAtPath("/World/rail")).CreateKinematicEnabledAttr(True)
+    UsdPhysics.ArticulationRootAPI.Apply(stage.GetPrimAtPath("/World/drawer"))
+
+
 WAYS = {
     "plain": {},
     "at the root": {"root": "", "joint": "rail"},
@@ -112,6 +118,15 @@ WAYS = {
     "mass on the collider": {"mass": "collider"},
     "density of the material": {"mass": "material"},
     "mass with no schema": {"mass": "no schema"},
+    "a CollisionAPI on the body too": {
+        "mass": "mass",
+        "change": lambda stage: UsdPhysics.CollisionAPI.Apply(stage.GetPrimAtPath("/World/drawer")),
+    },
+    "swapped on a kinematic rail": {"joint": "swapped rail", "change": kinematic_rail},
+    "mirrored": {
+        "joint": "rail",
+        "change": lambda stage: UsdGeom.Xform.Define(stage, "/World").AddScaleOp().Set((1, -1, 1)),
+    },
     "centimetres and grams": {"metres": 0.01, "kilograms": 0.001},
     "y up, in centimetres, by density": {"metres": 0.01, "up": "Y", "mass": "density"},
 }

@@ -1,6 +1,7 @@
 """`refscene dataset RECORDINGS... --format lerobot|robomimic --to DIR`: export recorded episodes for training."""
 
 import argparse
+import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -71,7 +72,7 @@ def main(arguments: list[str]) -> int:
     places = [*map(user_path, (*options.run, "outputs")), *(path for r in chosen for path in r.folder.parents[1:4])]
     runs = find_runs(scenes, places) if options.with_theta or options.format == "robomimic" else {}
     hidden = _hidden(chosen, runs, options.config_dir) if options.with_theta else {}
-    roots = {scene_id: run.output_root for scene_id, run in runs.items()}
+    roots = {scene_id: run.output_root for scene_id, run in runs.items() if not _may_name_its_seed(run)}
     unframed = export_dataset(chosen, options.format, target, hidden, roots)
     print(f"Exported {plural(len(chosen), 'episode')} ({_count_by_end_reason(chosen)}) to {options.to}")
     if duplicates:
@@ -86,6 +87,12 @@ def main(arguments: list[str]) -> int:
     if unframed:
         print(f"It lacks {plural(unframed, 'action')} that fell between frames. Let record_fps equal action_frequency.")
     return 0
+
+
+def _may_name_its_seed(run: Run) -> bool:
+    """Say whether the path of a run's output root could tell the seed, and so must stay out of a dataset."""
+    path, seed = str(run.output_root), run.record.seed
+    return bool(re.search(rf"seed\D?0*{seed}(?!\d)" if seed < 100 else rf"(?<![1-9]){seed}(?!\d)", path))
 
 
 def _hidden(recordings: list[Recording], runs: dict[str, Run], config_dir: str | None) -> dict[str, Hidden]:

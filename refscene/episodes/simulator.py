@@ -232,7 +232,7 @@ class Simulator:
 
         If no extension leads any, one episode is played in which the robot holds still for `idle_s`.
         """
-        led = False
+        led = bool(self.kept)
         for leader in self.extensions:
             for episode in () if self.terminated else leader.episodes():
                 led = True

@@ -12,6 +12,7 @@ from refscene.episodes.simulator import EpisodeScene
 from refscene.episodes.tasks.results import episode_name
 from refscene.episodes.tasks.take import SUMMARY, TAKE, Episodes, TakeRecord
 from refscene.errors import ConfigError, RunError, plural
+from refscene.pipeline.code_digest import code_digest
 from refscene.pipeline.provenance import platform_versions
 from refscene.pipeline.stage import Progress, episode_code
 from refscene.storage.files import remove, write_json
@@ -28,11 +29,13 @@ def open_take(
     It is the last of the takes in `earlier` that the same command began with the same code, or else a new one.
     """
     engine, roots = prepared.world.engine.name, _roots(config)
+    imported = [Path(name).stem if name.endswith(".py") else name for name in config.extension.imports]
     record = TakeRecord(
         scene_id=prepared.scene_id,
         engine=engine,
         extension=config.data["extension"],
         extension_sha256=config.extension.sha256,
+        imports_sha256=code_digest(tuple(f"{name}.*" for name in imported), ("refscene",)),
         versions=platform_versions() | engine_versions(engine) | {"code": episode_code(config)},
         task=prepared.task.name,
     )
@@ -62,15 +65,17 @@ def _roots(config: RunConfig) -> list[Path]:
 
 def _last_like(record: TakeRecord, folders: Iterable[Path], progress: Progress) -> Episodes | None:
     """Find the last take of the same command. One that other code or libraries played is not resumed."""
-    same_scene = (folder for folder in folders if folder.name.rpartition("-")[0] == record.scene_id)
+    same_scene = [folder for folder in folders if folder.name.rpartition("-")[0] == record.scene_id]
     for folder in sorted(same_scene, key=lambda folder: (len(folder.name), folder.name), reverse=True):
         with suppress(RunError):
             found = Episodes(folder).record
             if (found.engine, found.extension_sha256) == (record.engine, record.extension_sha256):
-                if found.versions == record.versions:
+                if (found.versions, found.imports_sha256) == (record.versions, record.imports_sha256):
                     return Episodes(folder)
                 progress.note(f"{folder.name} was played with other code or libraries, so a new take is begun.")
-                break
+                return None
+    if same_scene:
+        progress.note("No earlier take of this scene has the same `extension` config, so a new one is begun.")
     return None
 
 

@@ -135,23 +135,33 @@ def submit(sweep: Sweep, jobs: list[list[int]], cluster: Slurm, tell: Callable[[
     An array that Slurm finds too long is halved. When the user's share of the queue is full, this waits for room, or
     with `cluster.wait=false` stops early. Each array starts after the last, so that `array_width` holds for them all.
     """
-    start, size, pauses, last = 0, cluster.max_array_size, _pauses(), ""
+    start, last, pauses = 0, "", _pauses()
+    size = longest = cluster.max_array_size
+    fitted = 1  # the length of the last array that Slurm took
     while (part := jobs[start : start + size]) and not sweep.is_stopped:
         is_active = bool(last) and any(j.is_active for j in queue(sweep.folder, cluster) if j.id.startswith(f"{last}_"))
         result = _sbatch(sweep, part, cluster, last if is_active and len(jobs) > cluster.array_width else "")
         is_full = _QUEUE_IS_FULL.search(result.stderr)
         if not result.returncode:
-            last, start = result.stdout.split()[-1].partition(";")[0], start + len(part)
+            last, start, fitted = result.stdout.split()[-1].partition(";")[0], start + len(part), len(part)
+            size = longest
             yield from (f"{last}_{task}" for task in range(len(part)))
-        elif len(part) > 1 and (_ARRAY_IS_TOO_LONG in result.stderr or (is_full and not is_active)):
-            size = len(part) // 2
-        elif is_full and not cluster.wait:
+        elif len(part) > 1 and _ARRAY_IS_TOO_LONG in result.stderr:
+            size = longest = len(part) // 2
+        elif is_full and len(part) > (fitted if is_active else 1):
+            size = max(len(part) // 2, fitted if is_active else 1)
+        elif not is_full or not (is_active or _has_other_jobs(sweep, cluster)):  # so no wait would make room
+            raise UnavailableError(f"Slurm refused the jobs. Check the keys under `cluster`.\n{result.stderr.strip()}")
+        elif not cluster.wait:
             return
-        elif is_full:
+        else:
             tell(f"{start} of {len(jobs)} jobs submitted; waiting for room under Slurm's {is_full[0]}")
             time.sleep(next(pauses))
-        else:
-            raise UnavailableError(f"Slurm refused the jobs. Check the keys under `cluster`.\n{result.stderr.strip()}")
+
+
+def _has_other_jobs(sweep: Sweep, cluster: Slurm) -> bool:
+    clusters = selection(sweep.folder, cluster)[1:]
+    return "|" in run("squeue", "--noheader", "--all", f"--user={os.getuid()}", "--format=%i|", *clusters).stdout
 
 
 def _sbatch(sweep: Sweep, jobs: list[list[int]], cluster: Slurm, after: str) -> subprocess.CompletedProcess[str]:

@@ -51,7 +51,7 @@ def _of_body(body: SavedBody, colliders: list[SavedCollider]) -> Iterator[str]:
     if not mass > 0:
         yield f"a mass of {mass:g} kg"
         return
-    if least <= 0 or most > _SLACK * (least + middle):
+    if not least > 0 or most > _SLACK * (least + middle):
         yield "an impossible inertia: each principal moment must be above zero, and at most the sum of the other two"
     if not (volume := sum(solid_of(collider)[0] for collider in colliders)):
         return

@@ -42,7 +42,10 @@ def read_joint(prim: Any, description: Any, names: Mapping[Any, str], frames: Fr
     """
     kind, axis = motion_of(description)
     bodies = [body if body in names else None for body in (description.body0, description.body1)]
-    to_parent, to_child = (_frame(prim, index, body, frames) for index, body in enumerate(bodies))
+    letter = axis[-1] if axis in _D6_AXES else description.axis.name if axis else "X"
+    # A mirror image of a frame is left-handed. A slide keeps its direction in it, and a hinge turns the other way.
+    unmirror = -np.ones(3) if kind == "revolute" else np.roll([1.0, -1.0, 1.0], "XYZ".index(letter))
+    to_parent, to_child = (_frame(prim, index, body, frames, unmirror) for index, body in enumerate(bodies))
     joint = SavedJoint(kind, names.get(bodies[0]), names.get(bodies[1], ""), to_parent, to_child)
     if axis is None:
         return joint
@@ -65,7 +68,7 @@ def read_joint(prim: Any, description: Any, names: Mapping[Any, str], frames: Fr
     position = physx_value(prim, f"PhysicsJointStateAPI:{axis}", f"state:{axis}:physics:position", 0.0)
     joint = replace(
         joint,
-        axis=axis[-1] if axis in _D6_AXES else description.axis.name,
+        axis=letter,
         limits=(limit.lower / per_position, limit.upper / per_position) if limit else (-math.inf, math.inf),
         position=position / per_position,
         static_friction=friction("static"),
@@ -89,22 +92,29 @@ def has_acceleration_drive(prim: Any, axis: str | None) -> bool:
     return bool(UsdPhysics.DriveAPI(prim, axis).GetTypeAttr().Get() == "acceleration")
 
 
-def _frame(joint: Any, index: int, body: Any, frames: Frames) -> Array:
-    """Return a joint's frame on one side, in the frame of that side's body or else of the world."""
+def _frame(joint: Any, index: int, body: Any, frames: Frames, unmirror: Array) -> Array:
+    """Return a joint's frame on one side, in the frame of that side's body or else of the world.
+
+    `unmirror` has the signs that make the frame's axes right-handed again, if a transform mirrors them.
+    """
     stage, targets = joint.GetStage(), joint.GetRelationship(f"physics:body{index}").GetTargets()
     holder = frames.place(stage.GetPrimAtPath(targets[0]) if targets else None)
     position = holder.scale * joint.GetAttribute(f"physics:localPos{index}").Get()
     turn = wxyz(joint.GetAttribute(f"physics:localRot{index}").Get())
-    frame = holder.pose @ Pose(position=tuple(position.tolist()), orientation=turn).matrix()
+    frame = Pose(position=tuple(position.tolist()), orientation=turn).matrix()
+    if holder.scale[0] < 0:
+        frame = transform(position, np.sign(holder.scale)[:, None] * frame[:3, :3] * unmirror)
+    frame = holder.pose @ frame
     return np.linalg.inv(frames.place(stage.GetPrimAtPath(body)).pose) @ frame if body else frame
 
 
-def rooted(joints: Mapping[str, SavedJoint], roots: Collection[str]) -> dict[str, SavedJoint]:
+def rooted(joints: Mapping[str, SavedJoint], roots: Collection[str], fixed: Collection[str]) -> dict[str, SavedJoint]:
     """Turn joints round where needed, so that each leads away from the world or from the root of a free tree.
 
-    UsdPhysics allows a joint's two bodies in either order. `roots` names the bodies that are marked as roots.
+    UsdPhysics allows a joint's two bodies in either order. `roots` names the bodies that are marked as roots, and
+    `fixed` the kinematic ones, which count as part of the world.
     """
-    turned, waiting, reached = {}, dict(joints), set[str | None]([None])
+    turned, waiting, reached = {}, dict(joints), {None, *fixed}
     while waiting:
         count = len(waiting)
         for name, joint in list(waiting.items()):

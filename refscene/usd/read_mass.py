@@ -14,6 +14,8 @@ from refscene.usd import primitives
 from refscene.usd.frames import Frames, wxyz
 from refscene.usd.saved import SavedCollider
 
+_LEAST_M3 = 1e-15
+"""The volume of a flat or disabled collider. usd-core divides a collider's own mass by its volume."""
 _POINT_RADIUS_M = 0.1
 """The radius of the ball that stands for a body with no collider, as in usd-core."""
 
@@ -60,7 +62,7 @@ def _information(prim: Any, collider: SavedCollider | None, metres: float) -> An
     information = UsdPhysics.RigidBodyAPI.MassInformation()
     volume, center, inertia = solid_of(collider, prim) if collider else (0.0, np.zeros(3), np.zeros((3, 3)))
     to_body = collider.to_body if collider else np.eye(4)
-    information.volume = volume / metres**3
+    information.volume = max(volume, _LEAST_M3) / metres**3
     information.inertia = Gf.Matrix3f(*(inertia / metres**5).ravel().tolist())
     information.centerOfMass = Gf.Vec3f(*(center / metres).tolist())
     information.localPos = Gf.Vec3f(*(to_body[:3, 3] / metres).tolist())

@@ -126,7 +126,7 @@ class _Reader:
             bounce_threshold_m_s=(bounce_threshold or 0.0) * self._frames.metres,
             bodies={self._name(prim): self._body(prim, found, owned[self._name(prim)]) for prim, found in moving},
             colliders={self._name(self._stage.GetPrimAtPath(path)): shape for path, shape in shapes.items()},
-            joints=rooted(joints, roots),
+            joints=rooted(joints, roots, [self._name(prim) for prim, found in moving if found.kinematicBody]),
             articulation_roots=roots,
             assumed=self._assumed,
             broken=list(dict.fromkeys(self._broken)),
@@ -217,6 +217,9 @@ class _Reader:
         for prim in self._prims:
             if prim.HasAPI(UsdPhysics.CollisionAPI) and (prim.GetPath(), "Shape") not in self._described:
                 self._assumed.append(f"{self._name(prim)} has a CollisionAPI, but is no shape, so it does not collide.")
+                if not prim.IsInstanceProxy():  # or usd-core would take its mass for that of a shape with no volume
+                    with Usd.EditContext(self._stage, self._stage.GetSessionLayer()):
+                        prim.RemoveAPI(UsdPhysics.CollisionAPI)
 
     def _material(self, collider: Any) -> SavedMaterial:
         if not (prim := _bound_material(collider)):

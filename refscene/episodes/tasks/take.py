@@ -27,6 +27,8 @@ class TakeRecord(Stored):
     """The name of the family's task."""
     extension_sha256: str = ""
     """The hash of `extension`, by which the same command knows the take again."""
+    imports_sha256: str = ""
+    """The digest of the code in `extension.imports`, which holds the user's own policies and goals."""
 
 
 class Divergence(Frozen):
