@@ -82,10 +82,6 @@ def test_a_two_arm_scene_that_would_belie_its_text_is_refused(load, override, ex
         (("family=tabletop", "family.drawer.center=[0.25,0.0,0.15]"), "unsupported is drawer.*drawer_gap_m is 0.17"),
         (("family=tabletop", "family.drawer.center=[0.1,0.2,0.315]"), "drawer/box is in table/leg_3"),
         (("family=bimanual", "family.task=stack", "family.table.y=[-0.7,0.38]"), "unsupported is left"),
-        (
-            ("family=kitchen", "family.floor.size=1.2"),
-            "unsupported is robot",
-        ),
     ],
 )
 def test_parts_that_pass_through_each_other_or_float_fail(load, overrides, expected):

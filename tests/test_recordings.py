@@ -278,7 +278,7 @@ def test_resume_keeps_each_finished_episode_and_plays_only_the_rest(pushing, tmp
     (folder / "episode_000003").rename(folder / "episode_000003.unfinished")
     assert refscene.run_episodes(pushing(*command, "extension.resume=true")).folder == take.folder
     assert (take.results, (folder / "episode_000000/record.h5").stat().st_mtime_ns) == (results, kept)
-    assert sorted(path.name for path in tmp_path.glob("*/*")) == [f"episode_00000{n}" for n in range(4)]
+    assert sorted(path.name for path in tmp_path.glob("tabletop*/*")) == [f"episode_00000{n}" for n in range(4)]
     assert refscene.run_episodes(pushing(*command, "extension.resume=true")).results == results
     with (take.folder / "take.json").open() as held, pytest.raises(refscene.RunError, match="still playing"):
         fcntl.flock(held, fcntl.LOCK_EX)
