@@ -80,6 +80,8 @@ hydra:
         refscene keygen PATH           write the private key of a held-out set
         refscene freeze RUNS           pin a set of runs as a split
         refscene export RUNS           copy packages for an agent, under opaque ids
+        refscene evaluate EXPORT       ask models or commands about each package, and keep the replies
+        refscene table STUDY           score those replies, with a row for each model and condition
         refscene score TRUTH ANSWERS   score estimates or rebuilt scenes, for a run or a set
         refscene identify PACKAGE      estimate θ from measured motion, as a baseline
         refscene fit-camera LANDMARKS  find a photograph's camera, and write its config

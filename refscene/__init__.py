@@ -43,6 +43,9 @@ if TYPE_CHECKING:
     from refscene.sets.reference import Reference
     from refscene.sets.score import score
     from refscene.sets.store import ReferenceStore
+    from refscene.studies.evaluate import Evaluation, evaluate
+    from refscene.studies.results import StudyTable
+    from refscene.studies.table import table
     from refscene.sweeps.executor import run_sweep
     from refscene.sweeps.record import Sweep, load_sweep
 
@@ -51,6 +54,7 @@ __all__ = [
     "Comparison",
     "ConfigError",
     "EpisodeError",
+    "Evaluation",
     "GateError",
     "Observation",
     "ProtocolError",
@@ -63,10 +67,12 @@ __all__ = [
     "Scores",
     "SetError",
     "StageError",
+    "StudyTable",
     "Sweep",
     "SweepError",
     "UnavailableError",
     "compare_scores",
+    "evaluate",
     "export",
     "freeze",
     "identify",
@@ -79,6 +85,7 @@ __all__ = [
     "run_episodes",
     "run_sweep",
     "score",
+    "table",
 ]
 _HOMES = {
     "config.compose": ("load_config",),
@@ -96,6 +103,9 @@ _HOMES = {
     "sets.reference": ("Reference",),
     "sets.score": ("score",),
     "sets.store": ("ReferenceStore",),
+    "studies.evaluate": ("Evaluation", "evaluate"),
+    "studies.results": ("StudyTable",),
+    "studies.table": ("table",),
     "sweeps.executor": ("run_sweep",),
     "sweeps.record": ("Sweep", "load_sweep"),
 }

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from refscene.errors import UnavailableError
 
 MODULES = {
+    "evaluate": ("inspect_ai",),
     "view": ("viser",),
     "episodes": ("av", "flask", "gymnasium", "h5py", "pyarrow", "urllib3", "waitress", "websockets"),
 }

@@ -27,11 +27,12 @@ def call(tool, /, **arguments):
 
 
 class Endpoint(ThreadingHTTPServer):
-    """It gives its `replies` in turn, and then the last again. Each is a dict, as `_Handler` reads it."""
+    """It gives its `replies` in turn, and then the last again. Each is a dict, or a function of the request."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.replies, self.requests, self.keys = [call("done")], [], []
+        self.paths, self.proxy_keys = [], []
         self.address = f"http://127.0.0.1:{self.server_port}/v1"
         self.overrides = (
             "planner=endpoint",
@@ -58,17 +59,30 @@ class Endpoint(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def _note(self):
+        self.server.paths.append(self.path)
+        self.server.proxy_keys.append(self.headers["Proxy-Authorization"])
+
+    def do_CONNECT(self):
+        self._note()
+        self.send_error(502)
+
     def do_POST(self):
         server = self.server
-        assert self.path == "/v1/chat/completions"
-        server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self._note()
+        server.requests.append(request := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         server.keys.append(self.headers["Authorization"])
         reply = server.replies.pop(0) if len(server.replies) > 1 else server.replies[0]
+        reply = reply(request) if callable(reply) else reply
         time.sleep(reply.get("delay_s", 0))
         body = reply.get("body", "").encode()
         with suppress(OSError):
             self.send_response(reply.get("status", 200))
-            for name, value in {"Content-Length": len(body), **reply.get("headers", {})}.items():
+            for name, value in {
+                "Content-Length": len(body),
+                "Content-Type": "application/json",
+                **reply.get("headers", {}),
+            }.items():
                 self.send_header(name, value)
             self.end_headers()
             for start in range(0, len(body), 16):

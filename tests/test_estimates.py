@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import refscene
-from refscene.scoring.summary import mean_of
+from refscene.scoring.means import mean_of
 
 CLEAN = {"drawer.mass": 1.25, "drawer_slide.joint_damping": 4.0, "handle.contact_friction": 0.001}
 HEADER = "drawer.mass,drawer_slide.joint_damping,handle.contact_friction"
@@ -68,6 +68,11 @@ def test_what_was_disclosed_is_not_scored(tabletop, tmp_path):
         ("e.csv", f"\ufeff{HEADER}\r\n1.25,4,1.00E-03\r\n,,\r\n"),
         ("e.csv", f"sep=;\nMy estimates;;\n\n{HEADER.replace(',', ';')};notes\n1,25;4;0,001;é, ok\n".encode("cp1252")),
         ("e.csv", f'{HEADER.upper().replace(",", ", ")},\n"1,25", 4, "0,001",\n'),
+        ("e.json", json.dumps(CLEAN)),
+        ("e.txt", f"Here it is:\r\n```json\r\n{json.dumps({'reasoning': 'é', **CLEAN})}\r\n```".encode("utf-16")),
+        ("e.txt", "".join(f"{key}: {value}\n" for key, value in CLEAN.items())),
+        ("e.jsonl", "\ufeff" + json.dumps({"reply": f"```{json.dumps(CLEAN)}```"}) + "\r\n\r\n"),
+        ("e.csv", f"{HEADER.replace('mass', 'mass (g)')}\n1250,4 N s/m,0.1%"),
         ("e.txt", f"{HEADER}\r\n1.25,4,0.001\r\n".replace(",", "\t").encode("utf-16")),
     ],
 )
@@ -86,21 +91,21 @@ def test_an_estimate_reads_the_same_however_it_was_saved(published, tmp_path, na
         ("e.yaml", "theta: {drawer.mass: .nan}", "Give a finite number"),
         ("e.json", '{"theta": {"drawer.mass": 1e999}}', "Give a finite number"),
         ("e.json", {"drawer.mass": True}, "Give a finite number"),
-        ("e.json", {"drawer.mass": "2 kg"}, "with no unit"),
+        ("e.json", {"drawer.mass": "2 N"}, "Give it in kg"),
         ("e.json", {"drawer.mass": -1}, "drawer.mass is -1. It must be above zero"),
         ("e.json", {"handle.contact_friction": -1}, "must not be negative"),
-        ("e.json", '{"theta": {}, "drawer.mass": 1}', "Values go under theta"),
-        ("e.json", json.dumps(CLEAN), "must have the form"),
+        ("e.json", '{"notes": 1}', "must have the form"),
+        ("e.json", '{"theta": {"drawer.mass": 1.2', "cut off"),
+        ("e.jsonl", '{"id": "abc", "theta": {}}', "line 1: 'abc' is the id of none"),
         ("e.json", "[" * 100_000, "not valid JSON"),
         ("e.json", " " * (17 << 20), "larger than 16 MB"),
         ("e.yaml", "theta: {drawer.mass: !!python/object/apply:os.getpid []}", "Give a finite number"),
         ("e.xlsx", "PK", "ends in .json"),
         ("e.csv", "drawer.mass,drawer.mass\n1,2", "given 2 times"),
-        ("e.csv", "drawer.mass,drawer.weight\n1,2", "no column 'drawer.weight'"),
         ("e.csv", "drawer.mass\n1\n2", "line 3: .* has a row already"),
         ("e.csv", "id,drawer.mass\nabc,1", "line 2: 'abc' is the id of none"),
         ("e.csv", 'drawer.mass\n"1,250"', "decimals or thousands"),
-        ("e.csv", f"{HEADER}\n1,25,4,0.5", "line 2 has 4 cells"),
+        ("e.csv", f"{HEADER}\n1,25,4,0.5", "line 2: it has 4 cells"),
         ("e.csv", "drawer.mass\n#N/A", "line 2: drawer.mass is '#N/A'"),
         ("e.csv", "", "no header"),
     ],
@@ -109,6 +114,24 @@ def test_an_estimate_reads_the_same_however_it_was_saved(published, tmp_path, na
 def test_a_bad_estimate_gets_a_clear_error(published, tmp_path, name, content, expected):
     with pytest.raises(refscene.AnswerError, match=f"{name}: .*{expected}"):
         scored(published, tmp_path / name, content)
+
+
+def test_a_bad_cell_or_line_costs_only_itself_and_is_noted(published, tmp_path, verb):
+    key, _ = copies(published, tmp_path, 4)
+    (path := tmp_path / "all.csv").write_text(
+        f"id,{HEADER},drawer.mass.low,drawer.mass.high,colour\n"
+        '0,#N/A,4,0.5,,,red\n1,"1,250",4,0.5,,,\n2,2,4,0.5,1,3,\n3,1,25,4,0.5,,,,x\nmean,1,1,1,,,'
+    )
+    scores = refscene.score(key, path)
+    assert [sum(each.estimate is not None for each in s.theta.values()) for s in scores.scenes.values()] == [2, 2, 3, 0]
+    assert scores.scenes["2"].theta["drawer.mass"].interval == (1, 3) and scores.calibration.coverage.mean == 1
+    output = verb("score", key, path)[1]
+    assert all(words in output for words in ("#N/A", "'colour'", "thousands", "line 5: it has 9", "line 6: 'mean'"))
+    lines = [json.dumps({"id": 0, "theta": CLEAN}), '{"id": 1, "the', json.dumps({"id": "2", "reply": "I refuse."})]
+    (path := tmp_path / "all.jsonl").write_text("\n".join(lines))
+    scores = refscene.score(key, path)
+    assert [scene.outcome for scene in scores.scenes.values()] == ["answered", None, "refused", None]
+    assert scores.strays == ["line 2: it has no id"]
 
 
 @given(st.lists(st.floats(0, 10), min_size=2, max_size=40).filter(lambda values: np.std(values) > 1e-6))

@@ -8,7 +8,7 @@ from helpers import copies
 import refscene
 from refscene.errors import InputError
 from refscene.render import backend
-from refscene.storage import documents
+from refscene.scoring.units import read_value
 from refscene.storage.cache import Cache
 
 LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -36,9 +36,9 @@ def test_a_huge_answer_is_invalid_with_a_short_message_and_stops_no_other(publis
 
 @pytest.mark.parametrize("text", ["1", "1.", ".5", "-1.5e-3", "+2E4"])
 def test_every_plain_number_is_still_read(text):
-    assert documents.number("key", text) == float(text)
+    assert read_value("drawer.mass", text.lstrip("-")) == abs(float(text))
     with pytest.raises(InputError):
-        documents.number("key", f"{text}.{text}.")
+        read_value("drawer.mass", f"{text}.{text}.")
 
 
 @pytest.mark.parametrize(

@@ -248,16 +248,25 @@ def test_a_frozen_set_its_export_and_its_answer_key_open_and_score_as_they_did(s
         return {"": data}
 
     before = leaves(json.loads(Path("scores.json").read_text()))
+    # The release let the intervals of a measure from 0 to 1 leave its range.
+    before |= {
+        n: min(max(v, -1), 1)
+        for n, v in before.items()
+        if n.startswith("summary/behaviour/") and n.endswith(("low/", "high/"))
+    }
     for truth in ("for_agent", key):
         now = leaves(json.loads(passes("score", truth, "answers", "--behaviour", "--json")))
         assert {name: now[name] for name in before} == pytest.approx(before, rel=1e-6)
+        assert -1 <= now["skill/mean/"] <= 1
     assert (
         refscene.compare_scores(refscene.Scores.read(Path("scores.json")), refscene.score(key, "answers")).paired == 2
     )
 
     passes("export", frozen, "--condition", "two_views-partial", "--to", "again")
-    assert Path("again/answer.schema.json").read_text() == Path("for_agent/answer.schema.json").read_text()
-    assert Path("again/TASK.md").read_text().startswith(Path("for_agent/TASK.md").read_text())
+    old, new = (leaves(json.loads(Path(name, "answer.schema.json").read_text())) for name in ("for_agent", "again"))
+    assert old.items() <= new.items()
+    passes("evaluate", "for_agent", "--to", "study")
+    assert {row["model"] for row in json.loads(passes("table", "study", "--json"))["rows"]} == {"handbook", "prior"}
     passes("export", frozen, "--condition", "two_views-none-probes", "--to", "probes")
     in_a_new_process("identify", "probes", "--config-dir", "door", "--to", "fitted")
     assert json.loads(passes("score", "probes", "fitted", "--json"))["counts"] == {"scored": 2}

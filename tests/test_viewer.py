@@ -37,7 +37,7 @@ def test_a_slider_moves_the_arm_and_the_scripted_pull_opens_the_drawer(page, cop
             page.goto(address)
             first_joint = page.locator("table.feedback tr", has_text="panda_joint1")
             expect(first_joint).to_have_text(re.compile(r"\)0\.00"), timeout=90_000)
-            page.get_by_role("slider").nth(1).press("End")  # the first one seeks
+            page.get_by_role("slider").first.press("End")
             expect(first_joint).to_have_text(re.compile(r"\)16[56]\.\d\d166\.00"), timeout=90_000)
             page.get_by_role("button", name="Pause").dispatch_event("click")
             box = page.locator("input[inputmode=decimal]:enabled").nth(3)

@@ -8,6 +8,7 @@ from pathlib import Path
 from refscene.cli.console import short
 from refscene.engines.registry import PACKAGES
 from refscene.errors import ConfigError, plural
+from refscene.observe.package import TASK
 from refscene.report.tables import Table
 from refscene.scoring.identify import Identified
 from refscene.sets import task
@@ -30,12 +31,10 @@ def main(arguments: list[str]) -> int:
         jobs = {options.package / task.PACKAGES / id: options.to / f"{id}.json" for id in ids}
     elif options.to.suffix != ".json":
         raise ConfigError(f"--to {options.to} must end in .json.")
-    if options.to.resolve().is_relative_to(options.package.resolve()):
+    is_working_copy = not is_export and (options.package / TASK).is_file()
+    if options.to.resolve().is_relative_to(options.package.resolve()) and not is_working_copy:
         raise ConfigError(f"--to {options.to} lies in {options.package}, which must stay as it was published.")
-    try:
-        overrides = shlex.split(options.priors)
-    except ValueError as error:
-        raise ConfigError(f"--priors cannot be read: {error}.") from error
+    overrides = split_overrides(options.priors)
     for number, (package, target) in enumerate(jobs.items(), start=1):
         found = identify(package, *overrides, engine=options.engine, config_dir=options.config_dir)
         write_json(target, found.document())
@@ -47,6 +46,14 @@ def main(arguments: list[str]) -> int:
                 file=sys.stderr,
             )
     return 0
+
+
+def split_overrides(text: str) -> list[str]:
+    """Split the argument of `--priors` as a shell would."""
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise ConfigError(f"--priors cannot be read: {error}.") from error
 
 
 def _table(found: Identified, target: Path) -> str:

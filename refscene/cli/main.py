@@ -16,6 +16,8 @@ VERBS = (
     "keygen",
     "freeze",
     "export",
+    "evaluate",
+    "table",
     "score",
     "identify",
     "view",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -11,7 +12,8 @@ import numpy as np
 from PIL import Image
 from pydantic import ValidationError
 
-from refscene.agent.chat import Chat, called, image_part, text_part
+from refscene.agent.chat import Chat
+from refscene.agent.chat_formats import called, image_part, text_part
 from refscene.agent.harness import Harness
 from refscene.agent.skills.functions import NAMES
 from refscene.errors import ConfigError
@@ -51,8 +53,8 @@ _TOOL = {
     "parameters": {
         "type": "object",
         "properties": {
-            "name": {"type": "string", "description": "Of the parameter or the skill."},
-            "value": {"type": ["number", "string"], "description": "The parameter's value, or the skill's source."},
+            "name": {"type": "string", "description": "The name of the parameter or the skill."},
+            "value": {"type": "string", "description": "The parameter's value, such as 0.5, or the skill's source."},
             "why": {"type": "string"},
             "evidence": {"type": "array", "items": {"type": "string"}, "description": "Sources of the summaries."},
         },
@@ -153,7 +155,10 @@ def by_model(brief: Brief) -> Proposals:
 def _change_in(reply: dict[str, Any], brief: Brief, others: list[Change]) -> Change:
     """Extract the change from a model's reply and check it, keeping only evidence that names a reviewed episode."""
     assert brief.review
-    change = Change.model_validate(called(reply)[1])
+    arguments = called(reply)[1]
+    with suppress(ValueError, TypeError, KeyError):  # the value is asked for as text, since Gemini allows only one type
+        arguments["value"] = float(arguments["value"])
+    change = Change.model_validate(arguments)
     child_of(brief.parent, change, brief.plan)
     if not brief.is_new(change, others):
         raise ValueError(f"{change} has been proposed already.")

@@ -116,9 +116,11 @@ class LabelledScene:
     def _require_support(self, name: str, probe: SlideProbe | DropProbe) -> None:
         """Refuse a probe whose subject, moved to the start at its own height, would not rest on the stated surface."""
         subject = self.scene.body(self.names.get(probe.subject, probe.subject))
-        low, high = bounds(subject)[:, 2]
+        middle = bounds(subject).mean(axis=0)
         others = [body for body in self.scene.bodies if self.label(body.name) not in self.free_bodies]
-        under, height = first_below(others, (*probe.start, (low + high) / 2))
+        under, height = first_below(others, (*probe.start, middle[2]))
+        own_support, own_height = first_below(others, tuple(middle))
+        low = own_height if own_support else bounds(subject)[0, 2]  # a subject that floats is for the checks to refuse
         rests_on = (
             [self.label(under[0].name), self.label(str(under[1].material))] if under and height > low - _DROP_M else []
         )

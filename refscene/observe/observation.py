@@ -13,6 +13,7 @@ from refscene.observe.package import (
     MANIFEST,
     PARAMETERS,
     PROBES,
+    TASK,
     TEXT,
     Asked,
     CameraSheet,
@@ -108,6 +109,8 @@ def load_observation(folder: str | Path, condition: str | None = None) -> Observ
         raise RunError(f"{root} is a package of {manifest.condition}, not of {condition}.")
     found = hash_without_litter(root)
     del found[MANIFEST]
+    if TASK in found:  # an agent's working copy, to which it may add files
+        found = {name: digest for name, digest in found.items() if name in manifest.files}
     problems = differences(manifest.files, found)
     if manifest.digest() != manifest.observation_sha256:
         problems.append(f"changed {MANIFEST}")

@@ -20,6 +20,8 @@ from refscene.storage.hashing import hash_data, hash_tree
 
 TEXT, PARAMETERS, CAMERAS, MANIFEST = "base_text.md", "disclosed_parameters.json", "cameras.json", "manifest.json"
 PROBES = "probes.json"
+TASK = "TASK.md"
+"""The statement of the task, which lies at the top of an export, and in an agent's working copy of one package."""
 
 
 class Asked(Frozen):

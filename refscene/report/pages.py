@@ -26,9 +26,14 @@ def templates() -> jinja2.Environment:
     return environment
 
 
-def data_uri(path: Path, most_px: int) -> str:
-    """Encode a thumbnail of an image as a data URI, so that a page is complete wherever it is sent."""
+def thumbnail(path: Path, most_px: int) -> bytes:
+    """Shrink an image to at most `most_px` on each side, and encode it as a JPEG."""
     with Image.open(path) as image:
         image.thumbnail((most_px, most_px), Image.Resampling.LANCZOS)
         image.convert("RGB").save(encoded := io.BytesIO(), "jpeg", quality=88)
-    return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
+    return encoded.getvalue()
+
+
+def data_uri(path: Path, most_px: int) -> str:
+    """Encode a thumbnail of an image as a data URI, so that a page is complete wherever it is sent."""
+    return "data:image/jpeg;base64," + base64.b64encode(thumbnail(path, most_px)).decode()

@@ -1,7 +1,5 @@
 """A sweep's CSV file and HTML page. Both show θ, so they are for the sweep's owner alone."""
 
-import csv
-import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ import numpy as np
 
 from refscene.checks.record import Check, Criterion
 from refscene.report.pages import data_uri, templates
+from refscene.report.tables import csv_text
 
 _BINS = 20
 _THUMBNAIL_PX = 400
@@ -67,10 +66,7 @@ class SweepPage:
     def csv(self) -> str:
         """Render one row for each run, with the columns of θ, times and margins last."""
         columns = sorted(dict.fromkeys(key for row in self.rows for key in row), key=_column_group)
-        writer = csv.DictWriter(text := io.StringIO(), columns)
-        writer.writeheader()
-        writer.writerows({key: _as_text(value) for key, value in row.items()} for row in self.rows)
-        return text.getvalue()
+        return csv_text(self.rows, columns)
 
     def html(self, folder: Path) -> str:
         """Render the page. Its links are relative to `folder`, where the page will be saved."""
@@ -106,8 +102,3 @@ def _listed(row: dict[str, Any]) -> dict[str, Any]:
 
 def _column_group(name: str) -> int:
     return {"theta": 1, "seconds": 2, "margin": 3}.get(name.partition(".")[0], 0)
-
-
-def _as_text(value: Any) -> Any:
-    """Put a quote before text that a spreadsheet would run as a formula, such as the override `+a=1`."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value

@@ -1,31 +1,28 @@
-"""Find each scene's answer in a file or a folder, and read the estimates among them."""
+"""Find each scene's answer in a file or a folder."""
 
+import json
 import os
 import reprlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from refscene.errors import AnswerError, InputError, unknown
+from refscene.errors import AnswerError, InputError
+from refscene.scoring.estimates import read_estimate, with_repeats
 from refscene.scoring.question import Question
+from refscene.scoring.replies import read_reply
+from refscene.scoring.spreadsheets import Spreadsheet, is_spreadsheet
+from refscene.scoring.submission import Submission
 from refscene.storage import documents
 from refscene.usd.confinement import LAYERS as USD
 
-_YAML, _TABLES = (".yaml", ".yml"), (".csv", ".tsv", ".txt")
-_ONE_SCENE = (".json", *_YAML, *USD)
-_UNREAD = ("notes", "$schema")
-
-
-@dataclass(frozen=True)
-class Submission:
-    """One scene's answer: an estimate, the path of a rebuilt scene that is not yet read, or why it is invalid."""
-
-    estimate: dict[str, float] = field(default_factory=dict)
-    scene: Path | None = None
-    problem: str | None = None
+_YAML, _TABLES, _JSON_LINES = (".yaml", ".yml"), (".csv", ".tsv"), (".jsonl", ".ndjson")
+_ONE_SCENE = (".json", ".txt", ".md", *_YAML, *USD)
+_Line = tuple[int, str, Callable[[Collection[str]], Submission]]
+"""A line of a file with many answers: its number, its scene's name, and what reads it, given the scene's keys."""
 
 
 @dataclass(frozen=True)
@@ -34,13 +31,14 @@ class Answers:
 
     by_id: dict[str, Submission]
     strays: list[str] = field(default_factory=list)
-    """The names of the folder's entries that belong to no scene."""
+    """The folder's entries, or the file's lines, that belong to no scene."""
 
 
 def read_answers(path: Path, questions: Mapping[str, Question], aliases: Mapping[str, str]) -> Answers:
     """Read the answers in a file or a folder. `aliases` maps other names of scenes to their ids.
 
-    A single file that is bad raises an `AnswerError`. In a folder, a bad file becomes a submission with a `problem`.
+    A file in which nothing can be read raises an `AnswerError`. A bad file in a folder, or a bad line among good
+    ones, becomes a submission with a `problem`.
     """
     ids = {name.lower(): id for name, id in ({id: id for id in questions} | dict(aliases)).items()}
     if not path.exists():
@@ -48,14 +46,18 @@ def read_answers(path: Path, questions: Mapping[str, Question], aliases: Mapping
     if path.is_dir() and not (len(questions) == 1 and _scene_files(path)):
         return _read_folder(path, questions, ids)
     with _naming(path):
-        if path.suffix.lower() in _TABLES:
-            return Answers(_read_table(path, questions, ids))
-        if (id := ids.get(_name(path), _only(questions))) is None:
+        if (lines := _lines(path, questions)) is not None:
+            answers = _read_lines(lines, questions, ids)
+        elif id := ids.get(_name(path), _only(questions)):
+            answers = Answers({id: _read_one(_scene_files(path) if path.is_dir() else [path], questions[id])})
+        else:
             raise AnswerError(
-                f"one file cannot answer for {len(questions)} scenes. Give a CSV with a row a scene, or a folder "
-                f"with a file a scene, such as {next(iter(questions))}.json."
+                f"one file cannot answer for {len(questions)} scenes. Give a CSV or a JSONL file with a row for each "
+                f"scene, or a folder with a file for each, such as {next(iter(questions))}.json."
             )
-        return Answers({id: _read_one(_scene_files(path) if path.is_dir() else [path], questions[id])})
+        if all(answer.outcome in ("unreadable", "cut_off") for answer in answers.by_id.values()):
+            raise AnswerError(next(iter(answers.by_id.values())).problem)
+        return answers
 
 
 @contextmanager
@@ -65,6 +67,11 @@ def _naming(place: object) -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         raise AnswerError(f"{place}: {error}") from error
+
+
+def _placed(place: object, answer: Submission) -> Submission:
+    """Put the name of a file or a line before an answer's problem."""
+    return replace(answer, problem=str(AnswerError(f"{place}: {answer.problem}"))) if answer.problem else answer
 
 
 def _only(questions: Mapping[str, Question]) -> str | None:
@@ -95,14 +102,17 @@ def _read_folder(folder: Path, questions: Mapping[str, Question], ids: Mapping[s
             "Are its answers for another export?"
         )
     for id, paths in found.items():
+        if structured := [path for path in paths if path.suffix.lower() not in (".txt", ".md")]:
+            strays += [path.name for path in paths if path not in structured]  # a transcript beside the answer
+            paths = structured
         try:
-            with _naming(paths[0].relative_to(folder)):
-                if any(path.resolve() != folder.resolve() / path.relative_to(folder) for path in paths):
-                    raise AnswerError("it is a link, which could lead out of its folder.")
-                by_id[id] = _read_one(paths, questions[id])
-        except (AnswerError, RuntimeError) as error:  # a loop of links raises RuntimeError
-            by_id[id] = Submission(problem=str(error))
-    return Answers(by_id, strays)
+            if any(path.resolve() != folder.resolve() / path.relative_to(folder) for path in paths):
+                raise AnswerError("it is a link, which could lead out of its folder.")
+            answer = _read_one(paths, questions[id])
+        except (InputError, OSError, RuntimeError) as error:  # a loop of links raises RuntimeError
+            answer = Submission.unreadable(str(error))
+        by_id[id] = _placed(paths[0].relative_to(folder), answer)
+    return Answers(by_id, sorted(strays))
 
 
 def _read_one(paths: list[Path], question: Question) -> Submission:
@@ -111,52 +121,52 @@ def _read_one(paths: list[Path], question: Question) -> Submission:
     path, suffix = paths[0], paths[0].suffix.lower()
     if suffix not in _ONE_SCENE or not path.is_file():
         raise AnswerError(
-            f"an answer is a file that ends in {', '.join((*_ONE_SCENE, '.csv'))}, or a folder with a scene.usda."
+            f"an answer is a file that ends in {', '.join((*_ONE_SCENE, '.csv', '.jsonl'))}, "
+            "or a folder with a scene.usda."
         )
     if suffix in USD:
         return Submission(scene=path)
-    data = documents.read_yaml(path) if suffix in _YAML else documents.read_json(path)
-    if suffix == ".json" and isinstance(data, dict) and "bodies" in data:
-        return Submission(scene=path)
-    if not (isinstance(data, dict) and isinstance(data.get("theta"), dict)):
-        raise AnswerError('it must have the form {"theta": {"label.quantity": value}}, or be a JSON scene with bodies.')
-    if others := [key for key in data if key not in ("theta", *_UNREAD)]:
-        raise AnswerError(
-            f"the key {reprlib.repr(others[0])} is unknown. Values go under theta, and all else under notes."
-        )
-    return _estimate(documents.unique(_flat(data["theta"])), question)
+    if suffix in _YAML:
+        data = documents.read_yaml(path, with_repeats)
+        return read_estimate(data if isinstance(data, dict) else {}, question.record.theta)
+    found = read_reply(text := documents.read_text(path), question.record.theta)
+    return replace(found, scene=path) if found.scene == text else found
 
 
-def _flat(theta: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Yield an estimate's items with nested keys joined, so that `{drawer: {mass: 2}}` is `{drawer.mass: 2}`."""
-    for key, value in theta.items():
-        if isinstance(value, dict) and "." not in key:
-            yield from ((f"{key}.{quantity}", inner) for quantity, inner in value.items())
-        else:
-            yield key, value
+def _lines(path: Path, questions: Mapping[str, Question]) -> Iterable[_Line] | None:
+    """Split a file with a line for each scene into its lines. Return None for a file of any other kind."""
+    suffix = path.suffix.lower()
+    if suffix not in (*_JSON_LINES, *_TABLES, ".txt") or path.is_dir():
+        return None
+    text, keys = documents.read_text(path), {key for question in questions.values() for key in question.record.theta}
+    if suffix in _JSON_LINES:
+        numbered = enumerate(text.split("\n"), start=1)
+        return [(number, _id_in(line), partial(read_reply, line)) for number, line in numbered if line.strip()]
+    if suffix == ".txt" and not is_spreadsheet(text, keys):
+        return None
+    sheet = Spreadsheet(text, keys)
+    return [(number, name, partial(sheet.estimate, cells)) for number, name, cells in sheet.rows()]
 
 
-def _estimate(theta: Mapping[str, Any], question: Question) -> Submission:
-    question.require_sound(dict.fromkeys(theta))
-    values = {key: documents.number(key, value) for key, value in theta.items()}
-    question.require_sound(values)
-    return Submission({key: value for key, value in values.items() if value is not None})
+def _id_in(line: str) -> str:
+    """Return the id on a line of a JSONL file, or an empty string if the line has none or is broken."""
+    try:
+        return str(json.loads(line)["id"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""
 
 
-def _read_table(path: Path, questions: Mapping[str, Question], ids: Mapping[str, str]) -> dict[str, Submission]:
-    keys = list(dict.fromkeys(key for question in questions.values() for key in question.record.theta))
+def _read_lines(lines: Iterable[_Line], questions: Mapping[str, Question], ids: Mapping[str, str]) -> Answers:
     by_id: dict[str, Submission] = {}
-    for line, row in documents.read_rows(path, keys):
-        if others := [heading for heading in row if heading not in ("id", *keys, *_UNREAD)]:
-            raise AnswerError(unknown("column", others[0][:80], ("id", "notes", *keys)))
-        with _naming(f"line {line}"):
-            name = row.get("id", "")
-            if (id := ids.get(name.lower()) if name else _only(questions)) is None:
-                problem = f"{reprlib.repr(name)} is the id of none of these scenes" if name else "it has no id"
-                raise AnswerError(f"{problem}. An id looks like {next(iter(questions))}.")
-            if id in by_id:
-                raise AnswerError(f"{id} has a row already. Keep one.")
-            by_id[id] = _estimate({key: row[key] for key in keys if row.get(key)}, questions[id])
+    strays = []
+    for number, name, read in lines:
+        if (id := ids.get(name.lower()) if name else _only(questions)) is None:
+            problem = f"{reprlib.repr(name)} is the id of none of these scenes" if name else "it has no id"
+            strays.append(f"line {number}: {problem}")
+        elif id in by_id:
+            raise AnswerError(f"line {number}: {id} has a row already. Keep one.")
+        else:
+            by_id[id] = _placed(f"line {number}", read(questions[id].record.theta))
     if not by_id:
-        raise AnswerError("it has no row under its header.")
-    return by_id
+        raise AnswerError(f"{strays[0]}. An id looks like {next(iter(questions))}." if strays else "it has no row.")
+    return Answers(by_id, strays)

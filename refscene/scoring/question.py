@@ -1,12 +1,11 @@
 """One scene under one condition: what is asked, and the error in an answer."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from refscene.errors import AnswerError, unknown
 from refscene.observe.record import HarnessRecord
 from refscene.scene.quantities import (
     quantity_of,
@@ -33,6 +32,8 @@ class Question:
     bundle: Path
     """The folder of the scene's bundle, which is read only for simulation."""
     bundle_sha256: str
+    revealable: Sequence[str] | None = None
+    """The keys that the scene's probes can reveal, or None if that is not known."""
 
     @cached_property
     def withheld(self) -> list[str]:
@@ -48,19 +49,11 @@ class Question:
         """The baseline's answer: the prior's median for each withheld key."""
         return {key: self.record.priors[key].median for key in self.withheld}
 
-    def require_sound(self, estimate: Mapping[str, float | None]) -> None:
-        """Raise `AnswerError` if an estimate has an unknown key or an impossible value."""
-        for key, value in estimate.items():
-            if key not in self.record.theta:
-                raise AnswerError(unknown("parameter", key[:80], self.record.theta))
-            if value is None or value == self.record.theta[key]:
-                continue
-            if value <= 0 and scale_of(key) == "log":
-                raise AnswerError(f"{key} is {value:g}. It must be above zero.")
-            if value < 0:
-                raise AnswerError(f"{key} is {value:g}. It must not be negative.")
-            if (maximum := quantity_of(key).maximum) and value > maximum:
-                raise AnswerError(f"{key} is {value:g}. It must not be above {maximum:g}.")
+    @cached_property
+    def counted(self) -> list[str]:
+        """The keys that count towards skill: those that are withheld, can be revealed, and are not at the median."""
+        theta, revealable = self.record.theta, self.revealable or ()
+        return [key for key, median in self.baseline.items() if key in revealable and theta[key] != median]
 
     def completed(self, estimate: Mapping[str, float]) -> dict[str, float]:
         """Return a value for each withheld key: the estimate's, or the baseline's where the estimate has none."""

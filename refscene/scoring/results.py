@@ -6,6 +6,8 @@ from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen
 
 Status = Literal["scored", "missing", "invalid", "timeout", "crashed"]
+Outcome = Literal["answered", "refused", "unreadable", "cut_off", "crashed", "failed"]
+"""What came of asking an agent. `crashed` is a command's own failure. `failed` is a provider's, and is never scored."""
 WORST = 1.0
 """The largest value of the errors that have a bound, such as those of behaviour and masks."""
 
@@ -23,6 +25,10 @@ class ParameterScore(Frozen):
     """The scale of the errors: `log` or `absolute`."""
     inert: bool
     """Whether the parameter acts on nothing in this scene."""
+    skill: float | None = None
+    """The estimate's skill, from −1 to 1, or None if the parameter does not count towards skill."""
+    interval: tuple[float, float] | None = None
+    """The answer's own 90% interval."""
 
 
 class Behaviour(Frozen):
@@ -78,6 +84,10 @@ class SceneScore(Frozen):
     behaviour: Behaviour | None = None
     rebuilt: RebuiltScore | None = None
     """The score of a rebuilt scene. It is None for an estimate, and for a rebuilt scene that did not load."""
+    outcome: Outcome | None = None
+    """Whether the answer was given, `refused`, `unreadable` or `cut_off`. It is None if there is no answer at all."""
+    notes: list[str] = []
+    """What was left out of the answer, such as a bad value or an unknown key."""
 
 
 class Mean(Frozen):
@@ -89,6 +99,30 @@ class Mean(Frozen):
 
     def __str__(self) -> str:
         return f"{self.mean:.4f}" + ("" if self.low is None else f" [{self.low:.4f}, {self.high:.4f}]")
+
+
+class Calibration(Frozen):
+    """How well an agent's 90% intervals hold the truth. Widths are in units of the prior's own 90% interval."""
+
+    given: float
+    """The share of the values that count towards skill which have an interval."""
+    coverage: Mean
+    """The share of the intervals that hold the truth. An honest agent has 0.9."""
+    width: Mean
+    interval_score: Mean
+    """The width, plus 20 times the distance by which the truth lies outside. A proper score: lower is better."""
+    below: tuple[float, ...]
+    """The shares of truths below the low end, the estimate and the high end. An honest agent has 0.05, 0.5 and 0.95."""
+
+
+class SkillDifference(Frozen):
+    """The skill of one agent minus that of another, paired scene by scene."""
+
+    scenes: int
+    difference: Mean
+    first_better: int
+    """The number of scenes on which the first agent has more skill."""
+    second_better: int
 
 
 class Line(Frozen):
@@ -110,8 +144,7 @@ class Scores(Stored):
     Examples:
         ```python
         scores = refscene.score("for_agent", "answers")
-        line = scores.summary["theta_log"]
-        print(f"{line.answered} of {line.scenes} answered: error {line.error}, baseline {line.baseline}")
+        print(f"Skill {scores.skill}, with {scores.answered:.0%} of the values answered")
         for package_id, scene in scores.scenes.items():
             print(package_id, scene.status, {key: each.error for key, each in scene.theta.items()})
         ```
@@ -128,11 +161,17 @@ class Scores(Stored):
     counts: dict[Status, int]
     """The number of scenes with each status that occurs: `scored`, `missing`, `invalid`, `timeout` or `crashed`."""
     strays: list[str]
-    """The names of the entries in the folder of answers that belong to no scene."""
+    """The entries in the folder of answers, or the lines in their file, that belong to no scene."""
     summary: dict[str, Line]
     """The means over scenes, by measure: overall ones such as `theta_log` and `behaviour`, and then each key of θ."""
     scenes: dict[str, SceneScore]
     """The score of each scene, by the id that the answers use."""
+    skill: Mean | None = None
+    """The headline: 1 for the truth, 0 for the prior's median and −1 for no answer. None if no parameter counts."""
+    answered: float | None = None
+    """The share of the values that count towards skill for which there is an estimate."""
+    calibration: Calibration | None = None
+    """How well the answers' 90% intervals hold the truth, or None if they give no interval."""
 
 
 class Pair(Frozen):
@@ -169,3 +208,7 @@ class Comparison(Stored):
     """The first scoring, in full."""
     second: Scores
     """The second scoring, in full."""
+    skill: Mean | None = None
+    """The first scoring's skill, as in `first.skill`."""
+    paired_skill: SkillDifference | None = None
+    """The first scoring's skill minus the second's, on the parameters that count for both."""

@@ -2,15 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
-from scipy.special import stdtrit
-
 from refscene.errors import ProtocolError, SetError
-from refscene.scoring.results import WORST, Comparison, Line, Mean, Pair, SceneScore, Scores
+from refscene.scoring.means import mean_of
+from refscene.scoring.results import WORST, Comparison, Line, Pair, SceneScore, Scores
+from refscene.scoring.skill import Skills, skill_difference
 
 
 class Measure(NamedTuple):
@@ -20,15 +19,6 @@ class Measure(NamedTuple):
     error: float
     baseline: float | None = None
     answered: bool = True
-
-
-def mean_of(values: Sequence[float], least: float = -math.inf) -> Mean:
-    """Return the mean with its 95% Student's t interval, whose low end is no less than `least`."""
-    count, mean = len(values), fmean(values)
-    if count < 2:
-        return Mean(mean=mean, low=None, high=None)
-    half = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count))
-    return Mean(mean=mean, low=max(mean - half, least), high=mean + half)
 
 
 def measures(scene: SceneScore, keys: Collection[str], *, rebuilding: bool) -> dict[str, Measure]:
@@ -89,17 +79,23 @@ def _ordered(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: (1, name) if "." in name else (0, ""))
 
 
+def largest_value(measure: Measure) -> float:
+    """Return the largest value that a measure can have."""
+    return {"0 to 1": WORST, "degrees": 180.0}.get(measure.unit, math.inf)
+
+
 def _line(column: list[Measure]) -> Line:
     answered = [measure.error for measure in column if measure.answered]
     pairs = [(measure.error, measure.baseline) for measure in column if measure.baseline is not None]
+    most = largest_value(column[0])
     return Line(
         unit=column[0].unit,
         scenes=len(column),
         answered=len(answered),
-        error=mean_of([measure.error for measure in column], 0),
-        answered_error=mean_of(answered, 0) if answered else None,
-        baseline=mean_of([baseline for _, baseline in pairs], 0) if pairs else None,
-        difference=mean_of([error - baseline for error, baseline in pairs]) if pairs else None,
+        error=mean_of([measure.error for measure in column], 0, most),
+        answered_error=mean_of(answered, 0, most) if answered else None,
+        baseline=mean_of([baseline for _, baseline in pairs], 0, most) if pairs else None,
+        difference=mean_of([error - baseline for error, baseline in pairs], -most, most) if pairs else None,
     )
 
 
@@ -137,7 +133,7 @@ def compare_scores(first: Scores, second: Scores) -> Comparison:
         ```python
         agent = refscene.score("for_agent", "answers")
         fitted = refscene.score("for_agent", "fitted")
-        print(refscene.compare_scores(agent, fitted).measures["theta_log"].difference)
+        print(refscene.compare_scores(agent, fitted).paired_skill.difference)
         ```
     """
     first_ids, second_ids = ({scene.scene_id for scene in scores.scenes.values()} for scores in (first, second))
@@ -150,12 +146,13 @@ def compare_scores(first: Scores, second: Scores) -> Comparison:
     pairs = {}
     for name, column in columns.items():
         differences = [one.error - other.error for one, other in column]
+        most = largest_value(column[0][0])
         pairs[name] = Pair(
             unit=column[0][0].unit,
             scenes=len(column),
-            first=mean_of([one.error for one, _ in column], 0),
-            second=mean_of([other.error for _, other in column], 0),
-            difference=mean_of(differences),
+            first=mean_of([one.error for one, _ in column], 0, most),
+            second=mean_of([other.error for _, other in column], 0, most),
+            difference=mean_of(differences, -most, most),
             first_better=sum(difference < 0 for difference in differences),
             second_better=sum(difference > 0 for difference in differences),
         )
@@ -165,4 +162,13 @@ def compare_scores(first: Scores, second: Scores) -> Comparison:
         measures=pairs,
         first=first,
         second=second,
+        skill=first.skill,
+        paired_skill=skill_difference(_skills(first), _skills(second)),
     )
+
+
+def _skills(scores: Scores) -> Skills:
+    return {
+        scene.scene_id: {key: score.skill for key, score in scene.theta.items() if score.skill is not None}
+        for scene in scores.scenes.values()
+    }

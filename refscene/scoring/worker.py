@@ -54,13 +54,14 @@ class AnswerSimulator:
         """Return each probe's error for the true scene with these values of θ put in."""
         return {"probes": self._behaviour(self._truth.with_values(values))}
 
-    def rebuilt(self, file: str) -> dict[str, Any]:
-        """Read and simulate a rebuilt scene. Return its `RebuiltScore`, its θ and each probe's error."""
-        path, truth, labelled = Path(file), self._truth, LabelledScene(self._truth, {})
+    def rebuilt(self, source: dict[str, str]) -> dict[str, Any]:
+        """Simulate the rebuilt scene in a `file` or a `json` text. Return its score, its θ and each probe's error."""
+        path, truth, labelled = Path(source.get("file", "")), self._truth, LabelledScene(self._truth, {})
         if path.suffix.lower() in LAYERS:
             given, notes = read_usd(path, {*labelled.solids, *self._labels})
         else:
-            given, notes = RebuiltScene.model_validate(documents.read_json(path)), []
+            text = source["json"] if "json" in source else documents.read_text(path)
+            given, notes = RebuiltScene.model_validate(documents.parse_json(text)), []
         model = rebuilt_model(given, self._labels, truth)
         submitted = LabelledScene(model, {})
         if extra := [

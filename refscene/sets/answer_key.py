@@ -1,5 +1,9 @@
 """The answer key, which maps an export's opaque ids to scenes. It holds θ, so it is never kept with the export."""
 
+import glob
+from collections.abc import Iterable
+from pathlib import Path
+
 from refscene.observe.record import HarnessRecord
 from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen
@@ -24,6 +28,8 @@ class Answer(Frozen):
     """The run's folder, relative to the answer key's. Only the scoring of behaviour and rebuilt scenes needs it."""
     bundle_sha256: str
     record: HarnessRecord
+    revealable: list[str] | None = None
+    """The keys that the scene's probes can reveal. The answer keys of refscene 0.1.0 do not have them."""
 
 
 class AnswerKey(Stored):
@@ -34,3 +40,9 @@ class AnswerKey(Stored):
     held_out: bool
     answers: dict[str, Answer]
     """The truth behind each package, by the package's opaque id."""
+
+
+def find_answer_key(export_id: str, roots: Iterable[Path]) -> Path | None:
+    """Look for an export's answer key in `answer_keys/` and `*/answer_keys/` under each of some folders."""
+    name = f"{ANSWER_KEYS}/{glob.escape(export_id)}.json"
+    return next((key for root in roots for depth in ("", "*/") for key in root.glob(depth + name)), None)

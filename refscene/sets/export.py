@@ -12,12 +12,11 @@ from refscene.errors import SetError, plural
 from refscene.observe.conditions import Condition
 from refscene.observe.observation import Observation
 from refscene.observe.package import MANIFEST
-from refscene.scoring.rebuilt import scene_schema
 from refscene.sets import task
 from refscene.sets.answer_key import ANSWER_KEYS, SHEET, Answer, AnswerKey, ExportSheet
 from refscene.sets.reference import Reference
 from refscene.sets.store import ReferenceStore
-from refscene.storage.files import json_text, owner_only, scratch_folder, user_path
+from refscene.storage.files import owner_only, scratch_folder, user_path
 
 _DATE = 946_684_800
 """The date of every exported file: 2000-01-01, since a zip archive holds no date before 1980."""
@@ -96,7 +95,9 @@ def _opaque() -> str:
 
 def _answer(reference: Reference, key_folder: Path) -> Answer:
     folder = Path(os.path.relpath(reference.run.folder, key_folder)).as_posix()
-    return Answer(folder=folder, bundle_sha256=reference.sha256, record=reference.record)
+    return Answer(
+        folder=folder, bundle_sha256=reference.sha256, record=reference.record, revealable=reference.revealable
+    )
 
 
 def _write(folder: Path, sheet: ExportSheet, observations: dict[str, Observation]) -> None:
@@ -107,10 +108,8 @@ def _write(folder: Path, sheet: ExportSheet, observations: dict[str, Observation
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(observation.folder / name, target)
     sheet.write(folder / SHEET)
-    keys = sorted({key for package in observations.values() for key in (*package.withheld, *package.disclosed)})
-    (folder / task.TASK).write_bytes(task.statement(Condition.parse(sheet.condition), keys).encode())
-    (folder / task.ANSWER_SCHEMA).write_bytes(json_text(task.answer_schema(observations.values())).encode())
-    (folder / task.SCENE_SCHEMA).write_bytes(json_text(scene_schema()).encode())
+    for name, text in task.task_files(list(observations.values())).items():
+        (folder / name).write_bytes(text.encode())
     for path in list(folder.rglob("*")):
         os.utime(path, (_DATE, _DATE))
 

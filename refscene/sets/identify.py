@@ -1,5 +1,6 @@
 """The least-squares baseline for one observation package, with the priors of the package's family."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from refscene.config.compose import load_config
 from refscene.engines.registry import EngineChoice, installed, open_engine
 from refscene.errors import ConfigError, RunError
 from refscene.observe.observation import Observation, load_observation
+from refscene.scene.theta import Prior
 from refscene.scoring.identify import Identified, identify_with
 
 _config = lru_cache(maxsize=8)(load_config)
@@ -50,6 +52,13 @@ def identify(
         )
     engine = engine or (evidence.sheet.engine if installed(evidence.sheet.engine) else "mujoco")
     EngineChoice.model_construct(names=(engine,)).resolve()
+    return identify_with(observation, evidence, family_priors(observation, overrides, config_dir), open_engine(engine))
+
+
+def family_priors(
+    observation: Observation, overrides: Sequence[str], config_dir: str | Path | None
+) -> dict[str, Prior]:
+    """Return the priors of a package's parameters, from the config of its family with these overrides."""
     family = f"family={observation.manifest.family}"
     try:
         config = _config(family, "engine=mujoco", *overrides, config_dir=config_dir)
@@ -57,4 +66,4 @@ def identify(
         raise ConfigError(
             f"The priors come from the config of {family}; one of your own needs --config-dir. {error}"
         ) from error
-    return identify_with(observation, evidence, config.priors(observation.manifest.objects), open_engine(engine))
+    return config.priors(observation.manifest.objects)

@@ -8,11 +8,14 @@ from pydantic import ValidationError
 
 from refscene.errors import RunError, unknown
 from refscene.observe.conditions import Condition
+from refscene.observe.evidence import ProbeSheet
 from refscene.observe.labelled import LabelledScene
 from refscene.observe.observation import Observation, hash_without_litter, load_observation
+from refscene.observe.package import PROBES
 from refscene.observe.record import Disclosed, HarnessRecord
+from refscene.observe.revealable import revealable_keys
 from refscene.pipeline.formats import BundleManifest
-from refscene.pipeline.run import BUNDLE, RECORD, Run
+from refscene.pipeline.run import BUNDLE, OBSERVATION, RECORD, Run
 from refscene.scene.problems import explain
 from refscene.scene.schema import Scene
 from refscene.storage.hashing import differences
@@ -97,6 +100,19 @@ class Reference:
     def views(self) -> dict[str, Path]:
         """The path of each rendered view's PNG file, by camera name."""
         return {path.stem: path for path in sorted((self.bundle / "views").glob("*.png"))}
+
+    @cached_property
+    def revealable(self) -> list[str]:
+        """The keys of θ that the scene's probes can reveal, which are the ones that count towards skill.
+
+        The probes are those of the scene's `-probes` package. Without such a package, they are the scored probes.
+        """
+        sheets = [self.bundle.parent / OBSERVATION / name / PROBES for name in self.record.observations]
+        if sheet := next(filter(Path.is_file, sheets), None):
+            probes = [experiment.probe for experiment in ProbeSheet.read(sheet).experiments.values()]
+        else:
+            probes = list(self.record.scored_probes.values())
+        return revealable_keys(LabelledScene(self.scene, self.record.labels), probes)
 
     def disclosure(self, condition: str) -> Disclosed:
         """Return the keys that a condition's package has `disclosed`, and its `observation_sha256`.

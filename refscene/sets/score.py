@@ -2,6 +2,8 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from refscene.engines.registry import EngineChoice
@@ -12,7 +14,7 @@ from refscene.scoring.answers import read_answers
 from refscene.scoring.judge import judge
 from refscene.scoring.question import Question
 from refscene.scoring.results import Scores
-from refscene.sets.answer_key import ANSWER_KEYS, SHEET, AnswerKey, ExportSheet
+from refscene.sets.answer_key import ANSWER_KEYS, SHEET, AnswerKey, ExportSheet, find_answer_key
 from refscene.sets.reference import Reference
 from refscene.sets.store import ReferenceStore
 from refscene.storage.files import read_json, user_path
@@ -37,8 +39,8 @@ def score(
 
     Args:
         truth: An export, its answer key, a `ReferenceStore`, or a path that a `ReferenceStore` takes.
-        answers: A folder with an answer for each scene, such as `<id>.json`; a CSV file with a row for each scene; or
-            the answer to a single scene.
+        answers: A folder with an answer for each scene, such as `<id>.json`; a CSV or JSONL file with a row for
+            each scene; or the answer to a single scene. An answer may be a model's whole reply.
         condition: The condition that the agent answered under. An export has its own. For runs, the default is
             `two_views-none`, or else the first published condition that discloses nothing, or else the first.
         behaviour: Whether to simulate each answer and score its motion. By default that is done for a single scene,
@@ -59,7 +61,7 @@ def score(
     Examples:
         ```python
         scores = refscene.score("for_agent", "answers", behaviour=True)
-        print(scores.counts)
+        print(scores.skill, scores.counts)
         print(scores.summary["behaviour"].error)
         ```
     """
@@ -68,11 +70,13 @@ def score(
     aliases: dict[str, str] = {}
     if not isinstance(truth, ReferenceStore) and (path := _answer_key(user_path(truth))):
         key = AnswerKey.read(path)
-        questions, held_out = _exported(key, path, condition), key.held_out
+        if condition not in (None, key.condition):
+            raise SetError(f"This export is of {key.condition}, not of {condition}.")
+        questions, held_out = exported_questions(key, path), key.held_out
     else:
         store = truth if isinstance(truth, ReferenceStore) else ReferenceStore(truth)
         questions, held_out, aliases = _stored(store, condition), store.held_out, _aliases(store)
-    _require_one_protocol(questions)
+    require_one_protocol(questions)
     found = read_answers(user_path(answers), questions, aliases)
     rebuilding = any(answer.scene for answer in found.by_id.values())
     if not rebuilding and not any(question.withheld for question in questions.values()):
@@ -86,7 +90,7 @@ def score(
     if simulated:
         EngineChoice.model_construct(names=(engine,)).resolve()
         for question in questions.values():
-            _require_bundle(question)
+            require_bundle(question)
     chosen = engine if simulated else None
     return judge(questions, found, held_out=held_out, engine=chosen, timeout_s=timeout_s, workers=workers)
 
@@ -95,31 +99,31 @@ def _answer_key(path: Path) -> Path | None:
     """Return `path` if it is an answer key, the key's path if it is an export, and None otherwise."""
     folder = path.parent if path.name == SHEET else path
     if (folder / SHEET).is_file():
-        name = f"{ANSWER_KEYS}/{ExportSheet.read(folder / SHEET).export_id}.json"
-        places = (
-            key for root in (Path.cwd(), folder.parent) for depth in ("", "*/") for key in root.glob(depth + name)
-        )
-        if key := next(places, None):
+        export_id = ExportSheet.read(folder / SHEET).export_id
+        if key := find_answer_key(export_id, [Path.cwd(), folder.parent]):
             return key
-        raise SetError(f"The answer key of {folder} is not near it. Give its path in place of the export's: .../{name}")
+        raise SetError(
+            f"The answer key of {folder} is not near it. Give its path in place of the export's: "
+            f".../{ANSWER_KEYS}/{export_id}.json"
+        )
     try:
         return path if "export_id" in read_json(path) else None
     except (OSError, ValueError, TypeError):
         return None
 
 
-def _exported(key: AnswerKey, path: Path, condition: str | None) -> dict[str, Question]:
-    if condition not in (None, key.condition):
-        raise SetError(f"This export is of {key.condition}, not of {condition}.")
-    return {
-        id: Question(
-            answer.record,
-            key.condition,
-            Path(os.path.normpath(path.resolve().parent / answer.folder / BUNDLE)),
-            answer.bundle_sha256,
-        )
-        for id, answer in key.answers.items()
-    }
+def exported_questions(key: AnswerKey, path: Path) -> dict[str, Question]:
+    """Return the question of each package of an export, by id, given its answer key and that key's path."""
+    questions, key_folder = {}, path.resolve().parent
+    for id, answer in key.answers.items():
+        bundle, revealable = Path(os.path.normpath(key_folder / answer.folder / BUNDLE)), answer.revealable
+        if revealable is None:
+            with suppress(RunError):  # without its run, a key of refscene 0.1.0 still gives every measure but skill
+                revealable = Reference.open(bundle, answer.bundle_sha256).revealable
+        questions[id] = Question(answer.record, key.condition, bundle, answer.bundle_sha256, revealable)
+    if any(question.revealable is None for question in questions.values()):
+        return {id: replace(question, revealable=None) for id, question in questions.items()}
+    return questions
 
 
 def _stored(store: ReferenceStore, condition: str | None) -> dict[str, Question]:
@@ -132,7 +136,10 @@ def _stored(store: ReferenceStore, condition: str | None) -> dict[str, Question]
     for reference in store.references:
         condition = condition or next(iter(reference.record.observations))
         reference.disclosure(condition)  # raises if the scene has no package of this condition
-    return {r.record.scene_id: Question(r.record, str(condition), r.bundle, r.sha256) for r in store.references}
+    return {
+        r.record.scene_id: Question(r.record, str(condition), r.bundle, r.sha256, r.revealable)
+        for r in store.references
+    }
 
 
 def _aliases(store: ReferenceStore) -> dict[str, str]:
@@ -141,15 +148,23 @@ def _aliases(store: ReferenceStore) -> dict[str, str]:
     return {r.bundle.parent.name: r.record.scene_id for r in store.references if names[r.bundle.parent.name] == 1}
 
 
-def _require_one_protocol(questions: dict[str, Question]) -> None:
+def require_one_protocol(questions: dict[str, Question]) -> None:
+    """Raise `ProtocolError` unless all the scenes of each family were made under one protocol, which still holds."""
     first: dict[str, tuple[str, Lock]] = {}
     for id, question in questions.items():
-        question.record.protocol.require_current(f"the scene {id}")
         other, lock = first.setdefault(question.record.family, (id, question.record.protocol))
+        if (
+            other != id
+            and lock.rules == question.record.protocol.rules
+            and lock.sha256 == question.record.protocol.sha256
+        ):
+            continue
+        question.record.protocol.require_current(f"the scene {id}")
         lock.require_same(question.record.protocol, f"the scene {other}", id)
 
 
-def _require_bundle(question: Question) -> None:
+def require_bundle(question: Question) -> None:
+    """Raise `RunError` unless a question's true scene is there to be simulated, as the answer key has it."""
     if not question.bundle.is_dir():
         raise RunError(
             f"{question.bundle} is gone, and simulation needs it. Keep the answer key where it was among the runs, "

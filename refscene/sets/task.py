@@ -1,42 +1,64 @@
 """What an export tells the agent to do, and the form of its answer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.observation import Observation
-from refscene.observe.package import CAMERAS, MANIFEST, PARAMETERS, PROBES, TEXT, ParameterSheet
+from refscene.observe.package import CAMERAS, MANIFEST, PARAMETERS, PROBES, TASK, TEXT, ParameterSheet
 from refscene.scene.quantities import (
     FORMAT_1_QUANTITIES,
     quantity_of,
 )
+from refscene.scoring.rebuilt import scene_schema
+from refscene.storage.files import json_text
 
-TASK, ANSWER_SCHEMA, SCENE_SCHEMA, PACKAGES = "TASK.md", "answer.schema.json", "scene.schema.json", "packages"
+ANSWER_SCHEMA, SCENE_SCHEMA, PACKAGES = "answer.schema.json", "scene.schema.json", "packages"
+ANSWER = "answer.json"
+"""The file in which a command leaves its answer for one package."""
 _STATEMENT = """\
 # The task
 
-Each folder in `{packages}/` describes one simulated scene. Estimate the physical parameters that it withholds.
+{subject} describes one simulated scene. {goal}
 
 | file | holds |
 | --- | --- |
 {files}
 
-Answer for each folder with a file `<the folder's name>.json`, all in one folder of your own. Give a number, in the
-stated unit, for every key under `withheld`. `{schema}` is the form:
+"""
+_ESTIMATE = """\
+{where}
+Give a number, in the stated unit, for every key under `withheld`. For each, you may add an interval that holds the
+truth with a chance of 90%. `{schema}` is the form:
 
 ```json
-{{"theta": {{"<label>.<quantity>": 1.0}}}}
+{{"theta": {{"<label>.<quantity>": 1.0}}, "intervals": {{"<label>.<quantity>": [0.7, 1.4]}}}}
 ```
 
-The error in {log} is the absolute value of ln(estimate / truth), so these
-must be above zero. The error in {absolute} is the absolute difference. A missing answer is
-counted.
+## How it is scored
+
+{scoring}
 
 ## Or rebuild the scene
 
-In place of an estimate, you may answer with the whole scene: a `.json` of the form `{scene_schema}`, a `.usda`, or a
-folder `<the folder's name>/` with a `scene.usda` that refers to nothing outside that folder. It is simulated, and
-judged on its geometry, its joints, its outline from the scene's cameras, its parameters and its motion.
+In place of an estimate, you may answer with the whole scene.
+"""
+_SCORING = """\
+The error in {log} is |ln(estimate / truth)|, so these must be above zero.
+The error in {absolute} is |estimate − truth|.
+
+Your skill on a parameter is (b − e) / (b + e), where e is your error, and b is the error of the median of the range
+that the parameter was drawn from. It is 1 for the truth and 0 for that median. A missing value gets −1, which is worse
+than any guess, so always give your best guess. Your score is the mean skill over the parameters that experiments on
+the scene could reveal.
+
+Intervals are scored apart: by their width, plus 20 times the distance by which the truth lies outside them. Honest 90%
+intervals do best. If you give several answers, the last counts.\
+"""
+_REBUILD = """\
+{where}
+It is simulated, and judged on its geometry, its joints, its outline from the scene's cameras, its parameters and its
+motion.
 
 - Use the text's frame, in metres and kilograms, with z up. A USD must say so: `upAxis = "Z"` and `metersPerUnit = 1`.
 - Name bodies and joints as `bodies` and `joints` in `{manifest}` do. A surface's parameters are read from the material
@@ -62,29 +84,47 @@ degree. Gravity and the solver's settings are supplied.
 """
 
 
-def statement(condition: Condition, keys: Iterable[str] = ()) -> str:
-    """Write the text of `TASK.md`, for packages of this condition that have these keys of θ."""
+def scoring_rules(keys: Iterable[str]) -> str:
+    """Write the paragraphs that tell an agent how an estimate of these keys of θ is scored."""
     kinds = {quantity.name: quantity for quantity in (*FORMAT_1_QUANTITIES, *map(quantity_of, keys))}.values()
 
     def nouns(scale: str) -> str:
         *others, last = (quantity.noun for quantity in kinds if quantity.error_scale == scale)
         return f"{', '.join(others)} or {last}"
 
+    return _SCORING.format(log=nouns("log"), absolute=nouns("absolute"))
+
+
+def task_files(observations: Sequence[Observation], *, single: bool = False) -> dict[str, str]:
+    """Write `TASK.md` and the JSON Schemas that it names, for packages of one condition. Return them by file name.
+
+    With `single`, the files are for a folder that is a copy of one package, and not for an export.
+    """
+    condition = Condition.parse(observations[0].condition)
+    withheld = sorted({key for package in observations for key in package.withheld})
     files = {TEXT: "the scene, in words", PARAMETERS: "the `parameters` that you are told, and those `withheld`"}
     if VIEWS[condition.views]:
         files |= {"views/": "pictures of the scene at rest", CAMERAS: "the camera of each picture"}
     if condition.probes:
         files |= {PROBES: "experiments that were made on the scene", "probes/": "the motion that each one gave"}
-    rows = "\n".join(f"| `{name}` | {meaning} |" for name, meaning in files.items())
-    return _STATEMENT.format(
-        packages=PACKAGES,
-        files=rows,
-        schema=ANSWER_SCHEMA,
-        scene_schema=SCENE_SCHEMA,
-        manifest=MANIFEST,
-        log=nouns("log"),
-        absolute=nouns("absolute"),
+    text = _STATEMENT.format(
+        subject="This folder" if single else f"Each folder in `{PACKAGES}/`",
+        goal="Estimate the physical parameters that it withholds." if withheld else "Rebuild that scene.",
+        files="\n".join(f"| `{name}` | {meaning} |" for name, meaning in files.items()),
     )
+    if single:
+        estimate = f"Write your answer to `{ANSWER}` in this folder, or print it."
+        scene = f"Write it to `scene.json`, in the form `{SCENE_SCHEMA}`, or to a single file `scene.usda`."
+    else:
+        estimate = "Answer for each folder with a file `<the folder's name>.json`, all in one folder of your own."
+        scene = (
+            f"Write a scene to `<the folder's name>.json`, in the form `{SCENE_SCHEMA}`, to a `.usda` of that name,\n"
+            "or to a folder of that name with a `scene.usda` that refers to nothing outside that folder."
+        )
+    if withheld:
+        text += _ESTIMATE.format(where=estimate, schema=ANSWER_SCHEMA, scoring=scoring_rules(withheld))
+    schemas = {ANSWER_SCHEMA: json_text(answer_schema(observations)), SCENE_SCHEMA: json_text(scene_schema())}
+    return {TASK: text + _REBUILD.format(where=scene, manifest=MANIFEST), **schemas}
 
 
 def answer_schema(observations: Iterable[Observation]) -> dict[str, Any]:
@@ -101,11 +141,18 @@ def answer_schema(observations: Iterable[Observation]) -> dict[str, Any]:
                 **({"maximum": quantity.maximum} if quantity.maximum else {}),
             }
     theta = {"type": "object", "properties": dict(sorted(properties.items())), "additionalProperties": False}
+    ends = {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
+    intervals = {"description": "A 90% interval [low, high], by key.", "type": "object", "additionalProperties": ends}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "An estimate of one scene's physical parameters",
         "type": "object",
-        "properties": {"theta": theta, "notes": {"description": "Anything; it is not read."}, "$schema": {}},
+        "properties": {
+            "theta": theta,
+            "intervals": intervals,
+            "notes": {"description": "Anything; it is not read."},
+            "$schema": {},
+        },
         "required": ["theta"],
         "additionalProperties": False,
     }

@@ -36,9 +36,13 @@ def owner_only() -> Iterator[None]:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, data: bytes) -> None:
     with scratch_folder(path.parent) as scratch:
         with (scratch / path.name).open("wb") as file:
-            file.write(text.encode())
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         (scratch / path.name).replace(path)

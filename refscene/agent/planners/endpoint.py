@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from refscene.agent.chat import CONNECTION, Chat, Endpoint, called, image_part, text_part
+from refscene.agent.chat import CONNECTION, Chat, Endpoint
+from refscene.agent.chat_formats import called, image_part, text_part
 from refscene.agent.planner import Call, Malformed, Planner, PlannerConfig, Situation
 from refscene.episodes.stereotype import register_config, register_model
 from refscene.scene.growth import stable_dump
@@ -13,7 +14,7 @@ _NOTE = {"type": "string", "description": "Why, and what you want to remember. Y
 
 @register_config("endpoint")
 class EndpointConfig(PlannerConfig, Endpoint):
-    """The config of `planner=endpoint`: a model behind OpenAI's chat completions API, with images and tool calls.
+    """The config of `planner=endpoint`: a model behind OpenAI's API, with images and tool calls.
 
     Raises:
         ConfigError: The address is not a plain HTTP or HTTPS URL.

@@ -1,0 +1,118 @@
+"""Ask one of Inspect's models about a package."""
+
+import asyncio
+import base64
+import contextvars
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from inspect_ai.model import (
+    ChatMessageUser,
+    Content,
+    ContentImage,
+    ContentText,
+    GenerateConfig,
+    Model,
+    ModelAPI,
+    ModelOutput,
+    get_model,
+)
+from inspect_ai.solver import TaskState
+from pydantic import ValidationError
+
+from refscene.errors import ConfigError, shortened
+from refscene.scene.problems import explain
+from refscene.scoring.replies import read_reply
+from refscene.scoring.submission import Submission
+from refscene.studies.keys import hide_keys, without_keys
+from refscene.studies.prompt import Request
+from refscene.studies.store import Answer
+
+_LONGEST_ERROR = 600
+
+
+class ProviderError(Exception):
+    """A provider's error without any key. `retry` is the provider's own verdict on whether to try again."""
+
+    def __init__(self, message: str, retry: Any) -> None:
+        super().__init__(message)
+        self.retry = retry
+
+
+def open_model(name: str, base_url: str | None, options: Mapping[str, Any], arguments: Mapping[str, Any]) -> Model:
+    """Open a model by its Inspect name. `options` go to `GenerateConfig`, and `arguments` to the provider."""
+    try:
+        config = GenerateConfig(**options)
+    except ValidationError as error:
+        raise ConfigError(f"The options of {name} are not valid: {explain(error, '')}") from error
+    try:
+        return get_model(name, base_url=base_url, config=config, memoize=False, **arguments)
+    except Exception as error:  # each provider has errors of its own for a missing key, package or model
+        raise ConfigError(f"The model {name} cannot be opened. {plain_message(error)}") from None
+
+
+def plain_message(error: Exception) -> str:
+    """Return the message of one of Inspect's errors on one line, without keys or the console's markup."""
+    return without_keys(" ".join(re.sub(r"\[/?(bold|blue|red)\]", "", str(error)).split())).removeprefix("ERROR: ")
+
+
+def guard(api: ModelAPI) -> None:
+    """Make a provider hand Inspect only replies and errors that hold no key, and leave retries to Inspect alone.
+
+    A provider writes its raw exchange into the current sample's log. So it is called in an empty context, in which
+    there is no such sample.
+    """
+    if "generate" in vars(api):
+        return
+    hide_keys([api.api_key])
+    generate, should_retry = api.generate, api.should_retry
+    if hasattr(client := getattr(api, "client", None), "max_retries"):
+        client.max_retries = 0  # type: ignore[union-attr]
+
+    async def generate_without_keys(*args: Any, **kwargs: Any) -> ModelOutput:
+        try:
+            result = await asyncio.create_task(generate(*args, **kwargs), context=contextvars.Context())
+            output = result[0] if isinstance(result, tuple) else result
+            if isinstance(output, Exception):
+                raise output
+            text = output.model_dump_json()
+            return output if without_keys(text) == text else ModelOutput.model_validate_json(without_keys(text))
+        except Exception as error:
+            clean = ProviderError(without_keys(f"{type(error).__name__}: {error}"), should_retry(error))
+        raise clean  # outside the handler, so that the first error is not attached to it
+
+    api.generate = generate_without_keys  # type: ignore[method-assign]
+    api.should_retry = lambda ex: ex.retry if isinstance(ex, ProviderError) else should_retry(ex)  # type: ignore[method-assign]
+
+
+async def ask_model(request: Request, state: TaskState, price: tuple[float, float] | None) -> Answer:
+    """Send a request to the task's model, and read its reply. `price` is in USD for a million tokens in and out."""
+    model = get_model()
+    guard(model.api)
+    # The text comes last, since Ollama drops a message's first parts when its context is full.
+    pictures = (base64.b64encode(path.read_bytes()).decode() for path in request.package.views.values())
+    parts: list[Content] = [ContentImage(image=f"data:image/png;base64,{picture}") for picture in pictures]
+    state.messages = [ChatMessageUser(content=[*parts, ContentText(text=request.text)] if parts else request.text)]
+    try:
+        output = state.output = await model.generate(state.messages)
+    except Exception as error:  # Inspect has tried again where that could help
+        cause = error.__cause__ or error
+        return Answer.failed(shortened(" ".join(without_keys(str(cause) or repr(cause)).split()), _LONGEST_ERROR))
+    usage = output.usage
+    is_too_long = not output.empty and output.stop_reason == "model_length" and not (usage and usage.output_tokens)
+    if output.empty or is_too_long or (output.error and output.stop_reason != "content_filter"):
+        what = "The prompt does not fit the model's context." if is_too_long else "The provider sent no reply."
+        return Answer.failed(shortened(f"{what} {output.error or output.completion}".strip(), _LONGEST_ERROR))
+    state.messages.append(output.message)
+    is_refusal = any(getattr(part, "refusal", False) for part in output.message.content)
+    read = read_reply(output.completion, request.keys, cut_off=output.stop_reason in ("max_tokens", "model_length"))
+    if read.outcome != "answered" and (is_refusal or output.stop_reason == "content_filter"):
+        read = Submission(outcome="refused", problem="The model or its provider's filter refused.")
+    answer = Answer(text=output.completion, read=read, served_by=output.model)
+    if not usage:
+        return answer
+    sent = usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+    received = max(usage.output_tokens, usage.total_tokens - sent)  # some providers count reasoning in the total alone
+    cost = (sent * price[0] + received * price[1]) / 1e6 if price else usage.total_cost
+    return answer.model_copy(update={"input_tokens": sent, "output_tokens": received, "cost_usd": cost})
