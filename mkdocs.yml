@@ -30,6 +30,7 @@ nav:
       - Use Isaac Sim: guides/isaac.md
   - Test estimates of θ:
       - Make a held-out set: guides/held-out-sets.md
+      - Evaluate models: guides/evaluate.md
       - Score answers: guides/scoring.md
   - Test policies:
       - Run episodes: guides/episodes.md

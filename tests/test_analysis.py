@@ -50,7 +50,7 @@ def labels(folder):
     ]
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_corrected_faults_are_found_and_a_harmless_regrasp_is_none(corrected):
     expected = [("recovered", "recovered", [kind]) for kind in ("missed_grasp", "slip", "stall")]
     assert labels(corrected) == [*expected, ("no_failure_observed", "no_failure_observed", [])]

@@ -22,6 +22,7 @@ def test_the_expert_solves_it(two_arms, task):
     assert (result.end_reason, result.score, result.identity) == ("success", 100, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES[1:])
 def test_the_expert_stacks_on_the_other_engine(two_arms, engine):
     config = two_arms("stack", f"extension.engine={engine}", extension="benchmark")

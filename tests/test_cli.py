@@ -136,7 +136,7 @@ def test_doctor_reports_what_works_and_the_mend_for_what_does_not(tmp_path):
     assert "absent  back end llvm     Install LLVM" in result.stdout
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_back_end_that_does_not_work_is_refused_before_any_work(tmp_path):
     result = cli("renderer.backend=llvm", cwd=tmp_path, DRJIT_LIBLLVM_PATH=str(tmp_path / "none.so"))
     assert "llvm back end does not work here" in result.stderr

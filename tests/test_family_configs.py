@@ -126,6 +126,7 @@ def test_the_expert_assumes_nothing_that_the_config_can_change(load, overrides):
     assert [(result.end_reason, result.score) for result in refscene.run_episodes(config).results] == [("success", 100)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("damping", [0.0, 1e-9, 2.0])
 def test_a_joint_with_little_or_no_damping_can_be_checked(tabletop, tmp_path, engine, damping):

@@ -85,7 +85,7 @@ def test_a_theta_that_acts_on_nothing_is_marked(load):
     assert "handle.contact_friction" in inert("family.theta.handle.contact_friction=[0.1,0.2]")
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("override", "message"),
     [

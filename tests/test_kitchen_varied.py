@@ -74,7 +74,7 @@ def test_the_floor_is_drawn_with_the_texture_that_the_usd_names(config):
     assert abs(np.corrcoef(square, view.rgb[rows, columns, 1])[0, 1]) > 0.9
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_missing_or_swapped_texture_fails_the_static_checks(config, tmp_path):
     run = refscene.make_scene(config)
     hidden = shutil.copytree(run.usd.parent, tmp_path / "hidden", copy_function=shutil.copyfile)

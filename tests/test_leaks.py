@@ -99,7 +99,7 @@ def test_a_public_number_that_equals_a_withheld_one_by_chance_passes_once(plante
     assert "handle.contact_friction as 93" in reason
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 @pytest.mark.parametrize("description", ["an arm for a drawer of 2.12 kg", "an arm that pulls 40 cm", "an arm of 400"])
 def test_a_leak_through_the_config_stops_publication(load, tmp_path, description):
     with pytest.raises(refscene.GateError, match="withheld_values"):

@@ -67,7 +67,7 @@ def score_all(run, folder, answers, prepare=lambda folder: None, **options):
     return scores, list(scores.scenes.values())
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "engine"),
     [

@@ -264,7 +264,7 @@ def test_a_frame_that_was_replaced_is_not_exported(verb, pushing, tmp_path, size
     assert (status, "000003/rgb.jpeg" in output, (tmp_path / "set").exists()) == (1, True, False)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_resume_keeps_each_finished_episode_and_plays_only_the_rest(pushing, tmp_path):
     (source := tmp_path / "own_goals.py").write_text("VERSION = 1")
     own = (f"extension.imports=['{source}']", f"{BENCHMARK}.terminate_sim_when_finished=false")
@@ -312,7 +312,7 @@ def test_a_robomimic_export_has_actions_in_the_unit_range(verb, recorded, tmp_pa
         assert np.array_equal(later, [*now[1:], now[-1]])
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_an_export_refuses_what_would_make_it_wrong_and_leaves_nothing(
     verb, pushing, recorded, own, tmp_path, monkeypatch
 ):

@@ -131,7 +131,7 @@ def heavier(out):
     edit(out / "hidden/scene.usda", {"drawer.physics:mass": 3.0})
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "damage", "expected"),
     [

@@ -81,7 +81,7 @@ def test_a_blocked_gripper_keeps_its_command():
     assert refusal_of(rig, driver.grip("left", 0.2)).reason == "gripper_range"
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 @given(
     st.lists(
         st.tuples(st.sampled_from(["left", "right"]), st.floats(0.2, 0.8), st.floats(-0.4, 0.4), st.floats(0.7, 1.1)),

@@ -179,7 +179,7 @@ def test_a_client_that_never_finishes_its_request_does_not_keep_the_server_alive
         eventually(has_ended, seconds=30)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_it_only_reads_during_a_benchmark_and_a_sigterm_keeps_its_own_episode(root, tmp_path):
     port = free_port()
     arguments = command(

@@ -44,7 +44,7 @@ def test_the_page_from_keygen_to_held_out_packages_works(tmp_path):
     assert "every file is as recorded" in cli("verify", "held_out/splits/test.json", cwd=tmp_path).stdout
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_split_pins_its_scenes_and_names_the_seeds_that_failed(bench, make):
     bench.ask("gate-1", "raise-2", "abort-3")
     bench.run("-m", "seed=range(0,5)", "secret_file=key")

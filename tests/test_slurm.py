@@ -58,6 +58,7 @@ def test_a_failing_seed_a_cancelled_job_and_a_sigkill_are_reported_exactly(bench
         assert hash_tree(bench.sweep.runs[seed].folder, ZONES) == hash_tree(serial.folder, ZONES)
 
 
+@pytest.mark.slow
 def test_a_job_that_is_killed_whole_does_not_hang_the_sweep(bench):
     bench.ask("stall-1")
     process = bench.start("seed=0", "batch=3", *SMALL)
@@ -67,6 +68,7 @@ def test_a_job_that_is_killed_whole_does_not_hang_the_sweep(bench):
     assert "unfinished, failed: seeds 1-2" in process.communicate(timeout=100)[0]
 
 
+@pytest.mark.slow
 def test_a_job_whose_time_is_up_is_requeued_and_the_same_command_waits_for_it(bench):
     bench.ask("stall-1")
     arguments = ("seed=0", "batch=3", *SMALL)
@@ -141,6 +143,7 @@ def wrap(tmp_path, monkeypatch):
     return before
 
 
+@pytest.mark.slow
 def test_the_last_task_of_an_array_requeues_itself_alone_and_the_outcome_is_collected_later(bench, verb):
     bench.ask("stall-0", "stall-1")
     arguments = ("-m", "seed=0,1", *SMALL, "cluster.wait=false", "until=sample")

@@ -170,6 +170,7 @@ def resting(run):
     return np.array([*np.subtract(pose.position, (0, 0, 0.001)), *pose.orientation])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ENGINES)
 def test_friction_is_the_same_in_every_direction(config, run, engine):
     with trial(config, run, engine).load() as simulation:

@@ -42,9 +42,14 @@ def assert_quoted_in_order(quote, output):
             assert line in printed, f"The page quotes a line that was not printed there:\n{line}\n\n{output}"
 
 
-def test_the_tutorial_prints_what_it_quotes(tmp_path):
-    (_, _, install), *blocks = FENCE.findall((DOCS / "tutorial.md").read_text(encoding="utf-8"))
-    assert "pip install" in install
+@pytest.mark.parametrize("part", ["table", pytest.param("scene", marks=pytest.mark.slow)])
+def test_the_tutorial_prints_what_it_quotes(tmp_path, part):
+    table, scene = map(FENCE.findall, (DOCS / "tutorial.md").read_text(encoding="utf-8").split("## Make a scene"))
+    assert "pip install" in table[0][2]
+    assert sum(len(code.splitlines()) for language, _, code in table if language == "sh") <= 6
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    (tmp_path / "examples").symlink_to(DOCS.parent / "examples")
+    blocks = table[1:] if part == "table" else scene
     assert blocks
     for (language, _, code), (quoted_as, _, quote) in zip(blocks[::2], blocks[1::2], strict=True):
         assert quoted_as == "text", f"The page does not show the output of:\n{code}"

@@ -119,7 +119,7 @@ def test_a_views_key_follows_what_is_seen_and_nothing_else(published, copied):
     assert len(seen) == 5
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "expected"),
     [
