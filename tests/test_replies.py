@@ -22,6 +22,7 @@ FORMS = [
     lambda theta: json.dumps({"estimates": theta, "confidence": dict.fromkeys(theta, 0.9)}),
     lambda theta: json.dumps({key.upper(): {"value": value, "meaning": "x"} for key, value in theta.items()}),
     lambda theta: json.dumps({key.split(".")[0]: {key.split(".")[1]: str(value)} for key, value in theta.items()}),
+    lambda theta: json.dumps({"result": {"theta": [{"name": key, "value": value} for key, value in theta.items()]}}),
     lambda theta: repr({"theta": theta, "notes": None}),
     lambda theta: "{ // mine\n" + "".join(f'  "{k}": {v}, // it\'s {{close\n' for k, v in theta.items()) + "/* } */}",
     lambda theta: "{theta: {" + "".join(f"{key}: {value},  # a guess\n" for key, value in theta.items()) + "},}",
@@ -80,6 +81,7 @@ def test_a_value_with_a_unit_is_converted_whether_or_not_it_is_quoted(key, text,
         "1 250",
         "1/2",
         "0.5*2",
+        "1 (about: wood)",
         "2 x 10^-3",
         "0.2-0.4",
         "−3",
@@ -114,6 +116,8 @@ def test_any_value_is_a_positive_number_or_a_clear_error(key, text):
         {"theta": {MASS: {"value": 2000, "low": 1000, "high": 3000, "unit": "g"}}},
         {MASS: {"estimate": 2, "interval": ["1 kg", "3000 g"]}},
         {"theta": {"drawer": {"mass": 2}}, "intervals": {"drawer": {"mass": {"lower": 1, "upper": 3}}}},
+        {"theta": {MASS: "2000 g"}, "intervals": {"theta": {MASS: [1000, 3000]}}},
+        [{"parameter": MASS, "value": 2, "low": 1, "high": 3}],
         {MASS: 2, f"{MASS}_low": 1, f"{MASS}.high": 3},
     ],
 )
@@ -138,10 +142,16 @@ def test_of_two_answers_the_last_counts_and_is_noted():
     [
         f"- **{MASS}**: 970 g (wood)\n- `{DAMPING}` = 4 N s/m.",
         f"| key | value |\n|---|---|\n| {MASS} | 0.97 |\n| {DAMPING} | 4 |",
+        f"{MASS}: **970** g [900, 999]\n{DAMPING}: $4$ N*s/m\nIntervals:\n{MASS}: 0.8, 1.6\n{DAMPING}: 3 to 5",
+        f"| {MASS}          | 970 | g |\n| {DAMPING} | 4 | N s/m |",
+        f'{{"bodies": ["drawer"]}}\n{MASS}: 970 (g)\n{DAMPING}: 4',
+        rf'\boxed{{\{{"theta": \{{"{MASS}": 0.97, "slide.joint\_damping": 4\}}\}}}}',
+        f"{{“{MASS}”: 0.97, “{DAMPING}”: 4}}<think>Good.</think>",
+        f'[{{"{MASS}": 0.97}}, {{"{DAMPING}": 4}}] (I kept the {{"theta": ... form.)',
         f"```yaml\n{yaml.safe_dump({'theta': {MASS: 0.97, DAMPING: 4}})}```",
     ],
 )
-def test_values_that_are_listed_without_json_are_read(text):
+def test_values_that_are_listed_or_typeset_are_read(text):
     assert read_reply(text, KEYS).estimate == {MASS: 0.97, DAMPING: 4}
 
 
@@ -152,6 +162,10 @@ def test_values_that_are_listed_without_json_are_read(text):
         (json.dumps({"theta": dict.fromkeys(KEYS)}), "refused"),
         ("The drawer looks heavy.", "unreadable"),
         ("", "unreadable"),
+        (f'So: {{"confidence": {{\n"{MASS}": 0.9\n}}}}', "unreadable"),
+        (f"| {MASS} | 0.8 | 1.2 | 1.6 |", "unreadable"),
+        (f"{MASS}: 700 (kg/m^3) * 0.04^3 = 0.045 kg", "unreadable"),
+        (f'Sure.\n<think>{{"{MASS}": 1}} hmm', "cut_off"),
         (f'{{"theta": {{"{MASS}": 1 "{BOUNCE}": 1}}, "notes": {{"{MASS}": 0.01}}}}', "unreadable"),
         (f'{{"theta": {{"{MASS}": 0.1', "cut_off"),
         (f'{{"{MASS}": 1}} or rather {{"{MASS}": 2', "cut_off"),
@@ -170,3 +184,18 @@ def test_a_reply_with_no_answer_has_the_outcome_that_says_why(text, outcome):
 def test_a_rebuilt_scene_is_found_in_a_reply():
     found = read_reply('Here:\n```json\n{"bodies": [{"name": "a", "mass": 1.5,},], // done\n}\n```', KEYS)
     assert json.loads(found.scene) == {"bodies": [{"name": "a", "mass": 1.5}]}
+
+
+def test_a_draft_is_never_scored_without_a_word():
+    draft = f'{{"{MASS}": 9}}'
+    assert read_reply(f"{draft} But that is too heavy, so", KEYS, cut_off=True).outcome == "cut_off"
+    assert read_reply(f"```\n{draft}\n```", KEYS, cut_off=True).estimate == {MASS: 9}
+    for later in (f'{{"{MASS}": 1 "{BOUNCE}": 1}}', f"- {MASS}: 1.2 kg"):
+        assert "looks like another" in read_reply(f"{draft} Final:\n{later}", KEYS).notes[0]
+
+
+def test_intervals_that_stand_apart_belong_to_the_answer_before_them():
+    theta, intervals = f'{{"theta": {{"{MASS}": 2}}', f'"intervals": {{"{MASS}": [1, 3]}}'
+    for text in (f"{theta}}}\nand\n{{{intervals}}}", f"{theta}}}, {intervals}}}", f"{theta}, {intervals}"):
+        found = read_reply(text, KEYS)
+        assert (found.estimate, found.intervals, found.notes) == ({MASS: 2}, {MASS: (1, 3)}, [])

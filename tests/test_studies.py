@@ -18,6 +18,7 @@ from helpers import PROJECT, command, eventually
 from playwright.sync_api import expect
 
 import refscene
+from refscene.studies.settings import command_agent
 from refscene.studies.store import Study
 
 KEY = "sk-do-not-keep-0123456789"
@@ -89,6 +90,7 @@ def test_a_model_is_asked_once_for_each_repeat_and_appears_in_every_form_of_the_
     assert {row["model"] for row in others} == {"prior", "handbook"} and rows()["prior"].skill.mean == 0
     assert next(csv.DictReader(io.StringIO(Path("t.csv").read_text())))["skill.mean"] == "1.0"
     assert r"two\_views-partial" in Path("t.tex").read_text()
+    assert rows("study", shutil.copytree("study", "copy")) == rows()
 
     from inspect_ai.log import list_eval_logs, read_eval_log
 
@@ -206,7 +208,7 @@ def test_a_command_gets_a_fresh_copy_and_a_time_limit_and_may_answer_in_three_wa
         "printed": f"test -f base_text.md && echo 'It is {truth}'",
         "rebuilt": f"cp {copied.folder}/bundle/scene.json .",
         "slow": f"sleep 60 & echo $! >> {tmp_path}/pids; wait",
-        "crashing": "echo broken >&2; exit 3",
+        "crashing": "cat manifest.json; exit 3",
         "absent": "no-such-program",
     }
     done = refscene.evaluate(folder, to="study", commands=list(commands.values()), repeats=2, timeout_s=2, baselines=())
@@ -270,6 +272,7 @@ def test_bad_input_gets_a_message_that_names_the_cause(export, verb, tmp_path):
         ("--model", MODEL, "--cost-limit", 5): "needs each model's price",
         ("--model", MODEL, "--option", "temprature=0"): "temprature",
         ("--model", MODEL, "--option", f"extra_headers={KEY}"): "Give its key in the environment",
+        ("--model", MODEL, "--option", 'extra_headers={"x-api-key": "sk-typed-in"}'): "in the environment",
         ("--model", MODEL, "--repeats", 0): "above zero",
         ("--command", "python agent.py"): "Give its whole path",
         ("--baselines", "handbok"): "Did you mean 'handbook'",
@@ -314,3 +317,16 @@ def test_a_point_on_the_page_leads_to_its_prompt_pictures_and_reply(export, endp
     page.select_option("#answer", index=1)
     expect(page.locator("#prompt-title")).to_have_text("The prompt of another row")
     assert errors == []
+
+
+def test_a_command_is_described_by_its_scripts_and_without_its_keys(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name, line in (("a.py", "python ~/a.py"), ("a.py", "python $HOME/a.py>answer.json"), ("run", "~/run; echo")):
+        hashes = set()
+        for version in "12":
+            (tmp_path / name).write_text(f"#!{version}")
+            (tmp_path / name).chmod(0o755)
+            hashes.add(command_agent(line, 1, "local").sha256)
+        assert len(hashes) == 2
+    agent = command_agent("MY_API_KEY=sk-first-key agent --api-key sk-second-key --max-tokens 10000000", 1, "local")
+    assert agent.name == agent.settings["command"] == "MY_API_KEY=[key] agent --api-key [key] --max-tokens 10000000"

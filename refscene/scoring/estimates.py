@@ -8,9 +8,10 @@ from typing import Any
 
 from refscene.errors import InputError, did_you_mean, shortened
 from refscene.scoring.submission import Submission
-from refscene.scoring.units import read_value
+from refscene.scoring.units import read_value, unit_in
 
-WRAPPERS = {"theta", "θ", "answer", "final_answer", "estimate", "estimates", "parameters", "values", "withheld"}
+WRAPPERS = {"theta", "θ", "answer", "final", "final_answer", "result", "results", "values", "withheld", "parameters"}
+WRAPPERS |= {"estimate", "estimates", "estimated_parameters", "prediction", "predictions"}
 """The names under which an answer may put its values."""
 _UNREAD = {"notes", "note", "reasoning", "explanation", "meaning", "$schema", "id"}
 """The names whose contents are passed over without a note."""
@@ -22,6 +23,7 @@ _ROLES = {
     **dict.fromkeys(("unit", "units"), "unit"),
 }
 """What each name beside a parameter's key says of that parameter, as in `drawer.mass.low`."""
+_RECORD_KEYS = ("parameter", "name", "key")
 _SUFFIX = re.compile(r"(?<=\w)[_ ](?=(low|high)$)")
 _MOST_DEPTH, _MOST_NOTES = 6, 10
 
@@ -47,7 +49,7 @@ def read_estimate(data: Mapping[str, Any], keys: Collection[str]) -> Submission:
             if (value := read_value(key, _one(key, roles["value"]), _one(key, roles["unit"]))) is None:
                 continue
             estimate[key] = value
-            if interval := _interval(key, roles):
+            if interval := _interval(key, roles, value):
                 intervals[key] = interval
         except InputError as error:
             notes.append(f"The interval of {key} is left out: {error}" if key in estimate else str(error))
@@ -68,11 +70,13 @@ def _sorted_out(data: Mapping[str, Any], keys: Collection[str]) -> tuple[dict[st
     unknown: dict[str, None] = {}
     for path, value in _leaves(data, ()):
         names, role = _SUFFIX.sub(".", ".".join(path).lower()).split("."), "value"
-        names = names[names.index("theta") :] if "theta" in names else names
+        if "theta" in names:  # whatever holds a `theta` is a wrapper
+            names = [name for index, name in enumerate(names) if index >= names.index("theta") or name in _ROLES]
         while len(names) > 1 and ".".join(names[:2]) not in known:
             if names[0] not in WRAPPERS and _ROLES.get(names[0]) not in ("interval", "unit"):
                 break
-            role = _ROLES.get(names.pop(0), role)
+            if (own := _ROLES.get(names.pop(0))) in ("interval", "unit"):
+                role = str(own)
         key, roles = known.get(".".join(names[:2])), [_ROLES.get(name) for name in names[2:]]
         if key and None not in roles:
             given[key][str(roles[-1]) if roles else role].append(value)
@@ -86,6 +90,13 @@ def _leaves(data: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...],
     if isinstance(data, Repeated):
         for value in data:
             yield from _leaves(value, path)
+    elif (
+        isinstance(data, list) and data and all(isinstance(each, Mapping) for each in data) and len(path) < _MOST_DEPTH
+    ):
+        for each in data:  # records such as {"parameter": "drawer.mass", "value": 1.2}, or parts of one mapping
+            field = next((name for name in _RECORD_KEYS if isinstance(each.get(name), str)), None)
+            rest = {name: value for name, value in each.items() if name != field}
+            yield from _leaves(rest, (*path, each[field]) if field else path)
     elif isinstance(data, Mapping) and len(path) < _MOST_DEPTH:
         for name, value in data.items():
             if str(name).lower() not in _UNREAD:
@@ -101,7 +112,7 @@ def _one(key: str, values: list[Any]) -> Any:
     return values[0] if values else None
 
 
-def _interval(key: str, roles: Mapping[str, list[Any]]) -> tuple[float, float] | None:
+def _interval(key: str, roles: Mapping[str, list[Any]], value: float) -> tuple[float, float] | None:
     ends = _one(key, roles["interval"]) or [_one(key, roles["low"]), _one(key, roles["high"])]
     if not (isinstance(ends, list) and len(ends) == 2):
         raise InputError(f"it is {reprlib.repr(ends)}, and must be [low, high].")
@@ -110,4 +121,7 @@ def _interval(key: str, roles: Mapping[str, list[Any]]) -> tuple[float, float] |
         return None
     if low is None or high is None or low > high:
         raise InputError("it needs a low end, and a high end that is no lower.")
+    if not low <= value <= high and (unit := unit_in(_one(key, roles["value"]))):
+        # Ends with no unit of their own are then in the value's unit, as in "50 g" with [30, 70].
+        return _interval(key, {**roles, "value": [], "unit": [unit]}, value)
     return low, high

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from refscene.scoring.estimates import WRAPPERS, read_estimate, with_repeats
+from refscene.scoring.listed_values import listed_values
 from refscene.scoring.submission import Submission
 from refscene.storage.documents import MOST_DEPTH
 
@@ -18,12 +19,13 @@ _STRING = r""""(?:[^"\\]|\\.?)*+(?:"|$)|'(?:[^'\\\n]|\\.?)*+'?"""
 _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|#[^\n]*+"
 """A comment. One that is left open runs to the end, as a string does, so that no text is scanned twice."""
 _START = re.compile(
-    r"""(?:"(?P<label>[\w.]{1,80})"\s*+:\s*+)?(?P<brace>\{)(?=\s*+(?://|/\*|#|["']?[\w.$ -]{1,80}+["']?\s*+:))"""
+    r"""(?:"(?P<label>[\w.]{1,80})"\s*+:\s*+)?(?P<brace>(?:\[\s*+(?=\{\s*+"))?\{)"""
+    r"""(?=\s*+(?://|/\*|#|["']?[\w.$ -]{1,80}+["']?\s*+:))"""
 )
-"""The start of an object with a key. `label` is its name in an enclosing object, in case that one is broken."""
+"""The start of an object, or of a list of them. `label` is its name in an enclosing object that is broken."""
 _TOKEN = re.compile(
     rf"""{_STRING}|{_COMMENT}|[{{}}\[\]]|(?P<bare>(?<=:) *+\d++(?:,\d++)++[^,}}\]\n]*+"""
-    r"""|[^\s{}\[\]:,"'#](?:(?!//|/\*)[^{}\[\]:,"#\n])*+)""",
+    r"""|[^\s{}\[\]:,"'#](?:\([^(){}"\n]{0,80}+\)|(?!//|/\*)[^{}\[\]:,"#\n])*+)""",
     re.DOTALL,
 )
 _LITERAL = re.compile(r"-?(0|[1-9]\d*+)(\.\d++)?([eE][-+]?\d++)?|true|false|null")
@@ -35,7 +37,8 @@ _REFUSAL = re.compile(
 _TEXT_FIELDS = ("reply", "response", "result", "output", "completion", "answer", "content", "text")
 """The names under which a program's JSON output may hold a model's reply as text."""
 _MOST_OBJECTS, _MOST_LOOSE_CHARACTERS, _MOST_SEARCHED = 200, 100_000, 1 << 20
-CUT_OFF = Submission(outcome="cut_off", problem="it is not valid JSON: it was cut off before its answer was complete.")
+_BROKEN = "it is not valid JSON"
+CUT_OFF = Submission(outcome="cut_off", problem=f"{_BROKEN}: it was cut off before its answer was complete.")
 
 
 def read_reply(text: str, keys: Collection[str], *, cut_off: bool = False) -> Submission:
@@ -52,48 +55,72 @@ def read_reply(text: str, keys: Collection[str], *, cut_off: bool = False) -> Su
         whole = None
     if isinstance(whole, dict):
         return _read_object(whole, text, keys)
-    text = (whole if isinstance(whole, str) else text).rpartition("</think>")[2]
-    if text.lstrip().startswith("<think>"):
-        return CUT_OFF
+    text, is_thinking = _without_thoughts(whole if isinstance(whole, str) else text)
     if len(text.strip()) > _MOST_SEARCHED:
         return Submission.unreadable(f"it is not valid JSON, and is longer than {_MOST_SEARCHED >> 20} MB.")
+    text = _without_typesetting(text)
     try:
         found = list(_candidates(text, keys))
     except _TooMuch:
         return Submission.unreadable(
             f"it has over {_MOST_OBJECTS} JSON objects, or too much JSON that is not strict, to be searched."
         )
-    if found and found[-1].outcome == "cut_off":
+    answers = [(each, end) for each, end in found if each.outcome == "answered"]
+    rest = text[answers[-1][1] :] if answers else text
+    # What follows the last answer of a reply that was stopped may have been about to replace that answer.
+    if is_thinking or (found and found[-1][0] is CUT_OFF) or (cut_off and (not answers or re.search(r"\w", rest))):
         return CUT_OFF
-    if answers := [each for each in found if each.outcome == "answered"]:
-        last = answers[-1]
-        if any((each.estimate, each.scene) != (last.estimate, last.scene) for each in answers):
-            return replace(last, notes=[*last.notes, f"The reply holds {len(answers)} answers. The last counts."])
-        return last
-    if cut_off:
-        return CUT_OFF
+    listed = (
+        read_estimate(values, keys)
+        if (values := listed_values(text[max((end for _, end in found), default=0) :], keys))
+        else None
+    )
+    if answers:
+        last, notes = answers[-1][0], []
+        if any((each.estimate, each.scene) != (last.estimate, last.scene) for each, _ in answers):
+            notes.append(f"The reply holds {len(answers)} answers. The last counts.")
+        if found[-1][0] is not last or (listed and not listed.estimate.items() <= last.estimate.items()):
+            notes.append("What follows the answer that counts looks like another, but is no usable JSON answer.")
+        return replace(last, notes=[*last.notes, *notes])
+    # The lines of a broken object are not read as a list, since they could come from any part of it.
+    if listed and not any((each.problem or "").startswith(_BROKEN) for each, _ in found):
+        return listed
     if found:
-        return found[-1]
-    if listed := _listed_values(text, keys):
-        return read_estimate(listed, keys)
+        return found[-1][0]
     if _REFUSAL.search(text):
         return Submission(outcome="refused", problem="it declines to answer.")
-    return Submission.unreadable('it is not valid JSON, and holds no answer such as {"theta": {"label.quantity": 1}}.')
+    return Submission.unreadable(f'{_BROKEN}, and holds no answer such as {{"theta": {{"label.quantity": 1}}}}.')
+
+
+def _without_thoughts(text: str) -> tuple[str, bool]:
+    """Remove what stands in `<think>` tags, whose first opening a server may have left out. Say if one is left open."""
+    *closed, last = text.split("</think>")
+    kept = "".join(part.partition("<think>")[0] for part in closed if "<think>" in part)
+    return kept + last, "<think>" in last
+
+
+def _without_typesetting(text: str) -> str:
+    """Undo LaTeX's escapes and curly quotes, in a reply whose JSON has them."""
+    if re.search(r"""\\\{\s*+(\\text\{)?["“']""", text):
+        text = re.sub(r"\\([{}_])", r"\1", re.sub(r"\\text(?:tt)?\{([^{}]*+)\}", r"\1", text))
+    return re.sub("[“”]", '"', text) if re.search(r"\{\s*+“", text) else text
 
 
 def _read_object(data: dict[str, Any], source: str, keys: Collection[str]) -> Submission:
     """Read a parsed object, whose JSON text is `source`."""
-    if "bodies" in data:
+    # A package's manifest, which a command may print, has `bodies` too, but as a list of names.
+    if isinstance(bodies := data.get("bodies"), list | tuple) and not any(isinstance(body, str) for body in bodies):
         return Submission(scene=source)
     found = read_estimate(data, keys)
     inner = next((data[name] for name in _TEXT_FIELDS if isinstance(data.get(name), str)), None)
     return read_reply(inner, keys) if inner is not None and found.outcome == "unreadable" else found
 
 
-def _candidates(text: str, keys: Collection[str]) -> Iterator[Submission]:
-    """Read each outermost object in a text that may be an answer. Inside a broken object, its parts are tried."""
+def _candidates(text: str, keys: Collection[str]) -> Iterator[tuple[Submission, int]]:
+    """Read each outermost object that may be an answer, and say where it ends. A broken one's parts are tried."""
     topic = re.compile("|".join(["theta", "bodies", *{key.partition(".")[2] for key in keys}]), re.IGNORECASE)
     position, loose, scanned, is_open = 0, 0, 0, False
+    latest: dict[str, Any] = {}
     for _ in range(_MOST_OBJECTS):
         if not (start := _START.search(text, position)):
             break
@@ -105,7 +132,7 @@ def _candidates(text: str, keys: Collection[str]) -> Iterator[Submission]:
         if not topic.search(source) and not topic.search(start["label"] or ""):
             continue
         if end is None:
-            is_open = True
+            is_open = is_open or not latest or bool(re.search(r"\d", source))  # prose may quote half of the form
             continue
         try:
             try:
@@ -116,18 +143,24 @@ def _candidates(text: str, keys: Collection[str]) -> Iterator[Submission]:
                 data = _parse_loose(source)
                 source = json.dumps(data)
         except (ValueError, RecursionError) as error:
-            yield Submission.unreadable(f"it is not valid JSON: {str(error)[:200]}.")
+            yield Submission.unreadable(f"{_BROKEN}: {str(error)[:200]}."), end
             continue
         position = end
-        if (start["label"] or "theta").lower() not in WRAPPERS and "theta" not in data:
+        if isinstance(data, list):
+            data = data[0] if len(data) == 1 and "value" not in data[0] else {"theta": data}
+        data = {"intervals": data} if start["label"] == "intervals" else data
+        if data.keys() == {"intervals"}:  # they belong to the answer before them
+            data = latest | data
+        elif (start["label"] or "theta").lower() not in WRAPPERS and "theta" not in data:
             continue  # a part of a broken object, which alone would be taken for the whole answer
         found = _read_object(data, source, keys)
-        is_open = is_open and found.outcome != "answered"
-        yield found
+        if found.outcome == "answered":
+            latest, is_open = ({} if found.scene else data), False
+        yield found, end
     else:
         raise _TooMuch
     if is_open:
-        yield CUT_OFF
+        yield CUT_OFF, len(text)
 
 
 class _TooMuch(Exception):
@@ -156,12 +189,3 @@ def _parse_loose(source: str) -> Any:
         return "" if token[0].startswith("#") else token[0]
 
     return json5.loads(_TOKEN.sub(quoted, source), object_pairs_hook=with_repeats, strict=False)
-
-
-def _listed_values(text: str, keys: Collection[str]) -> dict[str, str]:
-    """Find values that are listed without JSON, as in `- **drawer.mass**: 1.2 kg`. A key's last value counts."""
-    line = re.compile(
-        rf"""(?<![\w.])({"|".join(map(re.escape, keys))})[`*"' ]{{0,6}}[:=≈|][`*"' ]{{0,6}}"""
-        r"""([~≈]?[-−]?\.?\d(?:[^|;#(`"'\n,]|,\d){0,80})"""
-    )
-    return {key: value.rstrip("*. \r") for key, value in line.findall(text)} if keys else {}

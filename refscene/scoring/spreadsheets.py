@@ -23,7 +23,7 @@ class Spreadsheet:
 
     def __init__(self, text: str, keys: Collection[str]) -> None:
         try:
-            (_, headings), *self._rows = _from_header(text, {key.lower() for key in keys})
+            delimiter, [(_, headings), *self._rows] = _from_header(text, {key.lower() for key in keys})
         except csv.Error as error:
             raise InputError(f"it is not valid CSV: {error}.") from error
         while not headings[-1]:
@@ -34,7 +34,7 @@ class Spreadsheet:
         cells = [cell for _, row in self._rows for cell, wanted in zip(row, self._numeric, strict=False) if wanted]
         has_points = any(re.match(r"[-−+]?\d*+\.\d", cell) for cell in cells)
         only_thousands = all(_THOUSANDS.match(cell) for cell in cells if _COMMA.match(cell))
-        self._comma_is_decimal = not has_points and (";" in text or not only_thousands)
+        self._comma_is_decimal = not has_points and (delimiter == ";" or not only_thousands)
 
     def rows(self) -> Iterator[tuple[int, str, list[str]]]:
         """Yield each row's line number, its id, which is empty if it has none, and its cells."""
@@ -44,7 +44,7 @@ class Spreadsheet:
 
     def estimate(self, cells: list[str], keys: Collection[str]) -> Submission:
         """Read one row. A cell that cannot be read costs only its own value."""
-        if any(cells[len(self._headings) :]) or len(cells) < len(self._headings):
+        if any(cells[len(self._headings) :]) or any(self._numeric[len(cells) :]):
             return Submission.unreadable(f"it has {len(cells)} cells, and the header has {len(self._headings)}.")
         pairs, notes = [], []
         for (name, unit), cell, is_numeric in zip(self._headings, cells, self._numeric, strict=False):
@@ -64,7 +64,7 @@ class Spreadsheet:
 def is_spreadsheet(text: str, keys: Collection[str]) -> bool:
     """Return whether a `.txt` file is a table under a header, as a spreadsheet saves it, rather than a reply."""
     try:
-        (_, headings), *rows = _from_header(text, {key.lower() for key in keys})
+        _, [(_, headings), *rows] = _from_header(text, {key.lower() for key in keys})
     except (InputError, csv.Error):
         return False
     is_header = all(re.fullmatch(r"([^\W\d][^:=`*{]*)?", cell) for cell in headings)
@@ -77,14 +77,14 @@ def _heading(cell: str) -> tuple[str, str]:
     return (found[1].lower(), found[2]) if found else (cell.lower(), "")
 
 
-def _from_header(text: str, keys: Collection[str]) -> list[Row]:
-    """Find the delimiter, and return the header and the non-empty rows after it."""
+def _from_header(text: str, keys: Collection[str]) -> tuple[str, list[Row]]:
+    """Find the delimiter, and return it with the header and the non-empty rows after it."""
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
         rows = [(reader.line_num, cells) for row in reader if any(cells := [cell.strip() for cell in row])]
         for index, (_, cells) in enumerate(rows):
             if any(_heading(cell)[0] in keys for cell in cells):
-                return rows[index:]
+                return delimiter, rows[index:]
     raise InputError(
         f"it has no header. That is a row with `id`, and a column for each key: {', '.join(sorted(keys))}."
     )

@@ -56,6 +56,12 @@ def read_value(key: str, value: Any, unit: Any = None) -> float | None:
     return number
 
 
+def unit_in(value: Any) -> str:
+    """Return the unit that is written after a value's number, or an empty string."""
+    found = _VALUE.fullmatch(value.strip()[:_LONGEST]) if isinstance(value, str) else None
+    return (found["unit"] or "") if found else ""
+
+
 @cache
 def _registry() -> Any:
     import pint

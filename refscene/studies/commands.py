@@ -1,5 +1,6 @@
 """Run a user's command on a fresh copy of one package, in one of Inspect's sandboxes, and collect its answer."""
 
+import asyncio
 import json
 from contextlib import suppress
 
@@ -30,7 +31,6 @@ kill -KILL -$group 2>/dev/null
 exit $status
 """
 """A script that runs a command under a time limit, and then ends whatever that command left running."""
-_TIMED_OUT = (124, 137)
 _NOT_THE_AGENTS_FAULT = {75: "asked to be tried again", 126: "cannot be run", 127: "was not found"}
 _LONGEST_OUTPUT = 20_000
 
@@ -43,6 +43,9 @@ async def ask_command(request: Request, state: TaskState, command: str, timeout_
             await box.write_file(name, (package.folder / name).read_bytes())
         for name, text in task_files([package], single=True).items():
             await box.write_file(name, text)
+        status: int | None
+        now = asyncio.get_running_loop().time
+        deadline = now() + timeout_s
         try:
             done = await box.exec(
                 ["sh", "-c", _RUNNER, "sh", f"{timeout_s:g}", command],
@@ -51,7 +54,9 @@ async def ask_command(request: Request, state: TaskState, command: str, timeout_
             )
             status, printed, errors = done.returncode, without_keys(done.stdout), without_keys(done.stderr)
         except TimeoutError:
-            status, printed, errors = _TIMED_OUT[0], "", ""
+            status, printed, errors = 1, "", ""
+        if status and now() >= deadline:
+            status = None
         written = await _first_answer_file(box)
     answer = _read(request, written, printed, status, errors)
     state.output = ModelOutput.from_content("command", answer.text)
@@ -67,7 +72,8 @@ async def _first_answer_file(box: SandboxEnvironment) -> tuple[str, bytes] | Non
     return None
 
 
-def _read(request: Request, written: tuple[str, bytes] | None, printed: str, status: int, errors: str) -> Answer:
+def _read(request: Request, written: tuple[str, bytes] | None, printed: str, status: int | None, errors: str) -> Answer:
+    """Read what a command left. Its `status` is None if its time ran out."""
     name, data = written or ("", b"")
     is_usd = name.endswith(tuple(LAYERS))
     text = "" if is_usd else without_keys(data.decode(json.detect_encoding(data), "replace"))
@@ -80,12 +86,12 @@ def _read(request: Request, written: tuple[str, bytes] | None, printed: str, sta
     if is_usd:
         scene = without_keys(data.decode("latin-1")).encode("latin-1")  # which leaves every other byte as it is
         return Answer(text=raw, read=Submission(), scene_file=(name.removeprefix("scene"), scene))
-    read = read_reply(text if written else printed, request.keys, cut_off=status in _TIMED_OUT)
-    if read.outcome == "answered" or not status:
+    read = read_reply(text if written else printed, request.keys, cut_off=status is None)
+    if read.outcome == "answered" or status == 0:
         return Answer(text=raw, read=read)
     last = f" It ended with: {shortened(errors.strip().splitlines()[-1], 300)}" if errors.strip() else ""
     if status in _NOT_THE_AGENTS_FAULT:
         return Answer.failed(f"The command {_NOT_THE_AGENTS_FAULT[status]}.{last}", raw)
-    if status in _TIMED_OUT:
-        return Answer(text=raw, read=Submission(outcome="cut_off", problem="The command was stopped with no answer."))
+    if status is None:
+        return Answer(text=raw, read=Submission(outcome="cut_off", problem="The time ran out with no answer."))
     return Answer(text=raw, read=Submission(outcome="crashed", problem=f"The command's status was {status}.{last}"))

@@ -154,7 +154,7 @@ def evaluate(
     _require_prices(models, prices, cost_limit)
     if name and len(models) + len(commands) != 1:
         raise ConfigError("A name is for one model or one command. Add the others to the study with another call.")
-    hide_keys([model_args.get("api_key")])
+    hide_keys()
     study, template, folder = Study(to), Template(prompt), user_path(config_dir) if config_dir else None
     study.require_usable()
     agents = [model_agent(model, template, base_url, options, model_args) for model in models]

@@ -1,6 +1,6 @@
 """Put the replies of some studies beside the truth, in one group for each agent and condition."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -70,14 +70,19 @@ def gather(folders: Sequence[str | Path], answer_keys: Sequence[str | Path], eng
     """Read the studies and their answer keys, simulate the rebuilt scenes, and add a group for the prior."""
     studies = {study.folder: study for study in map(Study, folders)}.values()
     keys, groups = _AnswerKeys(answer_keys), dict[tuple[str, str], Group]()
+    seen: dict[tuple[str, str, int], list[Reply]] = defaultdict(list)
     for study in studies:
         for series in study.series():
             if not (replies := study.current(series)):
                 continue
-            questions, held_out = keys.questions(study, series)
+            (questions, held_out), stem = keys.questions(study, series), series.stem
             group = groups.setdefault((series.agent.sha256, series.condition), Group(series.agent, series.condition))
             group.held_out &= held_out
             for _, reply in sorted(replies.items()):
+                if len(studies) > 1:  # one may be a copy of another, which was continued
+                    if reply in (earlier := seen[stem, reply.package, reply.repeat]):
+                        continue
+                    earlier.append(reply)
                 question = questions.get(reply.package)
                 if (
                     not question

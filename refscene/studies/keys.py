@@ -5,9 +5,10 @@ import logging
 import os
 import re
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
-_KEY_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_|$)", re.IGNORECASE)
+_KEY_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION)S?\d*([_-]|$)", re.IGNORECASE)
 _SHORTEST = 8
 """The length below which a value is a stand-in such as `none`, which could occur in a reply by chance."""
 _known: set[str] = set()
@@ -21,6 +22,15 @@ def hide_keys(more: Iterable[str | None] = ()) -> None:
         make_record = logging.getLogRecordFactory()
         logging.setLogRecordFactory(lambda *args, **kwargs: _without_keys_in(make_record(*args, **kwargs)))
     _known.update(keys, (json.dumps(key)[1:-1] for key in keys))
+
+
+def keys_among(pairs: Iterable[tuple[Any, Any]]) -> Iterator[str]:
+    """Yield the texts that are named like keys, at any depth of these named values. A path or a `$NAME` is no key."""
+    for name, value in pairs:
+        if isinstance(value, Mapping):
+            yield from keys_among(value.items())
+        elif isinstance(value, str) and _KEY_VARIABLE.search(str(name)) and not value.startswith(("$", "/", "~")):
+            yield value
 
 
 def without_keys(text: str) -> str:

@@ -41,6 +41,7 @@ def _cells(row: Row, kinds: Sequence[str]) -> dict[str, str]:
         "skill": _mean(row.skill),
         "answered": _share(row.answered),
         **{kind.replace("_", " "): f"{row.errors[kind].mean:.3f}" if kind in row.errors else "" for kind in kinds},
+        "with interval": _share(found.given) if found and found.given < 1 else "",
         "coverage": _share(found.coverage.mean if found else None),
         "width": f"{found.width.mean:.2f}" if found else "",
         "interval score": f"{found.interval_score.mean:.2f}" if found else "",

@@ -1,15 +1,19 @@
 """Describe a model or a command by all that can change its answers, so that no reply is reused for another."""
 
+import os
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from refscene.errors import ConfigError
+from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_file
-from refscene.studies.keys import without_keys
+from refscene.studies.keys import hide_keys, keys_among, without_keys
 from refscene.studies.prompt import Template
 from refscene.studies.store import Agent
 
@@ -41,6 +45,7 @@ def model_agent(
     if "/" not in name:
         raise ConfigError(f"A model's name is PROVIDER/MODEL, such as openai/{name} or ollama/{name}.")
     address = urlsplit(base_url or "")
+    hide_keys(keys_among([*options.items(), *arguments.items()]))
     if address.username or address.query or without_keys(given := repr([base_url, options, arguments])) != given:
         raise ConfigError("A model's address and options are stored in the study. Give its key in the environment.")
     chosen = {key: value for key, value in {**options, **arguments}.items() if key not in _CONNECTION}
@@ -56,7 +61,9 @@ def command_agent(command: str, timeout_s: float, sandbox: str) -> Agent:
         raise ConfigError(f"The command {without_keys(command)} cannot be read: {error}.") from error
     if not words:
         raise ConfigError("The command is empty.")
-    scripts = [Path(word) for word in words if word.endswith(_SCRIPTS) and len(word) < 256 and Path(word).is_file()]
+    flags = (pair for pair in pairwise(words) if pair[0].startswith("-"))
+    hide_keys(keys_among([*flags, *(word.partition("=")[::2] for word in words)]))
+    scripts = _scripts(words)
     if sandbox == "local" and "cd" not in words and (relative := [s for s in scripts if not s.is_absolute()]):
         raise ConfigError(
             f"The command runs in a copy of each package, where there is no {relative[0]}. "
@@ -64,5 +71,19 @@ def command_agent(command: str, timeout_s: float, sandbox: str) -> Agent:
         )
     settings = {"command": without_keys(command), "timeout_s": float(timeout_s), "sandbox": sandbox}
     hashes = {script.name: hash_file(script) for script in scripts}
-    name = " ".join(Path(word).name if word.startswith("/") else word for word in words)
-    return Agent(name=without_keys(name), kind="command", settings=settings | ({"scripts": hashes} if hashes else {}))
+    name = " ".join(Path(word).name if word.startswith("/") else word for word in map(without_keys, words))
+    return Agent(name=name, kind="command", settings=settings | ({"scripts": hashes} if hashes else {}))
+
+
+def _scripts(words: Sequence[str]) -> list[Path]:
+    """Find the scripts among a command's words: files with a script's suffix, and those that start with `#!`."""
+    parts = (os.path.expandvars(part) for word in words for part in re.split(r"[;&|<>()]", word))
+    paths = [user_path(part) if part.startswith("~") else Path(part) for part in parts if 0 < len(part.encode()) < 256]
+
+    def is_script(path: Path) -> bool:
+        if path.suffix in _SCRIPTS or not (path.is_absolute() and os.access(path, os.X_OK | os.R_OK)):
+            return path.suffix in _SCRIPTS
+        with path.open("rb") as file:
+            return file.read(2) == b"#!"
+
+    return [path for path in paths if path.is_file() and is_script(path)]
