@@ -116,7 +116,18 @@ def report():
         return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
 
 
+def study():
+    """Take the picture from `study.html`, which the tutorial's first six commands write."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            viewport={"width": 1200, "height": 1130}
+        )
+        page.goto(Path("study.html").absolute().as_uri())
+        return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+
+
 PICTURES = {
+    "study": study,
     "report": report,
     "pens": pens,
     "analysis": analysis,

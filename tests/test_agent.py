@@ -345,3 +345,11 @@ def test_an_idle_arm_that_is_in_the_way_is_moved(two_arms):
         ("place", None),
     ]
     assert result.success
+
+
+@pytest.mark.ci
+def test_a_model_that_reads_only_text_can_call_by_schema(asking, endpoint):
+    reply = completion(content=json.dumps({"call": {"tool": "done", "arguments": {}}}))
+    config = asking([reply], "planner.calling=schema", "planner.pictures=false")
+    (result,) = refscene.run_episodes(config).results
+    assert result.usage["calls"] == 1 and not endpoint.images(0) and "response_format" in endpoint.requests[0]

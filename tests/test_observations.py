@@ -10,6 +10,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import refscene
+from refscene import kit
 from refscene.families.tabletop.family import Tabletop
 from refscene.observe.labelled import LabelledScene
 from refscene.scene.quantities import QUANTITIES
@@ -200,3 +201,9 @@ def test_another_scenes_package_is_not_taken_for_this_ones(copied, tabletop):
     shutil.copytree(tabletop.observations["text-all"], package)
     with pytest.raises(refscene.RunError, match="not the package that was published"):
         refscene.ReferenceStore(copied.folder).references[0].observation("text-all")
+
+
+def test_a_number_is_never_stated_as_zero_unless_it_is():
+    assert [str(kit.number(0)), str(kit.number(0.5, decimals=1))] == ["0", "0.5"]
+    with pytest.raises(refscene.ConfigError, match="more decimals"):
+        kit.number(0.5)

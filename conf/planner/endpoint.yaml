@@ -10,3 +10,4 @@ options: {max_completion_tokens: 6144}  # more keys for each request
 usd_per_million_tokens: null  # [prompt, completion]
 api: chat  # or responses
 calling: tools  # or schema, which asks for the call as schema-constrained output
+pictures: true  # false for a model that reads only text

@@ -13,13 +13,15 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from refscene.cli.console import plain_console, short
 from refscene.cli.identify import split_overrides
-from refscene.errors import ConfigError, plural
+from refscene.errors import ConfigError, plural, shortened
 from refscene.report.tables import Table, as_text
 from refscene.studies.evaluate import BASELINES, Evaluation, evaluate
 from refscene.studies.settings import RETRIES, TIMEOUT_S
 
 _LINE_EVERY_S = 10.0
 _MENDS = {
+    "answered": "The rest of such an answer counts. The study's page shows each reply with its notes.",
+    "unreadable": "These count as no answer. The study's page shows each reply.",
     "failed": "These are not scored, and the same command asks them again.",
     "crashed": "These count as no answer. --retry-crashed runs them again.",
     "cut_off": "These count as no answer. --max-tokens and --timeout set the limits.",
@@ -163,7 +165,7 @@ def _summary(done: Evaluation) -> Iterator[str | Table]:
             counts.append(f"{unasked} not asked")
         rows.append((tally.name, tally.condition, ", ".join(counts)))
         problems += [
-            f"{tally.name}, {outcome.replace('_', ' ')}: {problem}\n  {_MENDS[outcome]}"
+            f"{tally.name}, {outcome.replace('_', ' ')}: {shortened(problem, 600)}\n  {_MENDS[outcome]}"
             for outcome, problem in tally.problems.items()
             if outcome in _MENDS
         ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from string import Formatter
 from typing import Literal
 
+from refscene.errors import ConfigError
 from refscene.observe.protocol import Lock
 from refscene.scene.camera import Camera
 from refscene.scene.values import Frozen, Name
@@ -40,18 +41,24 @@ def cm(metres: float, decimals: int = 0) -> Measure:
     return Measure(value=round(100 * metres, decimals), unit="cm", decimals=decimals)
 
 
-def number(value: int) -> Measure:
-    """State a whole number without a unit, for a slot of `say`.
+def number(value: float, decimals: int = 0) -> Measure:
+    """State a number without a unit, for a slot of `say`.
 
     Args:
-        value: A count, or the number in a label.
+        value: A count, the number in a label, or any other number.
+        decimals: The number of decimals that the value is rounded to.
+
+    Raises:
+        ConfigError: The value is not zero, and would be written as zero.
 
     Examples:
         >>> from refscene import kit
-        >>> print(kit.say("There are {count} cubes.", count=kit.number(3)))
-        There are 3 cubes.
+        >>> print(kit.say("There are {count} cubes of {mass} kg.", count=kit.number(3), mass=kit.number(0.5, 1)))
+        There are 3 cubes of 0.5 kg.
     """
-    return Measure(value=value, unit="")
+    if value and not round(value, decimals):
+        raise ConfigError(f"The scene's text would state {value:g} as 0. Give kit.number more decimals.")
+    return Measure(value=round(value, decimals), unit="", decimals=decimals)
 
 
 def degrees(angle_deg: float, decimals: int = 0) -> Measure:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from refscene.errors import shortened
 
-_LISTED, _LONGEST_KEY = 8, 200
+_LISTED, _LONGEST_KEY = 16, 200
 _WORDING = {
     "missing": "it is missing",
     "extra_forbidden": "there is no such key",

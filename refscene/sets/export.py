@@ -118,7 +118,7 @@ def _warnings(store: ReferenceStore, condition: Condition, observations: list[Ob
     references, total = store.references, len(store)
     if unkeyed := sum(not reference.record.secret_fingerprint for reference in references):
         yield (
-            f"This set is for development only. {unkeyed} of its {plural(total, 'scene')} had no key, "
+            f"This set is for development only. No key was used for {unkeyed} of {plural(total, 'scene')}, "
             "so an agent can find their "
             "θ by trying seeds. For a held-out set, see refscene keygen."
         )

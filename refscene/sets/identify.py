@@ -64,6 +64,6 @@ def family_priors(
         config = _config(family, "engine=mujoco", *overrides, config_dir=config_dir)
     except ConfigError as error:
         raise ConfigError(
-            f"The priors come from the config of {family}; one of your own needs --config-dir. {error}"
+            f"The priors come from the config of {family}, and a family of your own needs --config-dir.\n{error}"
         ) from error
     return config.priors(observation.manifest.objects)

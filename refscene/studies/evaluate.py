@@ -39,13 +39,13 @@ class Tally:
     """The number of those that are still to be asked, because they failed or were not reached."""
     outcomes: dict[str, int]
     problems: dict[str, str]
-    """The first problem with each outcome other than `answered`."""
+    """The first note on a reply with each outcome, such as why it failed, or which of its values was left out."""
 
     @classmethod
     def of(cls, work: Work) -> "Tally":
         agent, replies = work.series.agent, list(work.replies.values())
         wanted, outcomes = len(work.requests) * work.repeats, Counter(str(reply.outcome) for reply in replies)
-        problems = {str(r.outcome): r.notes[0] for r in reversed(replies) if r.outcome != "answered" and r.notes}
+        problems = {str(r.outcome): r.notes[0] for r in reversed(replies) if r.notes}
         return cls(agent.name, agent.kind, work.series.condition, wanted, len(work.missing), dict(outcomes), problems)
 
 

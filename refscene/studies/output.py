@@ -96,8 +96,8 @@ def _legend(results: StudyTable) -> str:
         lines.append(f"Errors are means over the values that were answered: {errors}.")
         lines.append("Coverage, width and interval score are those of the agents' own 90% intervals.")
     for key, reasons in results.left_out.items():
-        counts = " and ".join(f"{reason} in {plural(count, 'scene')}" for reason, count in reasons.items())
-        lines.append(f"{key} is left out where it is {counts}.")
+        counts = " and ".join(f"{plural(count, 'scene')} where it is {reason}" for reason, count in reasons.items())
+        lines.append(f"{key} is left out of {counts}.")
     return "\n".join(lines)
 
 

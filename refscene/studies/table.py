@@ -52,6 +52,11 @@ def tabulate(groups: Sequence[Group]) -> tuple[StudyTable, list[Group]]:
     pairs.sort(key=lambda pair: (conditions.index(pair[0].condition), -pair[0].skill.mean if pair[0].skill else 2))
     rows, ordered = [row for row, _ in pairs], [group for _, group in pairs]
     comparisons, warnings = list(_comparisons(rows, ordered)), list(_warnings(rows, ordered))
+    for name in (name for name, count in shared.items() if count > 1):
+        versions = ", ".join(f"#{sha256[:6]}" for sha256 in agents if agents[sha256] == name)
+        warnings.append(
+            f"{name} was run with different prompts, settings or scripts. Oldest first, they are {versions}."
+        )
     return StudyTable(rows=rows, comparisons=comparisons, left_out=_left_out(groups), warnings=warnings), ordered
 
 
@@ -125,7 +130,7 @@ def _warnings(rows: Sequence[Row], groups: Sequence[Group]) -> Iterator[str]:
         yield "Some scenes are for development only: they have no secret key, or are not in a held-out split."
     if any(question.revealable is None for group in groups for question in group.questions.values()):
         yield NO_SKILL
-    if fewest := min((row.scenes for row in rows if 0 < row.scenes < _FEW_SCENES), default=0):
+    if fewest := min((row.scenes for row in rows if 1 < row.scenes < _FEW_SCENES), default=0):
         yield f"With {plural(fewest, 'scene')} the intervals are rough. They hold their 95% from about {_FEW_SCENES}."
     answered: dict[str, set[str]] = defaultdict(set)
     for group in groups:

@@ -28,6 +28,14 @@ class EndpointConfig(PlannerConfig, Endpoint):
         {'reasoning_effort': 'high'}
     """
 
+    pictures: bool = True
+    """Whether the model is sent the cameras' pictures. A model that reads only text must rely on the queries."""
+
+    @property
+    def sees(self) -> bool:  # type: ignore[override]
+        """Whether pictures must be rendered for each decision."""
+        return self.pictures
+
     def identity(self) -> dict[str, Any]:
         """Return the fields that go into a harness's hash: all but the API key, timeout, retries and prices."""
         return {key: value for key, value in stable_dump(self).items() if key not in CONNECTION}

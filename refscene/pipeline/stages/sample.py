@@ -36,7 +36,9 @@ def sample(job: Job) -> None:
     try:
         drawn = config.family.sample(config.streams, config.robot, config.cameras)
     except ValidationError as error:
-        raise ConfigError(f"The family's config gives an impossible scene: {explain(error, '')}") from error
+        raise ConfigError(
+            f"The family's config gives an impossible scene, in a {error.title}: {explain(error, '')}"
+        ) from error
     scene, family = furnish(config, drawn.scene, (job.out / paths.USD).parent, cache), config.family
     labelled = LabelledScene(scene, family.labels(scene.without_physics()))
     labelled.groups(family.partial)  # a table or a probe that does not fit the scene is refused before any rendering
