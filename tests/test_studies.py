@@ -99,6 +99,46 @@ def test_a_model_is_asked_once_for_each_repeat_and_appears_in_every_form_of_the_
 
 
 @pytest.mark.ci
+def test_openais_and_anthropics_own_clients_work_side_by_side(export, endpoint, monkeypatch):
+    def reply(request):
+        usage, text = {"input_tokens": 9, "output_tokens": 1}, '{"drawer.mass": 2}'
+        if "input" in request:
+            part = {"type": "output_text", "text": text, "annotations": []}
+            item = {"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": [part]}
+            body = {
+                "object": "response",
+                "status": "completed",
+                "output": [item],
+                "usage": usage | {"total_tokens": 10},
+            }
+        else:
+            body = {"type": "message", "role": "assistant", "content": [{"type": "text", "text": text}], "usage": usage}
+        return {"body": json.dumps({"id": "r", "model": request["model"], "stop_reason": "end_turn", **body})}
+
+    endpoint.replies, models = [reply], ["openai/gpt-5", "anthropic/claude-sonnet-4-5"]
+    for provider in ("OPENAI", "ANTHROPIC"):
+        monkeypatch.setenv(f"{provider}_API_KEY", KEY)
+    done = refscene.evaluate(
+        export("one_view-none", 1), to="study", models=models, base_url=endpoint.address, options={"max_tokens": 99}
+    )
+    assert done.is_complete, done.tallies
+    assert [(rows()[model].answered, rows()[model].input_tokens) for model in models] == [(1 / 3, 9)] * 2
+
+
+@pytest.mark.ci
+def test_ctrl_c_keeps_what_was_answered(export, endpoint):
+    (good,), released = endpoint.replies, threading.Event()
+    endpoint.replies = [good, lambda _: released.wait(60) and good]
+    line = command("evaluate", export(), "--to", "study", "--model", MODEL, "--parallel", 1)
+    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        eventually(lambda: len(endpoint.requests) == 2)
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=60)[1]
+    released.set()
+    assert (process.returncode, "Traceback" in errors, len(replies())) == (130, False, 1), errors
+
+
+@pytest.mark.ci
 def test_a_changed_prompt_setting_or_package_never_reuses_a_reply(export, endpoint, copied, tabletop):
     folder, prompt = export(count=1), Path("mine.md")
 
@@ -113,7 +153,10 @@ def test_a_changed_prompt_setting_or_package_never_reuses_a_reply(export, endpoi
     assert calls(prompt=prompt) == 0
     prompt.write_text("Guess again.")
     assert [calls(prompt=prompt), calls(options={"temperature": 0})] == [1, 1]
-    assert len({row.settings.get("prompt_sha256") for row in rows().values()} - {None}) == 3 and len(rows()) == 5
+    assert calls(structured=True) == 1
+    schema = endpoint.requests[-1]["response_format"]["json_schema"]["schema"]
+    assert set(schema["properties"]["theta"]["required"]) == copied.theta.keys()
+    assert len({row.settings.get("prompt_sha256") for row in rows().values()} - {None}) == 3 and len(rows()) == 6
     shutil.rmtree(folder / "packages/p0")
     shutil.copytree(tabletop.observations["text-none"], folder / "packages/p0")
     assert calls(prompt=prompt) == 1

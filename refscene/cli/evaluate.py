@@ -52,6 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     group.add_argument("--timeout", type=float, default=TIMEOUT_S, metavar="S", help="for each call (%(default)g)")
     group = parser.add_argument_group("models")
     group.add_argument("--prompt", metavar="FILE", help="a Jinja template in place of the built-in prompt")
+    group.add_argument("--structured", action="store_true", help="have the server hold replies to the answer's schema")
     group.add_argument("--base-url", metavar="URL", help="the address of your own server")
     group.add_argument("--max-tokens", type=int, metavar="N", help="the longest reply")
     many(group, "--option", "KEY=VALUE", "a generation option, such as temperature=0 or reasoning_effort=high")
@@ -82,6 +83,7 @@ def main(arguments: list[str]) -> int:
             limit=options.limit,
             name=options.name,
             prompt=options.prompt,
+            structured=options.structured,
             base_url=options.base_url,
             options=_pairs("--option", options.option) | longest,
             model_args=_pairs("--model-arg", options.model_arg),

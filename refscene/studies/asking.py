@@ -86,7 +86,7 @@ class Askers:
         shared = {"name": f"refscene-{work.series.stem}", "epochs": work.repeats, "metadata": {"agent": agent.name}}
         if agent.kind == "model":
             name = agent.settings["model"]
-            ask = partial(ask_model, price=connection.prices.get(name))
+            ask = partial(ask_model, price=connection.prices.get(name), structured="structured" in agent.settings)
             own = {"model": self._models[name], "max_samples": connection.parallel or PARALLEL_CALLS}
             return make_task(requests, ask, Recorder(work, budget), **shared, **own)
         run = partial(ask_command, command=connection.commands[agent.sha256], timeout_s=connection.timeout_s)

@@ -88,6 +88,7 @@ def evaluate(
     limit: int | None = None,
     name: str | None = None,
     prompt: str | Path | None = None,
+    structured: bool = False,
     base_url: str | None = None,
     options: Mapping[str, Any] | None = None,
     model_args: Mapping[str, Any] | None = None,
@@ -118,6 +119,7 @@ def evaluate(
         limit: How many packages of each export to use. By default all are.
         name: The name in tables of the one model or command.
         prompt: A Jinja template to use in place of the built-in prompt.
+        structured: Whether the models' servers are to hold each estimate to its JSON Schema, which small models need.
         base_url: The address of the models' server, where it is not their provider's own.
         options: Inspect's generation options for the models, such as `{"max_tokens": 4000, "temperature": 0}`.
         model_args: Further arguments for the models' providers.
@@ -157,7 +159,8 @@ def evaluate(
     hide_keys()
     study, template, folder = Study(to), Template(prompt), user_path(config_dir) if config_dir else None
     study.require_usable()
-    agents = [model_agent(model, template, base_url, options, model_args) for model in models]
+    settings = options | ({"structured": True} if structured else {})
+    agents = [model_agent(model, template, base_url, settings, model_args) for model in models]
     agents += [command_agent(command, timeout_s, sandbox) for command in commands]
     agents = [agent.model_copy(update={"name": name}) if name else agent for agent in agents]
     opened, asked, built_in = plan.open_exports(exports, limit, study), list[Work](), list[Work]()

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import contextvars
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from inspect_ai.model import (
@@ -16,9 +16,11 @@ from inspect_ai.model import (
     Model,
     ModelAPI,
     ModelOutput,
+    ResponseSchema,
     get_model,
 )
 from inspect_ai.solver import TaskState
+from inspect_ai.util import JSONSchema
 from pydantic import ValidationError
 
 from refscene.errors import ConfigError, shortened
@@ -86,16 +88,40 @@ def guard(api: ModelAPI) -> None:
     api.should_retry = lambda ex: ex.retry if isinstance(ex, ProviderError) else should_retry(ex)  # type: ignore[method-assign]
 
 
-async def ask_model(request: Request, state: TaskState, price: tuple[float, float] | None) -> Answer:
-    """Send a request to the task's model, and read its reply. `price` is in USD for a million tokens in and out."""
+def _answer_form(keys: Collection[str]) -> ResponseSchema:
+    """Return the schema of an estimate of these keys with its intervals, in the strict form that servers can enforce."""
+
+    def of_all(properties: dict[str, Any]) -> dict[str, Any]:
+        return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+
+    number = {"type": "number"}
+    values, intervals = (
+        of_all(dict.fromkeys(keys, each)) for each in (number, of_all({"low": number, "high": number}))
+    )
+    schema = JSONSchema.model_validate(of_all({"theta": values, "intervals": intervals}))
+    return ResponseSchema(name="estimate", json_schema=schema, strict=True)
+
+
+async def ask_model(
+    request: Request, state: TaskState, price: tuple[float, float] | None, *, structured: bool = False
+) -> Answer:
+    """Send a request to the task's model, and read its reply.
+
+    Args:
+        request: What to send.
+        state: The sample's state, which gets the messages for Inspect's log.
+        price: The price in USD of a million input tokens and of a million output tokens.
+        structured: Whether the server is to hold an estimate to its JSON Schema.
+    """
     model = get_model()
     guard(model.api)
     # The text comes last, since Ollama drops a message's first parts when its context is full.
     pictures = (base64.b64encode(path.read_bytes()).decode() for path in request.package.views.values())
     parts: list[Content] = [ContentImage(image=f"data:image/png;base64,{picture}") for picture in pictures]
     state.messages = [ChatMessageUser(content=[*parts, ContentText(text=request.text)] if parts else request.text)]
+    form = _answer_form(request.package.withheld) if structured and request.package.withheld else None
     try:
-        output = state.output = await model.generate(state.messages)
+        output = state.output = await model.generate(state.messages, config=GenerateConfig(response_schema=form))
     except Exception as error:  # Inspect has tried again where that could help
         cause = error.__cause__ or error
         return Answer.failed(shortened(" ".join(without_keys(str(cause) or repr(cause)).split()), _LONGEST_ERROR))
