@@ -10,9 +10,8 @@ from helpers import copies
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 import refscene
-from refscene.observe.conditions import Condition
 from refscene.scene.parts import inertia_tensor
-from refscene.sets.task import statement
+from refscene.sets.task import task_files
 from refscene.usd import attributes
 from refscene.usd.inventory import list_physics
 from refscene.usd.read_physics import read_any_physics, read_physics
@@ -247,7 +246,8 @@ def test_what_looks_wrong_gets_a_remark(tmp_path, prim, name, value, kind, remar
     )
 
 
-def test_the_task_names_only_attributes_that_are_read():
-    named = set(re.findall(r"`((?:physics|drive|physxJointAxis):[\w:<>]+)`", statement(Condition.parse("text-none"))))
+def test_the_task_names_only_attributes_that_are_read(published):
+    task = task_files([refscene.load_observation(published.folder, "text-none")])["TASK.md"]
+    named = set(re.findall(r"`((?:physics|drive|physxJointAxis):[\w:<>]+)`", task))
     assert "physxJointAxis:<axis>:dynamicFrictionEffort" in named
     assert named <= set(" ".join(attributes.READ.values()).split())

@@ -89,7 +89,7 @@ def guard(api: ModelAPI) -> None:
 
 
 def _answer_form(keys: Collection[str]) -> ResponseSchema:
-    """Return the schema of an estimate of these keys with its intervals, in the strict form that servers can enforce."""
+    """Return the schema of an estimate of these keys with its intervals, in a form that servers can enforce."""
 
     def of_all(properties: dict[str, Any]) -> dict[str, Any]:
         return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
