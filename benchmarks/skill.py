@@ -35,6 +35,23 @@ def coverage(skills, interval):
     return np.mean([(found := interval(study)).low <= truth <= found.high for study in skills.reshape(-1, SCENES)])
 
 
+def best_blind_skill(random, count=100_000):
+    """Return the best skill of fixed guesses at the frictions of a table and a wooden cube. The larger counts."""
+    ranges = np.array([[0.2, 0.6], [0.25, 0.6]])
+    total = 0.0
+    for side, (low, high) in enumerate(ranges):
+        tuning, testing = (
+            draws[draws.argmax(axis=1) == side, side] for draws in random.uniform(*ranges.T, (2, count, 2))
+        )
+
+        def skill(guess, truths, median=(low + high) / 2):
+            baseline, error = np.abs(truths - median), np.abs(truths - guess)
+            return np.sum((baseline - error) / (baseline + error)) / count
+
+        total += skill(max(np.linspace(low, high, 41), key=lambda guess: skill(guess, tuning)), testing)
+    return total
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=4000)
@@ -46,6 +63,7 @@ def main():
         skills = scene_skills(random, truth, *agent)
         ours, plain = coverage(skills, lambda study: bounded_mean(study, -1, 1)), coverage(skills, mean_of)
         print(f"{name:36}{skills.mean():6.2f}{ours:10.1%}{plain:11.1%}{coverage(skills - other, mean_of):12.1%}")
+    print(f"The best blind skill on the larger of two frictions: {best_blind_skill(random):.2f}")
 
 
 if __name__ == "__main__":

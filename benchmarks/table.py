@@ -83,7 +83,7 @@ with tempfile.TemporaryDirectory() as name:
             lines = [reply(id, n, answer["record"], condition, 0.1 + model / 10, random) for (id, answer), n in calls]
             with study.writing(series):
                 (study.folder / f"replies/{series.stem}.jsonl").write_text("\n".join(lines) + "\n")
-    reading = seconds("-c", READ, study.folder / "replies", folder / "answer_keys")
+    reading = seconds("-c", READ, study.folder / "replies", study.folder / "requests", folder / "answer_keys")
     print(f"reading: {reading:.2f} s")
     for flags in (["--json", "--csv", folder / "t.csv", "--latex", folder / "t.tex"], ["--html", folder / "t.html"]):
         took = seconds("-m", "refscene", "table", study.folder, *flags)

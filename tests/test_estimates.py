@@ -69,6 +69,8 @@ def test_what_was_disclosed_is_not_scored(tabletop, tmp_path):
         ("e.csv", f"sep=;\nMy estimates;;\n\n{HEADER.replace(',', ';')};notes\n1,25;4;0,001;é, ok\n".encode("cp1252")),
         ("e.csv", f'{HEADER.upper().replace(",", ", ")},\n"1,25", 4, "0,001",\n'),
         ("e.json", json.dumps(CLEAN)),
+        ("e.csv", f"```csv\n{HEADER}\n1.25,4,0.001\n```"),
+        ("e.jsonl", f"```\n{json.dumps(CLEAN)}\n```"),
         ("e.csv", f"{HEADER},notes\n1.25,4,0.001"),
         ("e.txt", f"Here it is:\r\n```json\r\n{json.dumps({'reasoning': 'é', **CLEAN})}\r\n```".encode("utf-16")),
         ("e.txt", "".join(f"{key}: {value}\n" for key, value in CLEAN.items())),

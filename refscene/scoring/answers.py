@@ -141,7 +141,7 @@ def _lines(path: Path, questions: Mapping[str, Question]) -> Iterable[_Line] | N
     text, keys = documents.read_text(path), {key for question in questions.values() for key in question.record.theta}
     if suffix in _JSON_LINES:
         numbered = enumerate(text.split("\n"), start=1)
-        return [(number, _id_in(line), partial(read_reply, line)) for number, line in numbered if line.strip()]
+        return [(number, _id_in(line), partial(read_reply, line)) for number, line in numbered if "{" in line]
     if suffix == ".txt" and not is_spreadsheet(text, keys):
         return None
     sheet = Spreadsheet(text, keys)

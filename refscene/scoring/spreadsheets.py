@@ -39,6 +39,8 @@ class Spreadsheet:
     def rows(self) -> Iterator[tuple[int, str, list[str]]]:
         """Yield each row's line number, its id, which is empty if it has none, and its cells."""
         for line, cells in self._rows:
+            if cells[0] == "```":  # the end of a code fence
+                continue
             named = dict(zip((name for name, _ in self._headings), cells, strict=False))
             yield line, named.get("id", ""), cells
 

@@ -61,13 +61,14 @@ def study_page(name: str, results: StudyTable, groups: Sequence[Group]) -> str:
 def _plots(group: Group) -> list[Scatter]:
     """Plot each parameter's estimates against its truths. A point's label starts with the number of its answer."""
     series: dict[str, dict[str, list[Point]]] = defaultdict(lambda: {"baseline": [], "uncounted": [], "estimate": []})
-    drawn = set()
+    drawn: set[str] = set()
     for number, entry in enumerate(group.entries, start=1):
         question, label = entry.question, f"#{number}"
+        is_first = question.record.scene_id not in drawn
+        drawn.add(question.record.scene_id)
         for key, median in question.baseline.items():
             truth = question.record.theta[key]
-            if (question.record.scene_id, key) not in drawn:
-                drawn.add((question.record.scene_id, key))
+            if is_first:
                 series[key]["baseline"].append((label, truth, median))
             if (value := entry.values.estimate.get(key)) is not None:
                 series[key]["estimate" if key in question.counted else "uncounted"].append((label, truth, value))
