@@ -51,7 +51,7 @@ def main():
     with tempfile.TemporaryDirectory() as root:
 
         def record(*overrides):
-            blind = (f"{RECORD}.data_collector_name=null", f"{RECORD}.postprocess_list=[]")
+            blind = (f"+{RECORD}.data_collector_name=null", f"{RECORD}.postprocess_list=[]")
             own = (f"{BENCHMARK}.in_process=true", f"{BENCHMARK}.required_observer_names=[robot]", *blind)
             shared = ("engine=mujoco", "extension=record", f"output_root={root}", *own, *options.overrides)
             return refscene.run_episodes(refscene.load_config(*shared, *overrides)).recording_folders[0]
