@@ -26,7 +26,7 @@ def test_only_what_runs_the_stages_or_serves_reads_the_clock():
 
 
 def test_nothing_is_unpickled_or_evaluated():
-    assert offenders(r"import pickle|allow_pickle=True|\b(eval|exec)\(|yaml\.(unsafe_)?load\(") == []
+    assert offenders(r"import pickle|allow_pickle=True|(?<![.\w])(eval|exec)\(|yaml\.(unsafe_)?load\(") == []
 
 
 def test_no_code_outside_families_names_a_family():

@@ -66,6 +66,6 @@ class StudyTable(Stored):
     comparisons: list[RowComparison]
     """Each pair of rows that have the same condition or the same agent."""
     left_out: dict[str, dict[str, int]]
-    """For each key that skill leaves out somewhere, the number of scenes where it is `inert` or `not revealable`."""
+    """The number of scenes in which skill leaves a key out as `inert` or `not revealable`, by key."""
     warnings: list[str]
     """What a reader of the figures should know, such as that some calls failed."""
