@@ -24,6 +24,7 @@ def port():
     return free_port()
 
 
+@pytest.mark.slow
 def test_a_slider_moves_the_arm_and_the_scripted_pull_opens_the_drawer(page, copied, port):
     before, requests = hash_tree(copied.folder), []
     with subprocess.Popen(command("view", copied.folder, "--port", port), stdout=subprocess.PIPE, text=True) as viewer:
@@ -41,7 +42,7 @@ def test_a_slider_moves_the_arm_and_the_scripted_pull_opens_the_drawer(page, cop
             expect(first_joint).to_have_text(re.compile(r"\)16[56]\.\d\d166\.00"), timeout=90_000)
             page.get_by_role("button", name="Pause").dispatch_event("click")
             box = page.locator("input[inputmode=decimal]:enabled").nth(3)
-            box.select_text()
+            box.fill("")
             box.press_sequentially("-120", delay=150)
             expect(page.locator("table.feedback tr", has_text="panda_joint4")).to_contain_text(
                 "-120.00", timeout=90_000
