@@ -48,6 +48,8 @@ extension:
   split: null  # development, selection, test or smoke. Only the first may shape a harness or a training set
   wrist_camera: {eye: [0.06, 0.0, 0.035], forward: [-0.4, 0.0, 1.0], fovy_deg: 70.0, width: 320, height: 240}  # in the hand's frame
   cameras: {}  # more fixed cameras, by name
+  camera_renderer: shaded  # shaded, flat (the look of version 0.1) or mujoco (needs EGL)
+  look_variation: {light_intensity: 0.0, light_color: 0.0, light_deg: 0.0, textures: 0.0, camera_m: 0.0, camera_deg: 0.0, stream: 0}
 
 # The pipeline names each run's folder once the config is known to be sound, so Hydra writes nothing.
 hydra:

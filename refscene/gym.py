@@ -12,7 +12,7 @@ from gymnasium import spaces
 from refscene.config.compose import CONF, load_config
 from refscene.config.parsing import parse
 from refscene.config.run_config import RunConfig
-from refscene.episodes.config import ExtensionConfig
+from refscene.episodes.config import CAMERA_FIELDS, CAMERAS_OF_VERSION_0_1, ExtensionConfig
 from refscene.episodes.simulation.beat import Beat
 from refscene.episodes.simulator import EpisodeScene, Simulator
 from refscene.episodes.tasks.task import Task
@@ -176,19 +176,21 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
         return observation, float(success), success, timed_out, info
 
     def _observe(self) -> Observed:
-        world, numbers = self._sim.world, dict[str, Array]()
+        world, numbers, vectors = self._sim.world, dict[str, Array](), []
         for name, columns in world.columns.items():
             positions = world.state.joint_positions[columns]
+            vectors.append(world.layout.vector(positions))
             numbers |= {
                 f"{name}_joint_positions": positions,
                 f"{name}_joint_velocities": world.state.joint_velocities[columns],
                 f"{name}_ee_pose": world.tcp(name),
-                f"{name}_gripper_state": world.layout.vector(positions)[-1:],
+                f"{name}_gripper_state": vectors[-1][-1:],
             }
-        numbers["state"] = np.concatenate([world.layout.vector(numbers[f"{r}_joint_positions"]) for r in world.robots])
+        numbers["state"] = np.concatenate(vectors)
         for name in self._objects:
             numbers |= {f"{name}_position": world.pose(name)[:3], f"{name}_rotation": world.pose(name)[3:]}
-        images = {f"{name}_image": self._sim.sensors.view(sensor).rgb.copy() for name, sensor in self._sensors.items()}
+        views = self._sim.sensors.views(list(self._sensors.values()))
+        images = {f"{name}_image": view.rgb.copy() for name, view in zip(self._sensors, views, strict=True)}
         return {name: value.astype(np.float32) for name, value in numbers.items()} | images
 
     def render(self) -> Any:
@@ -212,8 +214,8 @@ def _as_recorded(config: RunConfig, recorded: Mapping[str, Any]) -> tuple[RunCon
             f"The dataset was recorded on {scene_id}, and no run under {' or '.join(map(str, places))} is that scene. "
             'Make it again, or add overrides=["output_root=FOLDER"].'
         )
-    own = {name: recorded[name] for name in ("engine", "wrist_camera", "cameras")}
-    config = replace(config, extension=parse(ExtensionConfig, own, "recorded"))
+    own = {name: recorded[name] for name in ("engine", *CAMERA_FIELDS) if name in recorded}
+    config = replace(config, extension=parse(ExtensionConfig, CAMERAS_OF_VERSION_0_1 | own, "recorded"))
     prepared = prepare_scene(config, run, Progress())
     task = Task.model_validate(recorded["task"])
     changes = {name: getattr(task, name) for name in recorded["task"]}

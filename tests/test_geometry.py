@@ -11,7 +11,7 @@ from refscene.checks.record import Check, at_least, below, between, equals
 from refscene.robot.ik import jacobian, solve_ik
 from refscene.scene.camera import Camera
 from refscene.scene.parts import inertia_tensor, solid_mass, volume
-from refscene.scene.pose import Pose, apply, transform
+from refscene.scene.pose import Pose, apply, axes_of_rpy, transform
 from refscene.scene.schema import Shape
 from refscene.scene.theta import Streams, uniform
 from refscene.usd import primitives
@@ -126,3 +126,15 @@ def test_a_measurement_that_is_not_finite_fails_any_limit(value):
 def test_a_margin_is_the_fraction_of_the_limit_that_is_left():
     criteria = (below("x", 1, 4), at_least("x", 1, 2), between("x", 9, 2, 10), equals("x", 1, 1))
     assert [criterion.margin for criterion in criteria] == [0.75, -0.5, 0.25, None]
+
+
+_ANGLES = st.floats(-4, 4) | st.sampled_from([0.0, -0.0, np.pi / 2, -np.pi / 2, np.pi])
+
+
+@given(st.tuples(_ANGLES, _ANGLES, _ANGLES))
+def test_rotations_without_scipy_are_scipys(angles):
+    turn = Rotation.from_euler("xyz", angles)
+    assert axes_of_rpy(*angles) == pytest.approx(turn.as_matrix(), abs=1e-15)
+    assert Pose(orientation=turn.as_quat(scalar_first=True).tolist()).matrix()[:3, :3] == pytest.approx(
+        turn.as_matrix(), abs=1e-15
+    )

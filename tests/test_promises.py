@@ -13,14 +13,17 @@ import tarfile
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
-from helpers import PROJECT, REPLAY, cli, needs_physx
+from helpers import PROJECT, REPLAY, cli, needs_physx, simulator
+from PIL import Image
 from release import surface
 
 import refscene
 from refscene.agent import load_harness
 from refscene.config.parsing import target_of
 from refscene.episodes import find_recordings, load_episodes
+from refscene.episodes.simulation.world import WorldState
 from refscene.improve import Lineage, load_side
 from refscene.storage.hashing import changed_files, hash_tree
 
@@ -315,6 +318,23 @@ def test_a_take_and_its_recording_open_in_every_verb(stored, passes):
     replay = ("extension=replay", f"{REPLAY}.hdf5_path={os.path.relpath(episode)}", f"{REPLAY}.mode=action")
     # Another processor may round differently, so the replay is not held to the last bit.
     assert "It succeeded, as the recording did" in in_a_new_process(*replay, f"{REPLAY}.tolerance=0.001")
+
+
+@pytest.mark.ci
+def test_the_flat_look_draws_the_frames_that_the_release_recorded(stored, pushing):
+    (recording,) = find_recordings("outputs/recordings")
+    assert recording.manifest.camera_renderer == "flat"
+    frames, errors = list(recording.images("wrist_cam")), {}
+    states = [recording.at_frames(name) for name in ("joint_positions", "joint_velocities", "body_poses")]
+    for look in ("flat", "shaded"):
+        with simulator(pushing("until=validate", f"extension.camera_renderer={look}")) as sim:
+            sensor, drawn = sim.sensors.get("wrist_cam").resized(48, None), []
+            for state in zip(*states, strict=True):
+                sim.world.show(WorldState(*state))
+                Image.fromarray(sim.sensors.view(sensor).rgb).save("frame.jpeg", quality=95)  # as the recorder does
+                drawn.append(np.array(Image.open("frame.jpeg")))
+        errors[look] = np.abs(np.array(drawn, int) - frames).mean()
+    assert errors["flat"] < 0.1 and errors["shaded"] > 5
 
 
 @pytest.mark.ci

@@ -11,8 +11,8 @@ from PIL import Image
 import refscene
 from refscene.pipeline.stages.render import check_views
 from refscene.render import gates
-from refscene.render.first_hits import FirstHits
 from refscene.render.protocol import View
+from refscene.render.raster import Meshes
 from refscene.scene.pose import Pose
 from refscene.usd import primitives
 from refscene.usd.read_visuals import SavedCamera, moved, read_visuals
@@ -73,8 +73,9 @@ def test_an_object_behind_the_camera_has_no_pixel(quick):
     camera = quick.cameras["workspace"]
     pose = camera.usd_to_world()
     behind, ahead = (moved(primitives.box((0.5,) * 3), pose @ Pose.at((0, 0, z)).matrix()) for z in (2, -2))
-    hits = FirstHits([behind, ahead], SavedCamera(pose, camera.fovy_deg, camera.width, camera.height))
-    assert set(hits.part_of[hits.cast()[0]].ravel()) == {0, 2}
+    meshes = Meshes([behind, ahead])
+    hits = meshes.cast(SavedCamera(pose, camera.fovy_deg, camera.width, camera.height), {})
+    assert set(meshes.part_of[hits.triangles].ravel()) == {0, 2}
     assert np.isnan(camera.project(behind.points)).all()
 
 

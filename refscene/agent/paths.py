@@ -4,7 +4,6 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import RATE_HZ, STEP_RAD
@@ -28,6 +27,8 @@ _FARTHEST_M = 3.0
 
 @lru_cache(maxsize=64)
 def _line(robot: Robot, start: bytes, goal: bytes, home: tuple[float, ...]) -> Array:
+    from scipy.spatial.transform import Rotation
+
     knots, end = [np.frombuffer(start)], np.frombuffer(goal).reshape(4, 4)
     begin = robot.tcp_pose(knots[0])
     offset, turn = end[:3, 3] - begin[:3, 3], Rotation.from_matrix(end[:3, :3] @ begin[:3, :3].T).as_rotvec()

@@ -6,7 +6,6 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from refscene.checks.record import Criterion, none_of
 from refscene.scene.parts import bounds, is_ground
@@ -47,6 +46,8 @@ class _Piece:
 
     def gap(self, other: "_Piece") -> float:
         """Return the widest gap across any plane between two pieces. If they overlap, it is minus the depth."""
+        from scipy.spatial import ConvexHull
+
         differences = (self.points[:, None] - other.points).reshape(-1, 3)
         return float(ConvexHull(differences).equations[:, 3].max())
 

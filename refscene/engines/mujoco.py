@@ -32,7 +32,7 @@ class MujocoSimulation:
 
         self._joints = np.array([model.joint(name).id for name in moving], dtype=int)
         self._qpos, self._dofs = model.jnt_qposadr[self._joints], model.jnt_dofadr[self._joints]
-        self._driven = [self.joint_names.index(model.actuator(index).name) for index in range(model.nu)]
+        self._driven = np.array([self.joint_names.index(model.actuator(index).name) for index in range(model.nu)], int)
         self._stops = [
             (
                 int(model.joint(name).id),
@@ -62,10 +62,10 @@ class MujocoSimulation:
         self._posed = False
 
     def joint_positions(self) -> Array:
-        return self._data.qpos[self._qpos]
+        return self._data.qpos.take(self._qpos)
 
     def joint_velocities(self) -> Array:
-        return self._data.qvel[self._dofs]
+        return self._data.qvel.take(self._dofs)
 
     def body_poses(self) -> Array:
         if not self._posed:  # a step leaves the poses of the state that it started from
@@ -97,7 +97,7 @@ class MujocoSimulation:
 
     def set_targets(self, positions: ArrayLike) -> None:
         self._targets = np.array(positions, dtype=float)
-        self._data.ctrl = self._targets[self._driven]
+        self._data.ctrl = self._targets.take(self._driven)
 
     def set_efforts(self, efforts: ArrayLike) -> None:
         self._data.qfrc_applied[self._dofs] = efforts

@@ -22,6 +22,8 @@ from refscene.episodes.stereotype import Stereotyped, by_stereotype
 from refscene.episodes.tasks.results import Split
 from refscene.episodes.tasks.task import Variation
 from refscene.errors import ConfigError
+from refscene.render.frames import CameraRenderer
+from refscene.render.settings import LookVariation
 from refscene.scene.camera import Camera
 from refscene.scene.values import Count, Duration, Frozen, Name
 from refscene.storage.files import user_path
@@ -29,6 +31,10 @@ from refscene.storage.hashing import hash_data
 
 ROOT_KEY = re.compile(r"(\w+)://(.*)", re.DOTALL)
 """The pattern of a path such as `outputs://recordings`, whose key names a folder in `extension.roots`."""
+CAMERA_FIELDS = ("wrist_camera", "cameras", "camera_renderer", "look_variation")
+"""The keys that decide what the cameras see. A recording keeps them under the same names."""
+CAMERAS_OF_VERSION_0_1: dict[str, Any] = {"camera_renderer": "flat", "look_variation": LookVariation().model_dump()}
+"""What those keys mean where a stored config or dataset lacks them."""
 
 
 def _absolute(path: str) -> str:
@@ -125,6 +131,10 @@ class ExtensionConfig(Frozen):
     """The camera on each robot's hand, in the hand's frame."""
     cameras: dict[Name, Camera] = {}
     """The fixed cameras that are added to the scene's, by name."""
+    camera_renderer: CameraRenderer = "shaded"
+    """What draws the cameras' frames: `shaded`, `flat` for the look of version 0.1, or `mujoco` where EGL works."""
+    look_variation: LookVariation = LookVariation()
+    """The random differences between the episodes' lights, textures and camera poses. By default there are none."""
 
     @model_validator(mode="before")
     @classmethod

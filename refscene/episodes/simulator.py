@@ -38,6 +38,8 @@ class EpisodeScene:
     """A function that loads the scene into the path tracer."""
     say: Callable[[str], None]
     """A function that shows a line of text to the user."""
+    threads: int = 1
+    """How many cameras may be rendered at once."""
 
 
 class Extension:
@@ -176,7 +178,8 @@ class Simulator:
         self.prepared, self.config, self.world, self.say = prepared, config, prepared.world, prepared.say
         variation = prepared.task.variation.model_copy(update=config.variation)
         self.task = prepared.task.model_copy(update={"variation": variation})
-        self.sensors = Sensors(self.world, config.wrist_camera, config.cameras)
+        cameras = config.wrist_camera, config.cameras
+        self.sensors = Sensors(self.world, *cameras, config.camera_renderer, config.look_variation, prepared.threads)
         self.folder: Path | None = None
         self.kept: set[int] = set()
         self.leader: Extension | None = None
@@ -276,6 +279,7 @@ class Simulator:
         self.report = Report()
         self.start = leader.start_of(episode) if leader else self.task.variation.start(self.world, episode)
         self.world.reset(self.start)
+        self.sensors.begin(episode)
         self.judge.begin()
         for extension in self._extensions.values():
             extension.begin()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from refscene.episodes.config import CAMERA_FIELDS, CAMERAS_OF_VERSION_0_1
 from refscene.episodes.tasks.results import EpisodeResult
 from refscene.episodes.tasks.summary import Summary
 from refscene.episodes.tasks.take import TAKE, Episodes
@@ -90,7 +91,7 @@ def _episodes(extension: Mapping[str, Any], where: Path) -> range:
 
 def _units(take: Episodes) -> Iterator[PlannedEpisode]:
     record, results = take.record, {result.episode: result for result in take.benchmarked}
-    conditions = {key: record.extension[key] for key in ("variation", "wrist_camera", "cameras")}
+    conditions = {key: (CAMERAS_OF_VERSION_0_1 | record.extension)[key] for key in ("variation", *CAMERA_FIELDS)}
     conditions, policy = conditions | {"engine": record.engine, "versions": record.versions}, ""
     for entry in _enabled(record.extension):
         if entry["stereotype"] == "benchmark":

@@ -117,6 +117,7 @@ def prepare_scene(config: RunConfig, run: Run, progress: Progress) -> EpisodeSce
         seed=record.seed,
         open_path_tracer=partial(_path_tracer, config, run),
         say=progress.note,
+        threads=config.threads,
     )
 
 

@@ -323,7 +323,9 @@ class _Workplace:
         """Write the config and the report, and save the record with these changes."""
         # Extensions use a run, and are no part of it.
         data = {key: value for key, value in self.config.data.items() if key != "extension"}
-        write_text(self.folder / CONFIG, yaml.safe_dump(data, sort_keys=False, default_flow_style=None))
+        write_text(
+            self.folder / CONFIG, yaml.dump(data, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None)
+        )
         write_report(Run(self.folder), self.record.model_copy(update=changes))
         files = self.record.files | hash_tree(self.folder, (CONFIG, REPORT))
         self.save(**changes, files=dict(sorted(files.items())))

@@ -19,7 +19,7 @@ class PathTrace(TraceSettings, RendererConfig):
     def environment(self, cache: Path) -> dict[str, str]:
         # A back end that is named is not tried here: a sweep for GPUs may be submitted from a machine with none.
         backend = choose_backend("auto", cache) if self.backend == "auto" else self.backend
-        versions = {name: metadata.version(name) for name in ("mitsuba", "drjit", "mitsuba-oidn")}
+        versions = {name: metadata.version(name) for name in ("mitsuba", "drjit", "mitsuba-oidn", "numba")}
         llvm = {"llvm": Path(llvm_library() or "found by Dr.Jit").name} if backend == "llvm" else {}
         return {"backend": backend, **llvm, **versions}
 

@@ -1,68 +1,87 @@
-"""The denoiser's guides: albedo and normals without noise, averaged over each pixel so that edges come out smooth."""
+"""The images of albedo and of normals that guide the denoiser, without noise.
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+The view is rasterised 16 times, at 16 places inside each pixel. The places of one pixel that show the same facet make a
+fragment, which is looked up once. Most pixels have one fragment, and a pixel on an edge has a few.
+"""
 
 import numpy as np
 
-from refscene.render.first_hits import FirstHits
+from refscene.render.compiled import compiled
+from refscene.render.raster import FACETS_PER_PART, Hits, projection_of
+from refscene.render.surfaces import ALBEDO, NORMAL, PLAIN_REFLECTANCE, Filter, Surfaces
 from refscene.scene.values import Array
-from refscene.usd.read_looks import SavedLook
+from refscene.usd.read_visuals import SavedCamera
 
-_EDGE_OFFSETS = [((i + 0.5) / 8, ((3 * i + 1) % 8 + 0.5) / 8) for i in range(8)]
-"""Sample positions inside a pixel, no two of which share a row or a column."""
-_TEXTURE_OFFSETS = [(-0.375, -0.125), (0.125, -0.375), (0.375, 0.125), (-0.125, 0.375)]
-_BAND_ROWS = 32
-
-
-class Guides:
-    """A scene's colours and textures, from which the denoiser's guide images are drawn."""
-
-    def __init__(self, looks: Sequence[SavedLook], texels: Mapping[SavedLook, Array], threads: int) -> None:
-        """Prepare the textures. `looks` holds one look for each part that `FirstHits` is given, in the same order."""
-        self._threads, self._texels = min(threads, 4), [_doubled(image) for image in texels.values()]
-        self._color_of = np.array([(0, 0, 0), *(look.color for look in looks)], np.float32)
-        self._texture_of = np.array([-1, *(list(texels).index(look) if look in texels else -1 for look in looks)])
-
-    def draw(self, hits: FirstHits, center: Array) -> tuple[Array, Array]:
-        """Return the albedo image and the normal image. `center` holds the triangle at each pixel's centre."""
-
-        def band(top: int) -> Array:
-            triangles = center[top : top + _BAND_ROWS]
-            rows, columns = np.indices(triangles.shape).reshape(2, -1) + 0.5
-            return self._layers(hits, triangles.ravel(), rows + top, columns).reshape(*triangles.shape, -1)
-
-        def departures(offset: tuple[float, float]) -> tuple[Any, Array]:
-            triangles = hits.cast(offset, among)[0]
-            rows, columns = where = np.nonzero(triangles != center)
-            return where, self._layers(hits, triangles[where], rows + offset[1], columns + offset[0]) - at_center[where]
-
-        among = hits.worth_casting(center)
-        with ThreadPoolExecutor(self._threads) as pool:
-            at_center = np.vstack(list(pool.map(band, range(0, len(center), _BAND_ROWS))))
-            mean = at_center.copy()
-            for where, change in pool.map(departures, _EDGE_OFFSETS):
-                mean[where] += change / len(_EDGE_OFFSETS)
-        return mean[..., :3].clip(0, 1), mean[..., 3:].copy()
-
-    def _layers(self, hits: FirstHits, triangles: Array, rows: Array, columns: Array) -> Array:
-        """Return the albedo and the normal of triangles at positions in the image, as six columns."""
-        parts = hits.part_of[triangles]
-        albedo, textures = self._color_of[parts], self._texture_of[parts]
-        for index, texels in enumerate(self._texels):
-            chosen, (height, width, _) = np.flatnonzero(textures == index), texels.shape
-            samples = [
-                texels[np.floor(v * height).astype(int) % height, np.floor(u * width).astype(int) % width]
-                for u, v in hits.uv(triangles[chosen], rows[chosen], columns[chosen], _TEXTURE_OFFSETS)
-            ]
-            albedo[chosen] = np.mean(samples, axis=0, dtype=np.float32)
-        return np.concatenate([albedo, hits.normals(triangles, rows, columns)], axis=-1, dtype=np.float32)
+_OFFSETS = (np.array([((5 * n + 2) % 16, (7 * ((5 * n + 2) % 16) + 3) % 16) for n in range(16)]) + 0.5) / 16
+"""The x and y of each place inside a pixel. No two share a row or a column."""
+_MOST = 4
+"""The most fragments in a pixel. Further facets are counted with one of these."""
 
 
-def _doubled(texels: Array) -> Array:
-    """Interpolate a texture to twice its size, so that its nearest texel is close to Mitsuba's bilinear filter."""
-    for axis in (0, 1):
-        halves = [0.75 * texels + 0.25 * np.roll(texels, shift, axis) for shift in (1, -1)]
-        texels = np.stack(halves, axis + 1).reshape(*texels.shape[:axis], -1, *texels.shape[axis + 1 :])
-    return texels.astype(np.float16)
+def draw_guides(surfaces: Surfaces, camera: SavedCamera, placed: Array) -> tuple[Array, Array]:
+    """Return a camera's images of albedo and of normals, with the bodies at the poses from `Meshes.placed`."""
+    meshes, projection, shape = surfaces.meshes, projection_of(camera), (camera.height, camera.width)
+    hits, size = Hits.blank(*shape), camera.height * camera.width
+    triangles, masks = np.zeros((_MOST, size), np.int32), np.zeros((_MOST, size), np.uint16)
+    for number, (x, y) in enumerate(_OFFSETS):
+        hits.inverse_depth[:], hits.triangles[:] = 0, -1
+        meshes.draw(hits, np.array([[1, 0, 0.5 - x], [0, 1, 0.5 - y], [0, 0, 1]]) @ projection, placed)
+        _note(hits.triangles.ravel(), 1 << number, meshes.facet_of, triangles, masks)
+    starts, triangles, masks, places = _packed(triangles, masks, camera.width, _OFFSETS)
+    found = surfaces.describe(triangles, places, projection, placed, Filter.FOUR_TAPS)
+    shares = np.bitwise_count(masks) / np.float32(len(_OFFSETS))
+    albedo, normal = (_mean(starts, shares, found[row : row + 3]).reshape(*shape, 3) for row in (ALBEDO, NORMAL))
+    return (albedo + PLAIN_REFLECTANCE).clip(0, 1), normal
+
+
+@compiled
+def _note(seen: Array, bit: int, facet_of: Array, triangles: Array, masks: Array) -> None:
+    """Add one place of each pixel to the pixel's fragment of the same facet, or else to a new one."""
+    for pixel, triangle in enumerate(seen):
+        chosen = 0
+        if triangle != triangles[0, pixel]:
+            for slot in range(_MOST):
+                other = facet_of[triangles[slot, pixel]]
+                if not masks[slot, pixel] or other == facet_of[triangle]:
+                    chosen = slot
+                    break
+                if other // FACETS_PER_PART == facet_of[triangle] // FACETS_PER_PART:
+                    chosen = slot
+            if not masks[chosen, pixel]:
+                triangles[chosen, pixel] = triangle
+        masks[chosen, pixel] |= bit
+
+
+@compiled
+def _packed(triangles: Array, masks: Array, width: int, offsets: Array) -> tuple[Array, Array, Array, Array]:
+    """List the fragments that exist. Return each pixel's first, and each one's triangle, mask and middle."""
+    size, total = masks.shape[1], np.count_nonzero(masks)
+    starts, places = np.full(size + 1, total, np.int32), np.empty((2, total), np.float32)
+    kept_triangles, kept_masks, count = np.empty(total, np.int32), np.empty(total, np.uint16), 0
+    for pixel in range(size):
+        starts[pixel] = count
+        for slot in range(_MOST):
+            mask = masks[slot, pixel]
+            if not mask:
+                break
+            x, y, covered = 0.5, 0.5, 1
+            if mask != 0xFFFF:
+                x, y, covered = 0.0, 0.0, 0
+                for bit in range(len(offsets)):
+                    if mask >> bit & 1:
+                        x, y, covered = x + offsets[bit, 0], y + offsets[bit, 1], covered + 1
+            places[0, count], places[1, count] = pixel % width + x / covered, pixel // width + y / covered
+            kept_triangles[count], kept_masks[count] = triangles[slot, pixel], mask
+            count += 1
+    return starts, kept_triangles, kept_masks, places
+
+
+@compiled
+def _mean(starts: Array, shares: Array, values: Array) -> Array:
+    """Average three rows of values, with a column for each fragment, over each pixel."""
+    pixels = np.zeros((len(starts) - 1, 3), np.float32)
+    for pixel in range(len(pixels)):
+        for fragment in range(starts[pixel], starts[pixel + 1]):
+            for channel in range(3):
+                pixels[pixel, channel] += shares[fragment] * values[channel, fragment]
+    return pixels

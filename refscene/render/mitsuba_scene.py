@@ -7,7 +7,7 @@ from typing import Any
 import mitsuba as mi
 import numpy as np
 
-from refscene.render.first_hits import NEAR_M
+from refscene.render.raster import NEAR_M
 from refscene.scene.pose import transform
 from refscene.scene.values import Array
 from refscene.usd.primitives import Triangles
@@ -16,7 +16,7 @@ from refscene.usd.read_visuals import SavedCamera, SavedLight
 
 _DISTANT_M = 200.0
 """The distance from the origin of the disc that stands in for a distant light."""
-_DOME_SAMPLING = 0.05
+_DOME_SAMPLING = 0.01
 """The dome's weight among the shadow rays. It is low, because bounced rays find the dome unaided."""
 _TURN_ABOUT_Y = np.diag([-1.0, 1.0, -1.0, 1.0])
 """A half turn about y, because USD's cameras and lights face -z and Mitsuba's face +z."""

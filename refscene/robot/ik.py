@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from refscene.robot.model import Robot
 from refscene.scene.pose import apply
@@ -112,5 +111,7 @@ def _rotation_vector(matrix: Array) -> Array:
     axis = (matrix - matrix.T)[[2, 0, 1], [1, 2, 0]] / 2
     sine, cosine = math.hypot(*axis), (matrix.trace() - 1) / 2
     if cosine < -0.99:  # near a half turn, where `axis` vanishes
+        from scipy.spatial.transform import Rotation
+
         return Rotation.from_matrix(matrix).as_rotvec()
     return axis * (math.atan2(sine, cosine) / sine if sine else 1.0)

@@ -6,10 +6,9 @@ from importlib import metadata
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from refscene.errors import ConfigError
-from refscene.scene.pose import transform
+from refscene.scene.pose import axes_of_rpy, transform
 from refscene.scene.values import Array
 
 _PACKAGE = "package://"
@@ -96,8 +95,8 @@ def _numbers(node: ElementTree.Element, tag: str, attribute: str, default: str) 
 
 
 def _origin(node: ElementTree.Element, tag: str = "origin") -> Array:
-    turn = Rotation.from_euler("xyz", _numbers(node, tag, "rpy", "0 0 0"))
-    return transform(_numbers(node, tag, "xyz", "0 0 0"), turn.as_matrix())
+    roll, pitch, yaw = _numbers(node, tag, "rpy", "0 0 0")
+    return transform(_numbers(node, tag, "xyz", "0 0 0"), axes_of_rpy(roll, pitch, yaw))
 
 
 def _geometry(node: ElementTree.Element, folder: Path) -> Geometry:

@@ -2,14 +2,16 @@
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ConfigDict
-from scipy.spatial.transform import Rotation
 
 from refscene.scene.values import Array, Frozen, Vec3, tidy
+
+if TYPE_CHECKING:  # scipy takes a third of a second to import, which an unchanged rerun need not spend
+    from scipy.spatial.transform import Rotation
 
 
 def _drop_description(schema: dict[str, Any]) -> None:
@@ -59,20 +61,54 @@ class Pose(Frozen):
         return transform(self.position, _axes(self.orientation))
 
 
-def rotation(wxyz: ArrayLike) -> Rotation:
+def rotation(wxyz: ArrayLike) -> "Rotation":
     """Convert a wxyz quaternion, or a stack of them, to a scipy rotation."""
+    from scipy.spatial.transform import Rotation
+
     return Rotation.from_quat(np.array(wxyz, dtype=float), scalar_first=True)
 
 
 @lru_cache(maxsize=1024)
 def _axes(wxyz: tuple[float, ...]) -> Array:
     """Return a quaternion's rotation matrix. Caching pays, as a scene's many shapes share a few orientations."""
-    return rotation(wxyz).as_matrix()
+    w, x, y, z = wxyz
+    if not (length := math.sqrt(x * x + y * y + z * z + w * w)) > 0:
+        raise ValueError(f"The orientation {wxyz} is not a rotation.")
+    return _unit_axes(w / length, x / length, y / length, z / length)
+
+
+def _unit_axes(w: float, x: float, y: float, z: float) -> Array:
+    """Return a unit quaternion's rotation matrix. Scenes' bytes depend on this order of operations, scipy's."""
+    return np.array(
+        [
+            [x * x - y * y - z * z + w * w, 2 * (x * y - z * w), 2 * (x * z + y * w)],
+            [2 * (x * y + z * w), -x * x + y * y - z * z + w * w, 2 * (y * z - x * w)],
+            [2 * (x * z - y * w), 2 * (y * z + x * w), -x * x - y * y + z * z + w * w],
+        ]
+    )
+
+
+def axes_of_rpy(roll: float, pitch: float, yaw: float) -> Array:
+    """Return the matrix of a turn about the fixed x axis, then y and then z, in radians, as a URDF gives it."""
+    w, vector = math.cos(roll / 2), np.array([math.sin(roll / 2), 0.0, 0.0])
+    for angle, axis in ((pitch, 1), (yaw, 2)):
+        cosine, turn = math.cos(angle / 2), np.zeros(3)
+        turn[axis] = math.sin(angle / 2)
+        first, second, third = turn * vector
+        w, vector = cosine * w - first - second - third, cosine * vector + w * turn + np.cross(turn, vector)
+    return _unit_axes(w, *vector)
 
 
 def quaternion(matrix: Array) -> Array:
     """Return the rotation of a 3×3 or 4×4 matrix as a wxyz quaternion whose w is not negative."""
-    return Rotation.from_matrix(matrix[:3, :3]).as_quat(canonical=True, scalar_first=True)
+    return _quaternion(np.asarray(matrix[:3, :3], float).tobytes()).copy()
+
+
+@lru_cache(maxsize=1024)
+def _quaternion(axes: bytes) -> Array:
+    from scipy.spatial.transform import Rotation
+
+    return Rotation.from_matrix(np.frombuffer(axes).reshape(3, 3).copy()).as_quat(canonical=True, scalar_first=True)
 
 
 def transform(position: ArrayLike = (0, 0, 0), axes: ArrayLike | None = None) -> Array:
@@ -113,6 +149,8 @@ def turn_deg(first_wxyz: ArrayLike, second_wxyz: ArrayLike) -> Array:
 
 def look_along(forward: ArrayLike, roll_deg: float = 0.0) -> Array:
     """Return the axes of a USD camera or light: -z is `forward`, and y is up (world +y if `forward` is vertical)."""
+    from scipy.spatial.transform import Rotation
+
     ahead = np.asarray(forward, dtype=float) / np.linalg.norm(np.asarray(forward))
     right = np.cross(ahead, (0, 0, 1) if np.hypot(*ahead[:2]) > 1e-9 else (0, 1, 0))
     right /= np.linalg.norm(right)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from refscene.render.first_hits import FirstHits
 from refscene.scene.camera import Camera
 from refscene.scene.parts import ROUND_AXES, bounds
 from refscene.scene.pose import apply
@@ -99,11 +98,14 @@ def mask_errors(truth: Scene, rebuilt: Scene, labels: Sequence[str]) -> dict[str
 
 def _mask(scene: Scene, labels: Sequence[str], camera: Camera) -> Array:
     """Return the number of the label that each pixel shows, counted from 1, and 0 where it shows none."""
+    from refscene.render.raster import Meshes  # Numba is slow to import, and most scores need no outline
+
     shrink, bodies = min(1.0, _MOST_ROWS / camera.height), {body.name: body for body in scene.bodies}
     width, height = round(camera.width * shrink), round(camera.height * shrink)
     shown = [(number, bodies[label]) for number, label in enumerate(labels, start=1) if label in bodies]
     parts = [(number, _triangles(body, shape)) for number, body in shown for shape in body.shapes]
     if not parts:
         return np.zeros(width * height, dtype=int)
-    hits = FirstHits([part for _, part in parts], SavedCamera(camera.usd_to_world(), camera.fovy_deg, width, height))
-    return np.array([0, *(number for number, _ in parts)])[hits.part_of[hits.cast()[0]]].ravel()
+    meshes = Meshes([part for _, part in parts])
+    hits = meshes.cast(SavedCamera(camera.usd_to_world(), camera.fovy_deg, width, height), {})
+    return np.array([0, *(number for number, _ in parts)])[meshes.part_of[hits.triangles]].ravel()

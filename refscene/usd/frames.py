@@ -41,7 +41,7 @@ class Frames:
         matrix = self.matrix(prim)
         with np.errstate(all="ignore"):
             pose, scale = split_scale(matrix)
-        if not np.allclose(pose[:3, :3].T @ pose[:3, :3], np.eye(3), atol=1e-3):
+        if not np.abs(pose[:3, :3].T @ pose[:3, :3] - np.eye(3)).max() <= 1e-3:
             return Placed(transform(matrix[:3, 3]), scale, is_skewed=True)
         handed = np.array([np.sign(np.linalg.det(pose[:3, :3])), 1.0, 1.0])
         scale[np.abs(scale - 1) < 1e-6] = 1.0

@@ -80,6 +80,7 @@ _PATTERNS: dict[str, Callable[[Random], Array]] = {
     "bricks": _bricks,
     "checker": _checker,
 }
+PATTERN_NAMES = tuple(_PATTERNS)
 
 
 def pattern(name: str, variant: int) -> Array:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import ConvexHull
 
 from refscene.scene.values import Array
 
@@ -24,6 +23,8 @@ class Triangles(NamedTuple):
 
 def _hull(points: Array) -> Array:
     """Triangulate convex points that enclose the origin. The triangles face outwards, and come in a fixed order."""
+    from scipy.spatial import ConvexHull
+
     triangles = np.sort(ConvexHull(points).simplices, axis=1)
     inward = np.linalg.det(points[triangles]) < 0
     triangles[inward] = triangles[inward, ::-1]

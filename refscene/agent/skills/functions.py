@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from refscene.agent.driver import Driver, Steps
 from refscene.agent.refusal import ToolRefusal
@@ -34,6 +33,8 @@ def _row(matrix: Array) -> _Pose:
 
 
 def _turn(axes: str, *degrees: float) -> Array:
+    from scipy.spatial.transform import Rotation
+
     return Rotation.from_euler(axes, [number(angle) for angle in degrees], degrees=True).as_matrix()
 
 

@@ -203,6 +203,8 @@ class Recorder(Extension):
             observers=self._observers.constants(),
             wrist_camera=sim.config.wrist_camera,
             cameras=sim.config.cameras,
+            camera_renderer=sim.config.camera_renderer,
+            look_variation=sim.config.look_variation,
             images=self._images,
             split=sim.config.split,
             hand=world.robot.spec.hand,

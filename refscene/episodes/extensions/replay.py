@@ -53,7 +53,7 @@ class ReplayConfig(ExtensionBaseConfig):
     replay_camera_cfgs: tuple[ReplayCameraConfig, ...] = ()
     """The cameras to film with. If there are none, a replay by state or a path-traced one uses the episode's."""
     path_trace: bool = False
-    """Whether the videos are path-traced, in place of the preview renderer's."""
+    """Whether the videos are path-traced, in place of drawn by `extension.camera_renderer`."""
     tolerance: NonNegative | None = None
     """The largest difference from the recording that passes. Null is 0 on the same engine, and 0.01 on another."""
 
@@ -93,7 +93,8 @@ class Replay(Extension):
         usual = 0.0 if self._same_engine else _OTHER_ENGINE_TOLERANCE
         self._tolerance = usual if config.tolerance is None else config.tolerance
         cameras = config.replay_camera_cfgs
-        self._recorded_cameras = Sensors(world, self._manifest.wrist_camera, self._manifest.cameras)
+        recorded = self._manifest.wrist_camera, self._manifest.cameras
+        self._recorded_cameras = Sensors(world, *recorded, variation=sim.config.look_variation)
         if not cameras and (self._by_state or config.path_trace):
             cameras = tuple(ReplayCameraConfig(name=name) for name in self._recorded_cameras.usual)
         self._sensors = {camera.name: self._sensor(camera) for camera in cameras}
@@ -122,6 +123,7 @@ class Replay(Extension):
         assert self.sim.folder
         if self.sim.leader is not self:
             return
+        self._recorded_cameras.begin(self.sim.episode)
         self._videos = {
             name: self._open.enter_context(closing(Video(self.sim.folder / f"{name}.mp4", self._manifest.record_fps)))
             for name in self._sensors

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from refscene.episodes.config import CAMERA_FIELDS
 from refscene.episodes.recordings.reader import Hidden, Recording
 from refscene.errors import SetError
 from refscene.scene.values import Array
@@ -80,7 +81,7 @@ class Demonstration:
     def fingerprint(self) -> str:
         """A hash of the scene, the task, the cameras and the motion. Two recordings of the same episode share it."""
         manifest, tables = self.recording.manifest, self.recording.tables
-        setting = manifest.model_dump(mode="json", include={"scene_id", "wrist_camera", "cameras"})
+        setting = manifest.model_dump(mode="json", include={"scene_id", *CAMERA_FIELDS})
         motion = (
             tables[name].tobytes() for name in ("states/joint_positions", "states/body_poses", "actions/dispatched")
         )
@@ -105,6 +106,7 @@ class Demonstration:
             "scene_id": manifest.scene_id,
             "engine": manifest.engine,
             "policy": manifest.policy,
+            "camera_renderer": manifest.camera_renderer,
             **result,
             **secrets,
         }

@@ -16,6 +16,8 @@ from refscene.episodes.simulation.joint_layout import JointLayout
 from refscene.episodes.simulation.world import Start
 from refscene.episodes.tasks.results import EpisodeResult, Split
 from refscene.errors import RunError
+from refscene.render.frames import CameraRenderer
+from refscene.render.settings import LookVariation
 from refscene.scene.camera import Camera
 from refscene.scene.stored import Hashes, Stored
 from refscene.scene.values import Array, Vec3
@@ -54,6 +56,9 @@ class RecordingManifest(Stored):
     wrist_camera: Camera | None
     cameras: dict[str, Camera]
     """The fixed cameras that the config added to the scene's."""
+    camera_renderer: CameraRenderer = "flat"
+    """What drew the frames. Version 0.1 did not say, and had only the flat look."""
+    look_variation: LookVariation = LookVariation()
     images: dict[str, list[str]]
     """The kinds of image that were recorded, by camera."""
     split: Split | None = None

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from refscene.episodes.config import CAMERA_FIELDS
 from refscene.episodes.recordings.demonstrations import Demonstration
 from refscene.episodes.recordings.tables import Tables
 
@@ -68,7 +69,7 @@ def _environment(demo: Demonstration) -> dict[str, Any]:
     """Describe a demonstration's Gymnasium environment. The scene is named by its id, since a seed gives θ away."""
     manifest, sizes = demo.recording.manifest, demo.shapes["cameras"]
     recorded = {
-        **manifest.model_dump(mode="json", include={"scene_id", "engine", "task", "wrist_camera", "cameras"}),
+        **manifest.model_dump(mode="json", include={"scene_id", "engine", "task", *CAMERA_FIELDS}),
         "image_sizes": {camera: shape[1::-1] for camera, shape in sizes.items()},
         "output_root": demo.output_root and str(demo.output_root),
     }

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from refscene.families.bimanual.layout import Item
 from refscene.families.rejection import Refusal
@@ -21,6 +20,8 @@ _MARGIN_M, _SQUEEZE_M, _LOWEST_M = 0.01, 0.008, 0.012
 
 def plan_lift(item: Item, table_height: float, robot: Robot, arms: tuple[RobotPlacement, ...]) -> Plan:
     """Plan the nearer arm's grasp and lift of an object, or raise a `Refusal` if it is out of reach."""
+    from scipy.spatial.transform import Rotation
+
     placement = min(arms, key=lambda arm: math.dist(arm.base.position[:2], item.xy))
     period_deg = 90 if item.size[0] == item.size[1] else 180
     bearing_deg = math.degrees(math.atan2(*np.subtract(item.xy, placement.base.position[:2])[::-1]))

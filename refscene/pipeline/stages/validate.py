@@ -1,8 +1,12 @@
 """The validate stage: load the saved USD in each engine, and run the family's checks."""
 
+from functools import cache
+from pathlib import Path
+
 from refscene.checks.record import Check, require
 from refscene.checks.trial import Outcome, Trial, engines_agree
 from refscene.config.run_config import RunConfig
+from refscene.engines.protocol import Engine, Simulation
 from refscene.engines.registry import engine_modules, engine_versions, open_engine
 from refscene.errors import StageError
 from refscene.observe.labelled import LabelledScene
@@ -16,13 +20,23 @@ from refscene.scene.values import tidy
 from refscene.storage.hashing import hash_tree
 
 
+class _ReadingOnce:
+    """An `Engine` that reads a file once, however often a family's checks load it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.name, self.loader = engine.name, cache(engine.loader)
+
+    def load(self, usd: Path) -> Simulation:
+        return self.loader(usd)()
+
+
 def validate(job: Job) -> None:
     config, run = job.config, job.run
     scene, plans, outcomes = run.scene, run.ground_truth.plans, {}
     layout = config.family.check_layout(scene, config.limits)
     for name in config.engines:
         job.say(f"checking on {name}")
-        trial = Trial(open_engine(name, config.isaac.python), run.usd, scene, config.robot, plans)
+        trial = Trial(_ReadingOnce(open_engine(name, config.isaac.python)), run.usd, scene, config.robot, plans)
         try:
             outcomes[name] = config.family.check(trial, config.limits)
         except StageError as error:

@@ -1,0 +1,150 @@
+"""Time the same work on another commit and on the working tree, one after the other.
+
+python benchmarks/beside.py COMMIT [job] [quality] [rerun] [seed] [gymnasium]
+
+Both sides use this Python and its libraries. Each gets its own output root, and its own cache of Dr.Jit's kernels.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from refscene.render.backend import works
+
+TREE = Path(__file__).parents[1]
+MAIN_JOB = ("family=kitchen", "seed=2611")
+FURTHER_SEEDS = """
+import statistics, sys, time, refscene
+config, times = refscene.load_config("experiment=dataset", *sys.argv[1:]), []
+for seed in range(100, 107):
+    start = time.perf_counter()
+    refscene.make_scene(config.with_seed(seed))
+    times.append(time.perf_counter() - start)
+print(statistics.median(times[1:]))
+"""
+UNDENOISED = """
+import sys, numpy, refscene
+config = refscene.load_config(*sys.argv[1:], "renderer.samples=64", "renderer.denoiser=none", "until=validate")
+run, pictures = refscene.make_scene(config), {}
+renderer = config.renderer.open(run.usd, config.cache_folder, config.threads)
+for name, state in run.states.states.items():
+    for camera in ("reference_match", "workspace"):
+        for seed in (1, 2):
+            sys.modules[type(renderer).__module__]._RENDER_SEED = seed
+            pictures.setdefault(f"{name}/{camera}", []).append(renderer.render(camera, state.poses).rgb)
+numpy.savez(config.output_root / "pictures.npz", **pictures)
+"""
+GYMNASIUM = """
+import sys, time, numpy
+from refscene.gym import SceneEnv
+env = SceneEnv(sys.argv[1], [sys.argv[-1]], cameras=sys.argv[2:-1], width=224)
+random, spent = numpy.random.default_rng(0), 0.0
+for episode in range(3):
+    env.reset(options={"episode": episode})
+    action, start = numpy.zeros(env.action_space.shape), time.perf_counter()
+    for _ in range(100):
+        action = (action + random.normal(0, 0.05, action.shape)).clip(-1, 1)
+        env.step(action)
+    spent += time.perf_counter() - start
+print(spent / 300)
+"""
+
+
+@dataclass
+class Side:
+    """A copy of refscene's source, with a folder for all that it writes."""
+
+    source: Path
+    folder: Path
+
+    def python(self, *arguments, root="runs"):
+        """Run Python, and return its wall time, its peak memory in gigabytes and what it printed."""
+        home = self.folder / root / "home"
+        home.mkdir(parents=True, exist_ok=True)
+        variables = os.environ | {
+            "PYTHONPATH": str(self.source),
+            "DRJIT_CACHE_DIR": str(home),
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
+        command = [sys.executable, *arguments, f"output_root={self.folder / root}"]
+        start = time.perf_counter()
+        with subprocess.Popen(command, cwd=self.source, env=variables, stdout=subprocess.PIPE, text=True) as process:
+            printed, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{' '.join(command)} failed in {self.source}")
+        return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, printed
+
+    def views(self, root):
+        """Return the main job's pictures under an output root, by state and camera."""
+        paths = sorted((self.folder / root).glob("kitchen/*/hidden/renders/*/*.png"))
+        return {f"{path.parent.name}/{path.stem}": np.asarray(Image.open(path), float) for path in paths}
+
+
+def row(work, theirs, ours, unit):
+    print(f"| {work} | {theirs:.3g} {unit} | {ours:.3g} {unit} | {ours / theirs:.2f} |", flush=True)
+
+
+def job(sides):
+    for side in sides:  # once for each installation, Python and Numba compile the source
+        side.python("run.py", *MAIN_JOB, "renderer=draft", "engine=mujoco", "demo_views=false", root="first")
+    for backend in filter(works, ("scalar", "llvm", "cuda")):
+        runs = [side.python("run.py", *MAIN_JOB, f"renderer.backend={backend}", root=backend) for side in sides]
+        row(f"the cold main job, {backend}", runs[0][0], runs[1][0], "s")
+        row("its peak memory", runs[0][1], runs[1][1], "GB")
+
+
+def quality(sides):
+    """Hold both sides' views against the converged picture, which no denoiser has touched.
+
+    That picture would take hours. But two independent pictures a and b stray from it independently, so the mean of
+    (x - a)(x - b) estimates the squared error of x without bias. They take ten times as long as the job.
+    """
+    sides[0].python("-c", UNDENOISED, *MAIN_JOB, root="converged")
+    converged = dict(np.load(sides[0].folder / "converged/pictures.npz"))
+    for backend in filter(works, ("scalar", "llvm", "cuda")):
+        for side in sides:
+            side.python("run.py", *MAIN_JOB, f"renderer.backend={backend}", root=backend)
+        for name, pair in converged.items():
+            errors = [np.mean(np.prod(side.views(backend)[name] - pair, axis=0)) for side in sides]
+            theirs, ours = 10 * np.log10(255**2 / np.array(errors))
+            print(f"| PSNR of {name}, {backend} | {theirs:.1f} dB | {ours:.1f} dB | {ours - theirs:+.1f} dB |")
+
+
+def rerun(sides):
+    arguments = ("run.py", *MAIN_JOB, "renderer.backend=llvm")
+    times = [[side.python(*arguments, root="llvm")[0] for side in sides] for _ in range(8)]
+    row("an unchanged rerun", *map(statistics.median, zip(*times[1:], strict=True)), "s")
+
+
+def seed(sides):
+    for engine, engines in (("mujoco", "MuJoCo"), ("auto", "both engines")):
+        printed = [side.python("-c", FURTHER_SEEDS, f"engine={engine}")[2] for side in sides]
+        row(f"a further kitchen seed on {engines}", *map(float, printed), "s")
+
+
+def gymnasium(sides):
+    for family, *cameras in (("kitchen", "workspace", "wrist_cam"), ("tabletop", "front_right", "wrist_cam")):
+        printed = [[side.python("-c", GYMNASIUM, family, *cameras)[2] for side in sides] for _ in range(3)]
+        row(f"a Gymnasium step of the {family} with two cameras", *1000 * np.array(printed, float).min(axis=0), "ms")
+
+
+if __name__ == "__main__":
+    commit, *chosen = sys.argv[1:] or sys.exit(__doc__)
+    parts = {part.__name__: part for part in (job, quality, rerun, seed, gymnasium)}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        subprocess.run(
+            ["git", "archive", "--prefix=source/", "-o", folder / "commit.tar", commit], cwd=TREE, check=True
+        )
+        subprocess.run(["tar", "xf", "commit.tar"], cwd=folder, check=True)
+        print(f"| work | {commit} | the working tree | ratio |\n| --- | --- | --- | --- |")
+        for part in chosen or parts:
+            parts[part]([Side(folder / "source", folder / "theirs"), Side(TREE, folder / "ours")])
