@@ -34,6 +34,7 @@ nav:
       - Score answers: guides/scoring.md
   - Test policies:
       - Run episodes: guides/episodes.md
+      - Choose how episodes look: guides/cameras.md
       - Benchmark a policy: guides/policies.md
       - Record and export episodes: guides/recordings.md
       - Serve a simulation over HTTP: guides/server.md

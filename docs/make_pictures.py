@@ -6,11 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageOps
 from playwright.sync_api import sync_playwright
 
 import refscene
 from refscene.episodes import find_recordings
+from refscene.gym import SceneEnv
 from refscene.scene.camera import Camera
 from refscene.scene.pose import Pose, matrix_of
 from refscene.usd.read_visuals import SavedCamera
@@ -75,6 +76,30 @@ def episode():
     return sheet([Image.fromarray(film[frame]) for frame in (0, -1) for film in films], 3, 532)
 
 
+def frame(family, camera, overrides, episode=0, size=(400, 300)):
+    """Draw an episode's first frame."""
+    env = SceneEnv(family, overrides, cameras=[camera], width=size[0])
+    image = env.reset(options={"episode": episode})[0][f"{camera}_image"]
+    env.close()
+    return ImageOps.pad(Image.fromarray(image), size, color="white")
+
+
+def looks():
+    families = {"kitchen": "workspace", "kitchen_varied": "front_left", "tabletop": "front_right", "bimanual": "front"}
+    frames = []
+    for family, camera in families.items():
+        wrist = "left_wrist_cam" if family == "bimanual" else "wrist_cam"
+        shots = [(camera, "flat"), (camera, "shaded"), (camera, "mujoco"), (wrist, "flat"), (wrist, "shaded")]
+        frames += [frame(family, name, ["seed=848", f"extension.camera_renderer={look}"]) for name, look in shots]
+    return sheet(frames, 5, 400)
+
+
+def variation():
+    amounts = "{light_intensity:0.4,light_color:0.15,light_deg:30,textures:0.5,camera_m:0.02,camera_deg:2}"
+    overrides = ["seed=848", f"extension.look_variation={amounts}"]
+    return sheet([frame("tabletop", "front_right", overrides, episode, (532, 300)) for episode in range(6)], 3, 532)
+
+
 def pose_of(row):
     return Pose.from_matrix(matrix_of(row))
 
@@ -132,6 +157,8 @@ PICTURES = {
     "pens": pens,
     "analysis": analysis,
     "episode": episode,
+    "looks": looks,
+    "variation": variation,
     "viewer": viewer,
     "kitchen": lambda: sheet(views(["seed=2611"], "A/reference_match", "B/reference_match"), 2, 800),
     "kitchen_varied": lambda: seeds("kitchen_varied", "front_left", 640, 480),

@@ -12,6 +12,7 @@ import numpy as np
 import ovphysx
 import ovstage
 from numpy.typing import ArrayLike
+from ovphysx._dlpack_utils import numpy_to_dltensor
 from ovphysx.types import GlobalConfigKey, TensorType
 from pxr import Sdf
 
@@ -124,6 +125,7 @@ class PhysxSimulation:
                 np.zeros((len(colliders), 2), np.int32),
                 np.zeros((_MAX_CONTACTS, 2), np.uint64),
             )
+            self._report_tensors = [numpy_to_dltensor(array) for array in self._report]  # or each read would wrap them
 
     def _name(self, path: str) -> str:
         return path.removeprefix(f"{self._saved.root}/")
@@ -162,7 +164,7 @@ class PhysxSimulation:
         return self._tensor(TensorType.RIGID_BODY_VELOCITY, *self.body_names).read().astype(float)
 
     def contacts(self) -> list[Contact]:
-        count = self._sensors.read_raw_contact_data(*self._report) if self._sensors else 0
+        count = self._sensors.read_raw_contact_data(*self._report_tensors) if self._sensors else 0
         if not count:
             return []
         if count > _MAX_CONTACTS:

@@ -1,6 +1,7 @@
 """The path tracer: Mitsuba, with Open Image Denoise."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +55,15 @@ class PathTracer:
         if poses != self._poses:
             self._build(poses)
         meshes, names = self._surfaces.meshes, self._surfaces.names
-        radiance = self._trace(saved)
-        if self._config.denoiser != "none":
-            guides = draw_guides(self._surfaces, saved, meshes.placed(self._to_world))
-            radiance = denoise(radiance, *guides, self._config.denoiser, self._config.samples, self._threads)
-        hits = meshes.cast(saved, self._to_world)
+        placed, is_denoised = meshes.placed(self._to_world), self._config.denoiser != "none"
+        with ThreadPoolExecutor(1) as pool:  # the rasteriser uses a core that is idle while Mitsuba compiles
+            cast = pool.submit(meshes.cast, saved, self._to_world)
+            guides = pool.submit(draw_guides, self._surfaces, saved, placed) if is_denoised else None
+            if self._threads == 1:
+                pool.shutdown()
+            radiance, hits = self._trace(saved), cast.result()
+        if guides:
+            radiance = denoise(radiance, *guides.result(), self._config.denoiser, self._config.samples, self._threads)
         instances = meshes.part_of[hits.triangles].astype(np.min_scalar_type(len(names)))
         return View(tone_map(self._config.exposure * radiance), instances, names, hits.depth_m)
 
