@@ -3,6 +3,7 @@
 python benchmarks/beside.py COMMIT [job] [quality] [rerun] [seed] [gymnasium]
 
 Both sides use this Python and its libraries. Each gets its own output root, and its own cache of Dr.Jit's kernels.
+The sides take turns at least twice, and the shorter time counts, since a shared machine's speed drifts.
 """
 
 import os
@@ -23,8 +24,9 @@ TREE = Path(__file__).parents[1]
 MAIN_JOB = ("family=kitchen", "seed=2611")
 FURTHER_SEEDS = """
 import statistics, sys, time, refscene
-config, times = refscene.load_config("experiment=dataset", *sys.argv[1:]), []
-for seed in range(100, 107):
+engine, first, root = sys.argv[1:]
+config, times = refscene.load_config("experiment=dataset", engine, root), []
+for seed in range(int(first), int(first) + 5):
     start = time.perf_counter()
     refscene.make_scene(config.with_seed(seed))
     times.append(time.perf_counter() - start)
@@ -96,9 +98,12 @@ def job(sides):
     for side in sides:  # once for each installation, Python and Numba compile the source
         side.python("run.py", *MAIN_JOB, "renderer=draft", "engine=mujoco", "demo_views=false", root="first")
     for backend in filter(works, ("scalar", "llvm", "cuda")):
-        runs = [side.python("run.py", *MAIN_JOB, f"renderer.backend={backend}", root=backend) for side in sides]
-        row(f"the cold main job, {backend}", runs[0][0], runs[1][0], "s")
-        row("its peak memory", runs[0][1], runs[1][1], "GB")
+        command = ("run.py", *MAIN_JOB, f"renderer.backend={backend}")
+        runs = np.array(
+            [[side.python(*command, root=root)[:2] for side in sides] for root in (backend, f"{backend}-2")]
+        )
+        row(f"the cold main job, {backend}", *runs[..., 0].min(axis=0), "s")
+        row("its peak memory", *runs[..., 1].max(axis=0), "GB")
 
 
 def quality(sides):
@@ -126,8 +131,9 @@ def rerun(sides):
 
 def seed(sides):
     for engine, engines in (("mujoco", "MuJoCo"), ("auto", "both engines")):
-        printed = [side.python("-c", FURTHER_SEEDS, f"engine={engine}")[2] for side in sides]
-        row(f"a further kitchen seed on {engines}", *map(float, printed), "s")
+        command = ("-c", FURTHER_SEEDS, f"engine={engine}")
+        printed = [[side.python(*command, str(first))[2] for side in sides] for first in (100, 200)]
+        row(f"a further kitchen seed on {engines}", *np.array(printed, float).min(axis=0), "s")
 
 
 def gymnasium(sides):

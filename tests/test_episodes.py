@@ -117,7 +117,7 @@ def test_a_worker_that_is_killed_loses_one_episode_which_does_not_count(verb, ro
     limits = (f"{BENCHMARK}.workers=2", f"{BENCHMARK}.timeout_per_episode=0.3")
     status, output = verb(*scene, *faults("kill_parent", "done", "done"), *limits)
     assert status == 1
-    for text in ("Success in 0 of 2 episodes", "1 of 3 episodes were lost to faults", "killed by SIGKILL"):
+    for text in ("Success in 0 of 2 episodes", "1 of 3 episodes cannot be counted", "killed by SIGKILL"):
         assert text in output
 
 

@@ -87,7 +87,8 @@ def test_a_model_sees_development_alone_and_a_failed_one_stops_the_experiment(ro
     lineage = run_experiment(config, plan)
     assert lineage.lines["model"].final != lineage.parent and run_experiment(config, plan) == lineage
     assert len(endpoint.requests) == 2 and len(endpoint.images(1)) == 18
-    assert [own["split"] for own in json.loads(endpoint.texts(1).splitlines()[0])["summaries"]] == ["development"]
+    (briefing,) = (json.loads(line) for line in endpoint.texts(1).splitlines() if line.startswith("{"))
+    assert [own["split"] for own in briefing["summaries"]] == ["development"]
 
 
 @pytest.mark.ci

@@ -17,6 +17,8 @@ from refscene.scene.values import Array
 
 _HEADLIGHT = float32(0.12)
 """The light that comes from the camera itself, which gives shape to what no lamp reaches."""
+_ROOM_GAIN, _LAMP_GAIN = 0.8, 1.8
+"""The room's light casts no shadows here, so some of it is handed to the lamps, whose shadows would else be faint."""
 _ZERO, _ONE, _TINY = float32(0), float32(1), float32(1e-12)
 
 
@@ -30,9 +32,9 @@ def shade(found: Array, eye: Array, lighting: Lighting, visible: Sequence[Array]
         visible: For each lamp, how much of it each place sees.
     """
     view = _view(found, eye.astype(float32))
-    radiance = _from_room(found, view, lighting.ambient.astype(float32))
+    radiance = _from_room(found, view, (_ROOM_GAIN * lighting.ambient).astype(float32))
     for (to_world, strength, radius_m), seen in zip(lighting.lamps, visible, strict=True):
-        lamp = np.array([*to_world[:3, 3], *to_world[:3, 2], *strength, radius_m], float32)
+        lamp = np.array([*to_world[:3, 3], *to_world[:3, 2], *(_LAMP_GAIN * strength), radius_m], float32)
         _add_lamp(found, view, lamp, seen, radiance)
     return _toned(radiance, TONES)
 
