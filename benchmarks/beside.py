@@ -1,6 +1,6 @@
 """Time the same work on another commit and on the working tree, one after the other.
 
-python benchmarks/beside.py COMMIT [job] [quality] [rerun] [seed] [gymnasium]
+python benchmarks/beside.py COMMIT [job] [quality] [rerun] [seed] [gymnasium] [picture]
 
 Both sides use this Python and its libraries. Each gets its own output root, and its own cache of Dr.Jit's kernels.
 The sides take turns at least twice, and the shorter time counts, since a shared machine's speed drifts.
@@ -43,6 +43,12 @@ for name, state in run.states.states.items():
             sys.modules[type(renderer).__module__]._RENDER_SEED = seed
             pictures.setdefault(f"{name}/{camera}", []).append(renderer.render(camera, state.poses).rgb)
 numpy.savez(config.output_root / "pictures.npz", **pictures)
+"""
+ONE_VIEW = """
+import sys, refscene
+config = refscene.load_config("seed=848", "until=sample", *sys.argv[1:])
+renderer = config.renderer.open(refscene.make_scene(config).usd, config.cache_folder, config.threads)
+renderer.render(next(iter(config.cameras)), {}).save(config.output_root, "view")
 """
 GYMNASIUM = """
 import sys, time, numpy
@@ -142,9 +148,21 @@ def gymnasium(sides):
         row(f"a Gymnasium step of the {family} with two cameras", *1000 * np.array(printed, float).min(axis=0), "ms")
 
 
+def picture(sides):
+    """Save the middle of each family's first view, pixel for pixel, with the other commit's above the tree's."""
+    sheet = Image.new("RGB", (4 * 486 - 6, 2 * 486 - 6), "white")
+    for column, family in enumerate(("kitchen", "kitchen_varied", "tabletop", "bimanual")):
+        for line, side in enumerate(sides):
+            side.python("-c", ONE_VIEW, f"family={family}")
+            view = Image.open(side.folder / "runs/view.png")
+            left, top = view.width // 2 - 240, view.height // 2 - 240
+            sheet.paste(view.crop((left, top, left + 480, top + 480)), (486 * column, 486 * line))
+    sheet.save("views_beside.jpg", quality=92)
+
+
 if __name__ == "__main__":
     commit, *chosen = sys.argv[1:] or sys.exit(__doc__)
-    parts = {part.__name__: part for part in (job, quality, rerun, seed, gymnasium)}
+    parts = {part.__name__: part for part in (job, quality, rerun, seed, gymnasium, picture)}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(
