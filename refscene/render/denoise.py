@@ -42,7 +42,7 @@ def denoise(radiance: Array, albedo: Array, normal: Array, quality: str, samples
 
 
 def _resized(image: Array, size: tuple[int, int], method: Resampling) -> Array:
-    return np.stack([fromarray(image[..., channel]).resize(size, method) for channel in range(3)], axis=-1)
+    return np.dstack([np.asarray(fromarray(image[..., channel]).resize(size, method)) for channel in range(3)])
 
 
 def _run(radiance: Array, albedo: Array, normal: Array, quality: str, threads: int) -> Array:
