@@ -3,6 +3,7 @@
 These tests edit a copy of the source, as a developer would, and run that copy.
 """
 
+import gc
 import json
 import os
 import shutil
@@ -198,6 +199,7 @@ def test_every_function_that_a_stage_runs_is_in_its_digest(load, tmp_path, overr
     (run.folder / "hidden").mkdir(parents=True)
     assert config.scene_id and config.protocol
     bookkeeping = {"code_digest.py", "source_code.py", "provenance.py", "parsing.py", "pool.py"}
+    gc.collect()  # or generators that earlier tests left unfinished would be closed, and so run, during a stage
     for stage in STAGES:
         files = set()
         sys.setprofile(

@@ -90,6 +90,7 @@ def test_no_byte_of_a_package_depends_on_withheld_theta(load, tabletop, tmp_path
     empty_cache = f"output_root='{tmp_path_factory.mktemp('outputs')}'"
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Tabletop, "sample", other_theta)
+        patch.setattr(LabelledScene, "require_within", lambda *_: None)  # this θ is far off, and outside its priors
         other = refscene.make_scene(load(*SMALL_TABLETOP, "seed=848", "demo_views=false", empty_cache))
     assert all(other.theta[key] != value for key, value in tabletop.theta.items())
     assert public_bytes(other) == public_bytes(tabletop)

@@ -192,8 +192,8 @@ def test_export_warns_of_what_spoils_a_result(load, tmp_path):
     first = warnings("two_views-none")
     assert "for development only" in first
     assert "2 of the 2 packages are identical" in first
-    assert not re.search("identical|already exported", warnings("two_views-all"))
-    assert "already exported with more disclosed (two_views-all)" in warnings("two_views-partial")
+    assert not re.search("identical|already been exported", warnings("two_views-all"))
+    assert "already been exported with more disclosed (two_views-all)" in warnings("two_views-partial")
 
 
 def test_export_refuses_to_put_anything_else_before_the_agent(make, tmp_path):

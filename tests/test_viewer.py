@@ -41,7 +41,7 @@ def test_a_slider_moves_the_arm_and_the_scripted_pull_opens_the_drawer(page, cop
             page.get_by_role("slider").first.press("End")
             expect(first_joint).to_have_text(re.compile(r"\)16[56]\.\d\d166\.00"), timeout=90_000)
             page.get_by_role("button", name="Pause").dispatch_event("click")
-            box = page.locator("input[inputmode=decimal]:enabled").nth(3)
+            box = page.get_by_text("Joint 4 (°)").locator("xpath=following::input[@inputmode='decimal'][1]")
             box.fill("")
             box.press_sequentially("-120", delay=150)
             expect(page.locator("table.feedback tr", has_text="panda_joint4")).to_contain_text(
