@@ -7,9 +7,9 @@ it to an agent. Start from `Family`, and see the guide to writing a family for a
 | --- | --- |
 | Declare the config | `Family`, `Limits`, `Frozen`, `Positive`, `PositiveRange` |
 | Draw θ | `Streams`, `draw`, `uniform`, `pick`, `Tally`, `Refusal` |
-| Lay out the scene | `Sample`, `Scene`, `Body`, `Joint`, `box`, `solid_mass`, `anchor` |
+| Lay out the scene | `Sample`, `Scene`, `Body`, `Joint`, `box`, `hull`, `mesh`, `solid_mass`, `anchor` |
 | Script the robot | `Stance`, `Robot`, `solve_ik`, `Plan`, `Waypoint`, `Arm` |
-| Check the physics | `Trial`, `Check`, `Outcome`, `body_reads_back`, `mass_acts`, `friction_acts` |
+| Check the physics | `Trial`, `Check`, `Outcome`, `derived_checks`, `mass_acts`, `friction_acts` |
 | Check the images | `Shot`, `noise`, `visibility`, `landmarks` |
 | Describe the scene | `say`, `cm`, `degrees`, `number`, `surface_words` |
 | Set a policy's task | `Task`, `Variation`, `Surface` |
@@ -20,6 +20,7 @@ points up, and quaternions are ordered w, x, y, z.
 
 from refscene.checks.arm import Arm, HomeLimits
 from refscene.checks.bodies import SlipLimits, friction_acts, place_body, push_body, rebound
+from refscene.checks.derived import DerivedLimits, derived_checks
 from refscene.checks.joints import (
     DynamicsLimits,
     InertiaLimits,
@@ -38,6 +39,7 @@ from refscene.engines.protocol import Simulation
 from refscene.episodes.tasks.task import Surface, Task, Variation
 from refscene.families.family import Family, Limits, Sample
 from refscene.families.rejection import Refusal, Tally
+from refscene.objects.solids import convex_pieces
 from refscene.observe.appearance_names import surface_words, with_article
 from refscene.observe.public import Facts, Statement, cm, degrees, number, say
 from refscene.render.gates import NoiseLimits, Shot, landmarks, noise, visibility
@@ -46,7 +48,8 @@ from refscene.robot.model import Robot
 from refscene.robot.plan import Plan, Timing, Waypoint
 from refscene.scene.camera import Camera
 from refscene.scene.lights import Light
-from refscene.scene.parts import Stance, anchor, around, box, solid_mass
+from refscene.scene.mass import ballasted
+from refscene.scene.parts import Stance, anchor, around, box, hull, mesh, solid_mass
 from refscene.scene.pose import Pose
 from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, Scene, Shape, Texture
 from refscene.scene.theta import Parameter, Prior, Streams, draw, pick, uniform
@@ -59,6 +62,7 @@ __all__ = [
     "Camera",
     "Check",
     "ContactMaterial",
+    "DerivedLimits",
     "DynamicsLimits",
     "Facts",
     "Family",
@@ -108,18 +112,23 @@ __all__ = [
     "around",
     "at_least",
     "at_most",
+    "ballasted",
     "below",
     "between",
     "body_reads_back",
     "box",
     "cm",
+    "convex_pieces",
     "damping_and_friction_act",
     "degrees",
+    "derived_checks",
     "draw",
     "equals",
     "friction_acts",
+    "hull",
     "landmarks",
     "mass_acts",
+    "mesh",
     "noise",
     "none_of",
     "noted",

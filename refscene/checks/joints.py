@@ -8,7 +8,7 @@ import numpy as np
 from refscene.checks.record import Criterion, at_most, below, noted, relative_error
 from refscene.checks.rollout import place_joint, push_joint
 from refscene.engines.protocol import Simulation
-from refscene.scene.parts import inertia_tensor
+from refscene.scene.mass import inertia_tensor
 from refscene.scene.schema import Joint, Scene
 from refscene.scene.values import Duration, Fraction, Frozen, Positive
 
@@ -176,13 +176,16 @@ def body_reads_back(simulation: Simulation, scene: Scene, name: str, limits: Mas
 
 
 def joint_reads_back(simulation: Simulation, joint: Joint, limit: float) -> list[Criterion]:
-    """Measure whether the engine holds a joint's damping and friction, to within the relative error `limit`."""
+    """Measure whether the engine holds a joint's damping, friction and any spring, to within the relative error `limit`."""
     held = simulation.read_joint(joint.name)
     friction_error = np.max([relative_error(f, joint.friction) for f in (held.static_friction, held.dynamic_friction)])
-    return [
+    criteria = [
         at_most("damping_relative_error", relative_error(held.damping, joint.damping), limit),
         at_most("friction_relative_error", friction_error, limit),
     ]
+    if joint.stiffness or held.stiffness:
+        criteria.append(at_most("stiffness_relative_error", relative_error(held.stiffness, joint.stiffness), limit))
+    return criteria
 
 
 def damping_and_friction_act(simulation: Simulation, joint: Joint, limits: DynamicsLimits) -> list[Criterion]:

@@ -10,7 +10,7 @@ from refscene.checks.record import Check, at_most, none_of, noted
 from refscene.errors import StageError
 from refscene.robot.model import Robot
 from refscene.scene.lights import DistantLight, RectLight
-from refscene.scene.parts import inertia_tensor
+from refscene.scene.mass import inertia_tensor
 from refscene.scene.pose import apply, look_along, transform
 from refscene.scene.quantities import (
     Owner,
@@ -22,6 +22,7 @@ from refscene.usd.read_looks import SavedLook
 from refscene.usd.read_physics import read_physics
 from refscene.usd.read_visuals import SavedVisuals, read_visuals
 from refscene.usd.saved import SavedJoint, SavedMaterial, SavedPhysics
+from refscene.usd.textures import image_name
 
 Facts = Iterator[tuple[str, Mapping[str, Any]]]
 """Pairs of a part's name and its properties, whose values are numbers, arrays or strings."""
@@ -113,6 +114,7 @@ def _physics(saved: SavedPhysics, scene: Scene, robots: set[str]) -> list[tuple[
                 "body": c.body,
                 "kind": c.kind,
                 "size": c.size,
+                "points": c.points,
                 "pose": c.to_body,
                 **_saved_material(c.material),
             },
@@ -146,7 +148,7 @@ def _saved_theta(saved: SavedPhysics, scene: Scene) -> Facts:
     for key in scene.theta:
         owner, quantity = split_key(key)
         if holder := holders[quantity.owner].get(owner):
-            yield key, {"value": getattr(holder, quantity.saved_field)}
+            yield key, {"value": quantity.read(holder, quantity.saved_field)}
 
 
 def _mass(mass: MassProperties) -> dict[str, Any]:
@@ -177,6 +179,8 @@ def _expected_colliders(scene: Scene) -> Facts:
             if shape.material:
                 pose = shape.pose.matrix() if body.mass else body.pose.matrix() @ shape.pose.matrix()
                 geometry = {"body": body.name if body.mass else None, "kind": shape.kind, "size": shape.size}
+                if shape.points:
+                    geometry["points"] = shape.points
                 yield (
                     f"{body.name}/{shape.name}",
                     {**geometry, "pose": pose, **_expected_material(scene.materials[shape.material])},
@@ -200,10 +204,10 @@ def _expected_joints(scene: Scene) -> Facts:
         yield (
             joint.name,
             {
-                **joint.model_dump(include={"kind", "parent", "child", "axis", "limits", "damping"}),
+                **joint.model_dump(include={"kind", "parent", "child", "axis", "limits", "damping", "stiffness"}),
                 "friction": (joint.friction,) * 2,
-                "stiffness": 0,
                 "position": 0,
+                "target": 0,
                 "frame on the parent": frame,
                 "frame on the child": frame,
                 "articulation root": joint.parent is None,
@@ -273,9 +277,14 @@ def _saved_look(look: SavedLook) -> dict[str, Any]:
     return {**vars(look), "texture": look.texture.file.name, "color": color, "accent": np.add(color, scale)}
 
 
-def _expected_look(appearance: Appearance) -> dict[str, Any]:
-    texture = appearance.texture
-    return appearance.model_dump() | ({"texture": texture.file_name, "accent": texture.accent} if texture else {})
+def _expected_look(appearance: Appearance, shape: Shape) -> dict[str, Any]:
+    look = appearance.model_dump(exclude={"image"})
+    if texture := appearance.texture:
+        return look | {"texture": texture.file_name, "accent": texture.accent}
+    if appearance.image:  # the image gives the colour, or its mean does on a shape without texture coordinates
+        del look["color"]
+        return look | {"texture": image_name(appearance.image) if shape.mesh and shape.mesh.uv else None}
+    return look
 
 
 def _expected_lights(scene: Scene) -> Facts:
@@ -300,7 +309,7 @@ def _expected_surfaces(scene: Scene) -> Facts:
     yield from ((name, {"height": pose.position[2]}) for name, pose in scene.assets.items())
     for name, (body, shape) in _visible_shapes(scene).items():
         place = {"body": body.name if body.mass else None, "bounds": np.outer((-0.5, 0.5), shape.size)}
-        yield name, {**place, **_expected_look(scene.appearances[str(shape.appearance)])}
+        yield name, {**place, **_expected_look(scene.appearances[str(shape.appearance)], shape)}
 
 
 def _saved_surfaces(saved: SavedVisuals, scene: Scene) -> Facts:

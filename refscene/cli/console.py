@@ -66,6 +66,8 @@ class Terminal(Progress):
         for key, parameter in parameters.items():
             unit = "" if parameter.unit == "1" else parameter.unit
             show(f"  {key:{max(map(len, parameters))}}  {parameter.value:g} {unit}".rstrip())
+        for note in run.ground_truth.notes:
+            self.note(note)
         show(f"\nRun          {short(run.folder)}")
         show(f"Report       {short(run.folder / REPORT)}")
         if run.observations:

@@ -34,18 +34,15 @@ def main(arguments: list[str]) -> int:
     is_working_copy = not is_export and (options.package / TASK).is_file()
     if options.to.resolve().is_relative_to(options.package.resolve()) and not is_working_copy:
         raise ConfigError(f"--to {options.to} lies in {options.package}, which must stay as it was published.")
-    overrides = split_overrides(options.priors)
+    overrides, refusals = split_overrides(options.priors), 0
     for number, (package, target) in enumerate(jobs.items(), start=1):
         found = identify(package, *overrides, engine=options.engine, config_dir=options.config_dir)
         write_json(target, found.document())
         print(f"{number} of {len(jobs)}: {short(target)}" if is_export else _table(found, target), flush=True)
-        for name in found.poor_fits:
-            print(
-                f"Warning: the fit to {name} is off by {found.misfits[name]:g} times the noise, so its values may be "
-                "further from the truth than their standard errors say.",
-                file=sys.stderr,
-            )
-    return 0
+        if found.refused:
+            refusals += 1
+            print(f"No estimate is given for {', '.join(found.refused)}.", file=sys.stderr)
+    return 1 if refusals else 0
 
 
 def split_overrides(text: str) -> list[str]:
@@ -61,7 +58,7 @@ def _table(found: Identified, target: Path) -> str:
         (key, f"{value:.4g}", found.unrevealed.get(key) or f"± {found.standard_errors[key]:g}")
         for key, value in found.theta.items()
     ]
-    title = (
-        f"{short(target)}: the evidence reveals {len(rows) - len(found.unrevealed)} of {plural(len(rows), 'parameter')}"
-    )
+    revealed = len(rows) - len(found.unrevealed)
+    rows += [(key, "none", reason) for key, reason in found.refused.items()]
+    title = f"{short(target)}: the evidence reveals {revealed} of {plural(len(rows), 'parameter')}"
     return Table(title, ("parameter", "estimate", "standard error, or why it is not revealed"), rows).text()

@@ -30,7 +30,7 @@ from refscene.render.protocol import RendererConfig
 from refscene.robot.model import Robot
 from refscene.robot.spec import RobotSpec
 from refscene.scene.camera import Camera
-from refscene.scene.growth import stable_dump
+from refscene.scene.growth import FOR_HASH, stable_dump
 from refscene.scene.secret import Secret
 from refscene.scene.theta import Prior, Streams
 from refscene.scene.values import Frozen, Name, NonNegative, Positive, Sha256
@@ -187,6 +187,7 @@ class RunConfig:
         )
         isaac = Isaac(python=find_python(keys.isaac.python)) if uses_isaac else keys.isaac
         cache = user_path(keys.output_root) / "cache"
+        family = family.prepared(cache)
         config = cls(
             assets={name: open_package(name, asset, cache) for name, asset in keys.assets.items() if asset},
             photo=keys.photo and keys.photo.checked(),
@@ -200,7 +201,7 @@ class RunConfig:
             observe=keys.observe,
             demo_views=keys.demo_views,
             family=family,
-            cameras={name: camera for name, camera in keys.camera.items() if camera},
+            cameras=family.cameras_from({name: camera for name, camera in keys.camera.items() if camera}),
             renderer=renderer.model_copy(update=dict(isaac)) if isinstance(renderer, IsaacRtx) else renderer,
             validation=keys.validation,
             limits=parse(family.limits_type, keys.validation.limits, "validation.limits"),
@@ -255,9 +256,13 @@ class RunConfig:
     def priors(self, objects: dict[str, Facts]) -> dict[str, Prior]:
         """Return the prior of each parameter of θ, by public key, for any seed with these objects.
 
+        A prior that depends on more than the text tells, such as on an object's size, is left out.
+
         Args:
             objects: What a package's text says of each object, such as its material, by public label.
         """
+        if not self.family.seeds_share_priors:
+            return self.family.priors(objects)
         scene = self.family.sample(self.streams, self.robot, self.cameras).scene
         return LabelledScene(scene, self.family.labels(scene.without_physics())).priors | self.family.priors(objects)
 
@@ -296,6 +301,7 @@ class RunConfig:
     def _digests(self) -> dict[str, str]:
         """The hash of each top-level key's value. Files count by their contents, and the order of a mapping counts."""
         data = self.data | {
+            "family": self.data["family"] | stable_dump(self.family, FOR_HASH),
             "robot": self.data["robot"] | {"urdf": self.robot.digest},
             "assets": {name: asset | {"source": None} for name, asset in self.data["assets"].items()},
             "photo": self.photo and self.photo.sha256,

@@ -41,7 +41,7 @@ class MujocoSimulation:
                 middle,
             )
             for name, joint in moving.items()
-            if not joint.stiffness and np.isfinite(middle := sum(joint.limits) / 2)
+            if not joint.is_driven and np.isfinite(middle := sum(joint.limits) / 2)
         ]
         self._colliders = [model.geom(index).name for index in range(model.ngeom)]
         self._owners = [saved.colliders[name].body for name in self._colliders]

@@ -114,7 +114,7 @@ def _add_joint(spec: Any, body: Any, name: str, source: SavedJoint, dt: float) -
     )
     # A drive at its force limit is no longer integrated implicitly, and a light finger that grips near that limit
     # chatters loose. So a slide's damping is the joint's own, and only its spring is limited.
-    passive = not source.stiffness or source.kind == "prismatic"
+    passive = not source.is_driven or source.kind == "prismatic"
     joint.damping[0] = source.damping if passive else 0.0
     if not source.stiffness:
         return

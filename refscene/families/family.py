@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 from refscene.checks.record import Check
 from refscene.checks.rollout import Rollout
@@ -51,6 +52,8 @@ class Sample:
     """
     other_draws: dict[str, Tally] = field(default_factory=dict)
     """The tallies of whatever is drawn apart from θ, such as a room, by name."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the user, such as what was repaired in an asset. They are printed and recorded, and not public."""
 
 
 class Limits(Frozen):
@@ -134,12 +137,40 @@ class Family(Frozen):
     """
     probes: Probes = Probes()
     """The experiments whose motion an agent is `shown`, and the ones on which its estimate is `scored`."""
+    public_geometry: bool = False
+    """Whether the `-probes` packages have the scene's colliders and joints, in `geometry.json`.
+
+    `identify` then fits the scene itself. Without them it can only fit a block on a level surface, or a joint that
+    gravity does not drive, and refuses anything else.
+    """
     limits_type: ClassVar[type[Limits]] = Limits
     """The subclass of `Limits` that the family's limits file is parsed into."""
     load_check: ClassVar[str] = "load"
     """The id of the check that fails when an engine cannot load the scene."""
     seeds_look_alike: ClassVar[bool] = False
     """Whether seeds differ only in θ, and so share their images. A sweep uses this to estimate disk space."""
+    seeds_share_priors: ClassVar[bool] = True
+    """Whether a key of θ has the same `Parameter.prior` for every seed, unless `priors` says otherwise."""
+
+    def prepared(self, cache: Path) -> Self:
+        """Return the family as a run is to use it, for example with the hashes of the files that its config names.
+
+        Args:
+            cache: A folder in which the family may keep what is slow to compute. It may be deleted at any time.
+        """
+        return self
+
+    def cameras_from(self, group: dict[str, Camera]) -> dict[str, Camera]:
+        """Return the cameras that `sample` is to be given.
+
+        Args:
+            group: The cameras of the `camera` config group, which are the default.
+        """
+        return group
+
+    def credits(self) -> list[str]:
+        """Credit the makers of any assets in the family's scenes. Each package that has a view repeats the lines."""
+        return []
 
     @abstractmethod
     def sample(self, streams: Streams, robot: Robot, cameras: dict[str, Camera]) -> Sample:

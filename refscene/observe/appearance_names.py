@@ -12,6 +12,9 @@ _PATTERNS = {
     "granite": "speckled stone",
     "tiles": "tiled",
     "bricks": "tiled",
+    "foam": "foam",
+    "cardboard": "cardboard",
+    "glaze": "glazed",
 }
 _GREYS = ((0.13, "black"), (0.38, "dark grey"), (0.66, "grey"), (0.85, "light grey"), (1.01, "white"))
 _HUES_DEG = (

@@ -8,8 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from refscene.observe.geometry import Geometry
+from refscene.observe.labelled import LabelledScene
 from refscene.observe.probes import Gauge, Probe, Rig, effort_at
-from refscene.scene.schema import Scene
 from refscene.scene.stored import Stored
 from refscene.scene.values import Array, Frozen, Name
 
@@ -23,8 +24,17 @@ METHODS = {
     "gone that way is measured, until that passes `reach`.",
     "drop": "The body is let go at `height` above where it would rest on `surface`, at the x and y of `start`. Its "
     "height above that place is measured for `duration_s`.",
+    "toss": "The body is let go in mid-air with its centre of mass at rest. It is kept turning at `spin` rad/s about "
+    "the level axis across `direction_deg`, as if it rolled that way. Each of `efforts` in turn pushes its centre of "
+    "mass that way for `each_s`. How far the origin of its frame has gone that way is measured, until that passes "
+    "`reach`.",
 }
 """The description of each kind of probe that an agent reads in `probes.json`."""
+_OPTIONS = {
+    "lowered": "How far below its height in the scene the body is set down.",
+    "slope_deg": "The angle by which the direction of the speed, the pushes and the measurement rises above level.",
+}
+"""The description of each field that only some probes have."""
 
 
 class Experiment(Frozen):
@@ -35,6 +45,8 @@ class Experiment(Frozen):
     noise: float
     """The standard deviation of each measurement."""
     file: str
+    is_level: bool = True
+    """Whether the surface is level, or gravity does not drive the joint. Only `false` is written."""
 
 
 class ProbeSheet(Stored):
@@ -59,6 +71,8 @@ class Evidence:
     sheet: ProbeSheet
     positions: dict[str, Array]
     """The measured positions of each experiment. Sample k is taken at k / rate_hz seconds."""
+    geometry: Geometry | None = None
+    """The scene's colliders and joints, if its family makes them public."""
 
     def table(self, name: str) -> str:
         """Return the CSV text of one experiment, with columns for time, effort and position."""
@@ -75,27 +89,33 @@ class Evidence:
 def gather(
     rig: Rig,
     probes: Mapping[str, Probe],
-    hinges: set[str],
-    scene: Scene,
+    labelled: LabelledScene,
     engine: str,
     gauge: Gauge,
     random: np.random.Generator,
+    geometry: Geometry | None,
 ) -> Evidence:
-    """Run the probes and add the gauge's noise. `hinges` holds the labels of the revolute joints."""
+    """Run the probes and add the gauge's noise."""
+    scene, hinges = labelled.scene, {label for label, joint in labelled.joints.items() if joint.kind == "revolute"}
     experiments, positions = {}, {}
     for name, probe in probes.items():
         turns = probe.subject in hinges
         noise, exact = gauge.noise_rad if turns else gauge.noise_m, rig.measure(probe, gauge.rate_hz)
         experiments[name] = Experiment(
-            probe=probe, unit="rad" if turns else "m", noise=noise, file=f"probes/{name}.csv"
+            probe=probe,
+            unit="rad" if turns else "m",
+            noise=noise,
+            file=f"probes/{name}.csv",
+            is_level=labelled.is_level(probe),
         )
         positions[name] = np.round(exact + random.normal(0, noise, len(exact)), _DECIMALS) + 0.0
     sheet = ProbeSheet(
-        methods={probe.kind: METHODS[probe.kind] for probe in probes.values()},
+        methods={probe.kind: METHODS[probe.kind] for probe in probes.values()}
+        | {name: text for name, text in _OPTIONS.items() if any(getattr(p, name, 0) for p in probes.values())},
         engine=engine,
         steps_per_second=scene.physics.steps_per_second,
         gravity=scene.physics.gravity,
         rate_hz=gauge.rate_hz,
         experiments=experiments,
     )
-    return Evidence(sheet, positions)
+    return Evidence(sheet, positions, geometry)

@@ -8,15 +8,20 @@ from functools import cached_property
 import numpy as np
 
 from refscene.errors import ConfigError
-from refscene.observe.probes import DropProbe, Probe, SlideProbe, for_each_subject
+from refscene.observe.auto_probes import expand
+from refscene.observe.probes import DropProbe, Probe, ProbeConfig, SlideProbe, subjects_of
+from refscene.scene.linkage import frame_of, free_bodies
 from refscene.scene.parts import bounds, is_ground
-from refscene.scene.schema import Joint, Scene
+from refscene.scene.schema import Body, Joint, Scene
 from refscene.scene.sight import first_below
+from refscene.scene.support import spot_below
 from refscene.scene.theta import Parameter, Prior
 from refscene.scene.values import significant
 
 _DROP_M = 0.02
 """How far a probe's subject may fall onto its surface, and still be at rest when the probe begins."""
+_LEVEL = 1e-3
+"""The slope in radians below which a surface or a slide is level, and a hinge upright."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +61,7 @@ class LabelledScene:
     @cached_property
     def free_bodies(self) -> list[str]:
         """The labels of the bodies that have a mass and that no joint holds."""
-        held = {joint.child for joint in self.scene.joints}
-        return [self.label(body.name) for body in self.scene.bodies if body.mass and body.name not in held]
+        return [self.label(body.name) for body in free_bodies(self.scene)]
 
     @cached_property
     def solids(self) -> list[str]:
@@ -100,27 +104,50 @@ class LabelledScene:
         """Draw the keys that a `partial` condition discloses: one from each group."""
         return [group[random.integers(len(group))] for group in self.groups(table)]
 
-    def probes(self, probes: Mapping[str, Probe]) -> dict[str, Probe]:
-        """Expand the probes to one for each matching subject. Refuse any that would not happen as it says."""
-        found = for_each_subject(probes, self.joints, self.free_bodies)
+    def probes(self, probes: Mapping[str, ProbeConfig]) -> dict[str, Probe]:
+        """Expand the probes for each matching subject, as `<label>-<probe>`. Refuse any that cannot happen as said."""
+        found: dict[str, Probe] = {}
+        for name, given in probes.items():
+            for label in subjects_of(name, given, self.joints, self.free_bodies):
+                if given.kind == "auto":
+                    own, prefix = expand(given, self.scene, self.names.get(label, label), self.label), f"{name}_"
+                    found |= {f"{label}-{prefix.removeprefix('auto_')}{key}": each for key, each in own.items()}
+                else:
+                    found[f"{label}-{name}"] = given.model_copy(update={"subject": label})
         for name, probe in found.items():
             if probe.kind == "joint" and probe.reach >= self.joints[probe.subject].limits[1]:
                 raise ConfigError(
                     f"The probe {name} would run into the joint's stop, and give its travel away. "
                     "Lower its reach, under family.probes."
                 )
-            if probe.kind != "joint":
+            if isinstance(probe, SlideProbe | DropProbe):
                 self._require_support(name, probe)
         return found
+
+    def is_level(self, probe: Probe) -> bool:
+        """Return whether a probe's surface is level, or whether gravity does not drive its joint."""
+        if probe.kind == "joint":
+            joint = self.joints[probe.subject]
+            upward = abs(frame_of(self.scene, joint)[2, "XYZ".index(joint.axis)])
+            return bool(upward < _LEVEL if joint.kind == "prismatic" else upward > np.cos(_LEVEL))
+        if probe.kind == "toss":
+            return True
+        middle = bounds(self.scene.body(self.names.get(probe.subject, probe.subject))).mean(axis=0)
+        spot = spot_below(self._fixtures, (*probe.start, middle[2] - probe.lowered))
+        return spot is None or bool(spot.normal[2] > np.cos(_LEVEL))
+
+    @cached_property
+    def _fixtures(self) -> list[Body]:
+        return [body for body in self.scene.bodies if self.label(body.name) not in self.free_bodies]
 
     def _require_support(self, name: str, probe: SlideProbe | DropProbe) -> None:
         """Refuse a probe whose subject, moved to the start at its own height, would not rest on the stated surface."""
         subject = self.scene.body(self.names.get(probe.subject, probe.subject))
         middle = bounds(subject).mean(axis=0)
-        others = [body for body in self.scene.bodies if self.label(body.name) not in self.free_bodies]
-        under, height = first_below(others, (*probe.start, middle[2]))
-        own_support, own_height = first_below(others, tuple(middle))
+        under, height = first_below(self._fixtures, (*probe.start, middle[2] - probe.lowered))
+        own_support, own_height = first_below(self._fixtures, tuple(middle))
         low = own_height if own_support else bounds(subject)[0, 2]  # a subject that floats is for the checks to refuse
+        low -= max(probe.lowered, 0.0)
         rests_on = (
             [self.label(under[0].name), self.label(str(under[1].material))] if under and height > low - _DROP_M else []
         )

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from refscene.checks.record import Check, none_of
-from refscene.observe.package import CAMERAS, MANIFEST, PARAMETERS, PROBES, TEXT, Manifest, Package
+from refscene.observe.package import CAMERAS, GEOMETRY, MANIFEST, PARAMETERS, PROBES, TEXT, Manifest, Package
+from refscene.scene.growth import stable_dump, stable_json
 from refscene.scene.values import significant
 
 _MARKERS = re.compile(
@@ -80,10 +81,10 @@ def _numbers_in_data(data: Any) -> Iterator[str]:
 def _declared(package: Package) -> dict[str, Counter[str]]:
     """Map each text file of the package to the numbers that it should hold, with how often each should occur."""
     public, version = package.public, Manifest.model_fields["format_version"].default
-    measures = [measure.digits for statement in public.statements for measure in statement.measures()]
+    measures = [measure.digits for statement in package.statements for measure in statement.measures()]
     expected = {
         TEXT: [digits for digits in measures if len(digits.replace(".", "").strip("-0")) < _NO_CHANCE_DIGITS]
-        + ["0"] * sum(_numbers(statement.template)["0"] for statement in public.statements),  # as in "z = 0"
+        + ["0"] * sum(_numbers(statement.template)["0"] for statement in package.statements),  # as in "z = 0"
         PARAMETERS: list(_numbers_in_data([version, package.disclosed])),
         CAMERAS: list(_numbers_in_data([version, package.cameras])),
         MANIFEST: [
@@ -92,8 +93,10 @@ def _declared(package: Package) -> dict[str, Counter[str]]:
         ],
     }
     if evidence := package.evidence:
-        expected[PROBES] = list(_numbers_in_data(evidence.sheet))
+        expected[PROBES] = list(_numbers_in_data(stable_dump(evidence.sheet)))
         expected |= {experiment.file: [evidence.table(name)] for name, experiment in evidence.sheet.experiments.items()}
+        if evidence.geometry:
+            expected[GEOMETRY] = [stable_json(evidence.geometry)]
     return {name: _numbers(" ".join(numbers)) for name, numbers in expected.items()}
 
 

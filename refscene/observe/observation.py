@@ -8,8 +8,10 @@ import numpy as np
 from refscene.errors import RunError, unknown
 from refscene.observe.conditions import Condition
 from refscene.observe.evidence import Evidence, ProbeSheet
+from refscene.observe.geometry import Geometry
 from refscene.observe.package import (
     CAMERAS,
+    GEOMETRY,
     MANIFEST,
     PARAMETERS,
     PROBES,
@@ -54,7 +56,7 @@ class Observation:
     cameras: dict[str, Pinhole]
     """The pinhole camera of each view, by name: intrinsics in pixels, and `camera_to_world` with OpenCV's axes."""
     evidence: Evidence | None
-    """The experiments (`sheet`) and their measured `positions` under a `-probes` condition, and None otherwise."""
+    """Under a `-probes` condition: the experiments (`sheet`), their measured `positions`, and any public `geometry`."""
 
     @property
     def condition(self) -> str:
@@ -124,7 +126,7 @@ def load_observation(folder: str | Path, condition: str | None = None) -> Observ
         disclosed={key: parameter.value for key, parameter in parameters.parameters.items()},
         withheld=parameters.withheld,
         cameras=CameraSheet.read(root / CAMERAS).cameras,
-        evidence=_evidence(root) if PROBES in manifest.files else None,
+        evidence=_evidence(root, manifest) if PROBES in manifest.files else None,
     )
 
 
@@ -133,10 +135,11 @@ def hash_without_litter(folder: Path) -> dict[str, str]:
     return {name: digest for name, digest in hash_tree(folder).items() if Path(name).name not in _LITTER}
 
 
-def _evidence(root: Path) -> Evidence:
+def _evidence(root: Path, manifest: Manifest) -> Evidence:
     sheet = ProbeSheet.read(root / PROBES)
     tables = {
         name: np.loadtxt(root / experiment.file, delimiter=",", skiprows=1, ndmin=2)
         for name, experiment in sheet.experiments.items()
     }
-    return Evidence(sheet, {name: table[:, -1] for name, table in tables.items()})
+    geometry = Geometry.read(root / GEOMETRY) if GEOMETRY in manifest.files else None
+    return Evidence(sheet, {name: table[:, -1] for name, table in tables.items()}, geometry)

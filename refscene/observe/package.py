@@ -7,9 +7,9 @@ from pathlib import Path
 from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.evidence import Evidence
 from refscene.observe.protocol import Lock
-from refscene.observe.public import Facts, JointLabel, PublicScene
+from refscene.observe.public import Facts, JointLabel, PublicScene, Statement
 from refscene.scene.camera import Camera
-from refscene.scene.growth import stable_dump
+from refscene.scene.growth import stable_dump, stable_json
 from refscene.scene.quantities import (
     split_key,
 )
@@ -19,7 +19,7 @@ from refscene.storage.files import json_text, link_or_copy
 from refscene.storage.hashing import hash_data, hash_tree
 
 TEXT, PARAMETERS, CAMERAS, MANIFEST = "base_text.md", "disclosed_parameters.json", "cameras.json", "manifest.json"
-PROBES = "probes.json"
+PROBES, GEOMETRY = "probes.json", "geometry.json"
 TASK = "TASK.md"
 """The statement of the task, which lies at the top of an export, and in an agent's working copy of one package."""
 
@@ -110,6 +110,11 @@ class Package:
     evidence: Evidence | None = None
 
     @property
+    def statements(self) -> list[Statement]:
+        """The passages of the text that the condition includes."""
+        return [s for s in self.public.statements if not (s.is_disclosure and self.condition.disclosure == "none")]
+
+    @property
     def cameras(self) -> dict[str, Pinhole]:
         """The cameras whose views the condition includes."""
         chosen = list(self.public.cameras.items())[: VIEWS[self.condition.views]]
@@ -122,13 +127,15 @@ class Package:
         """
         public, cameras = self.public, self.cameras
         texts = {
-            TEXT: "\n\n".join(map(str, public.statements)) + "\n",
+            TEXT: "\n\n".join(map(str, self.statements)) + "\n",
             PARAMETERS: _json(self._parameters()),
             CAMERAS: _json(CameraSheet(cameras=cameras)),
         }
         if evidence := self.evidence:
             texts[PROBES] = _json(evidence.sheet)
             texts |= {experiment.file: evidence.table(name) for name, experiment in evidence.sheet.experiments.items()}
+            if evidence.geometry:
+                texts[GEOMETRY] = stable_json(evidence.geometry) + "\n"
         for name, text in texts.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(text.encode())

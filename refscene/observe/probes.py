@@ -22,6 +22,8 @@ Pattern = Annotated[str, Field(pattern=r"^[A-Za-z_*][A-Za-z0-9_*]*$")]
 Seconds = Annotated[float, Field(strict=True, ge=0.01, le=10)]
 Efforts = Annotated[tuple[NonNegative, ...], Field(min_length=1, max_length=100)]
 _AWAY_M = 1000.0
+_AIR_M, _MOST_GRAVITY = 3.0, 30.0
+"""A tossed body starts so high that it is still this far above its place at the end, under up to this gravity."""
 
 
 class JointProbe(Frozen):
@@ -36,7 +38,7 @@ class JointProbe(Frozen):
 
 
 class SlideProbe(Frozen):
-    """A probe that sets a body down, gives it a speed, and pushes its centre of mass level with each effort in turn."""
+    """A probe that sets a body down, gives it a speed, and pushes its centre of mass with each effort in turn."""
 
     kind: Literal["slide"] = "slide"
     subject: Pattern
@@ -47,6 +49,10 @@ class SlideProbe(Frozen):
     efforts: Efforts
     each_s: Seconds
     reach: Positive
+    lowered: Number = 0.0
+    """How far below its height in the scene the body is set down, such as a ball that is taken out of its bowl."""
+    slope_deg: Annotated[Number, Field(ge=-60, le=60)] = 0.0
+    """The angle by which the direction rises above level, for a probe along a ramp."""
 
 
 class DropProbe(Frozen):
@@ -58,17 +64,48 @@ class DropProbe(Frozen):
     start: Vec2
     height: Positive
     duration_s: Seconds
+    lowered: Number = 0.0
+    """How far below its height in the scene the body is set down before it is lifted."""
 
 
-Probe = Annotated[JointProbe | SlideProbe | DropProbe, Field(discriminator="kind")]
+class TossProbe(Frozen):
+    """A probe that spins a body in mid-air, pushes it with each effort in turn, and measures where its origin goes.
+
+    The origin circles the centre of mass, so the motion shows both that point and the mass, for any shape.
+    """
+
+    kind: Literal["toss"] = "toss"
+    subject: Pattern
+    direction_deg: Number
+    spin: Annotated[NonNegative, Field(le=30)]
+    """The steady angular speed in rad/s, about the level axis across the direction."""
+    efforts: Efforts
+    each_s: Seconds
+    reach: Positive
+
+
+class AutoProbe(Frozen):
+    """A stand-in for the probes that suit each matching free body and joint, which `auto_probes.py` chooses."""
+
+    kind: Literal["auto"] = "auto"
+    subject: Pattern
+    start: Vec2 | None = None
+    """The x and y at which bodies are launched and dropped. By default each is probed where it is."""
+    direction_deg: Number = 0.0
+    strength: Annotated[Positive, Field(le=3)] = 1.0
+    """A factor on the probes' speeds, heights and efforts."""
+
+
+Probe = Annotated[JointProbe | SlideProbe | DropProbe | TossProbe, Field(discriminator="kind")]
+ProbeConfig = Annotated[JointProbe | SlideProbe | DropProbe | TossProbe | AutoProbe, Field(discriminator="kind")]
 
 
 class Probes(Frozen):
     """The `family.probes` config key."""
 
-    shown: dict[Name, Probe] = Field(default_factory=dict)
+    shown: dict[Name, ProbeConfig] = Field(default_factory=dict)
     """The probes whose motion goes into the `-probes` packages."""
-    scored: dict[Name, Probe] = Field(default_factory=dict)
+    scored: dict[Name, ProbeConfig] = Field(default_factory=dict)
     """The probes whose motion the behaviour score compares. No agent sees them."""
 
 
@@ -80,18 +117,17 @@ class Gauge(Frozen):
     noise_rad: NonNegative
 
 
-def for_each_subject(probes: Mapping[str, Probe], joints: Iterable[str], bodies: Iterable[str]) -> dict[str, Probe]:
-    """Make a copy of each probe for every label that its subject matches, named `<label>-<probe>`."""
-    found: dict[str, Probe] = {}
-    for name, probe in probes.items():
-        labels, what = (list(joints), "moving joint") if probe.kind == "joint" else (list(bodies), "free body")
-        if not (matched := [label for label in labels if fnmatchcase(label, probe.subject)]):
-            raise ConfigError(
-                f"family.probes: the subject '{probe.subject}' of {name} is no {what}. "
-                f"The scene has: {', '.join(labels) or 'none'}."
-            )
-        found |= {f"{label}-{name}": probe.model_copy(update={"subject": label}) for label in matched}
-    return found
+def subjects_of(name: str, probe: ProbeConfig, joints: Iterable[str], bodies: Iterable[str]) -> list[str]:
+    """List the labels that a probe's subject matches, among those of the moving joints and the free bodies."""
+    kinds = {"joint": {"moving joint": joints}, "auto": {"free body": bodies, "moving joint": joints}}
+    allowed = kinds.get(probe.kind, {"free body": bodies})
+    labels = [label for each in allowed.values() for label in each]
+    if not (matched := [label for label in labels if fnmatchcase(label, probe.subject)]):
+        raise ConfigError(
+            f"family.probes: the subject '{probe.subject}' of {name} is no {' or '.join(allowed)}. "
+            f"The scene has: {', '.join(labels) or 'none'}."
+        )
+    return matched
 
 
 def duration_s(probe: Probe) -> float:
@@ -130,6 +166,8 @@ class Rig:
                 acting = effort
                 push(effort)
             simulation.step()
+            if probe.kind == "toss":
+                self._keep_turning(probe, subject)
             positions.append(read())
             if positions[-1] > reach:
                 break
@@ -148,18 +186,38 @@ class Rig:
             unit = np.eye(len(simulation.joint_names))[column]
             return lambda effort: simulation.set_efforts(effort * unit), lambda: simulation.joint_positions()[column]
         row = simulation.body_names.index(subject)
-        simulation.set_body_state(subject, [*probe.start, *self._rest[subject][2:]], still)
-        for _ in range(round(SETTLE_S / simulation.dt)):
-            simulation.step()
-        rest = simulation.body_poses()[row]
-        if probe.kind == "drop":
-            along = np.array([0.0, 0.0, 1.0])
-            simulation.set_body_state(subject, np.add(rest, (0, 0, probe.height, 0, 0, 0, 0)), still)
+        if probe.kind == "toss":
+            along = _heading(probe.direction_deg)
+            rest = np.add(self._rest[subject], (0, 0, _AIR_M + _MOST_GRAVITY * duration_s(probe) ** 2 / 2, 0, 0, 0, 0))
+            simulation.set_body_state(subject, rest, [0, 0, 0, *_spin(probe)])
         else:
-            angle = np.radians(probe.direction_deg)
-            along = np.array([np.cos(angle), np.sin(angle), 0.0])
-            simulation.set_body_state(subject, rest, [*probe.speed * along, 0, 0, 0])
+            height, *turn = self._rest[subject][2:]
+            simulation.set_body_state(subject, [*probe.start, height - probe.lowered, *turn], still)
+            for _ in range(round(SETTLE_S / simulation.dt)):
+                simulation.step()
+            rest = simulation.body_poses()[row]
+            if probe.kind == "drop":
+                along = np.array([0.0, 0.0, 1.0])
+                simulation.set_body_state(subject, np.add(rest, (0, 0, probe.height, 0, 0, 0, 0)), still)
+            else:
+                along = _heading(probe.direction_deg, probe.slope_deg)
+                simulation.set_body_state(subject, rest, [*probe.speed * along, 0, 0, 0])
         return (
             lambda effort: simulation.set_force(subject, effort * along),
             lambda: float((simulation.body_poses()[row, :3] - rest[:3]) @ along),
         )
+
+    def _keep_turning(self, probe: TossProbe, subject: str) -> None:
+        """Restore a tossed body's spin, which would otherwise wobble in a way that depends on its inertia."""
+        simulation, row = self._simulation, self._simulation.body_names.index(subject)
+        velocity = [*simulation.body_velocities()[row, :3], *_spin(probe)]
+        simulation.set_body_state(subject, simulation.body_poses()[row], velocity)
+
+
+def _heading(direction_deg: float, slope_deg: float = 0.0) -> Array:
+    angle, slope = np.radians([direction_deg, slope_deg])
+    return np.array([np.cos(angle) * np.cos(slope), np.sin(angle) * np.cos(slope), np.sin(slope)])
+
+
+def _spin(probe: TossProbe) -> Array:
+    return probe.spin * _heading(probe.direction_deg + 90)

@@ -91,6 +91,13 @@ class Statement(Frozen):
     slots: dict[str, Measure | str]
     """The value of each slot: a string, or a number from `cm`, `degrees` or `number`."""
 
+    is_disclosure: bool = False
+    """Whether the passage is left out of the conditions that disclose nothing, such as `two_views-none`."""
+
+    def as_disclosure(self) -> "Statement":
+        """Return the passage as one that only the `partial` and `all` conditions have."""
+        return self.model_copy(update={"is_disclosure": True})
+
     def __str__(self) -> str:
         return self.template.format_map({name: str(value) for name, value in self.slots.items()})
 
@@ -131,7 +138,7 @@ class JointLabel(Frozen):
 
 
 class PublicScene(Frozen):
-    """All that an agent may know of a scene under any condition."""
+    """All that an agent may know of a scene without its motion, apart from θ."""
 
     family: Name
     statements: tuple[Statement, ...]

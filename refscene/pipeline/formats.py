@@ -62,6 +62,8 @@ class GroundTruth(Reproducible):
     withheld_geometry: dict[str, float]
     sampling: Sampling
     plans: dict[str, Plan]
+    notes: tuple[str, ...] = ()
+    """What the family told the user while it drew the scene, such as the repairs to an asset."""
 
 
 class Checks(Frozen):

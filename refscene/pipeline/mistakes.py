@@ -23,6 +23,8 @@ SIZES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.25, 0.5, 1.0)
 """The sizes of error that are tried."""
 _BOUNDED_STEP = 0.25
 """The part of its range by which an error of size 1 moves a bounded value, such as a restitution."""
+_POSITION_STEP_M = 0.01
+"""The distance by which an error of size 1 moves a centre of mass."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,12 @@ class Mistakes:
         """Each key of θ with each direction in which its value has room to be wrong."""
         ways: tuple[Way, ...] = ("large", "small")
         pairs = [(key, way) for key in self.run.theta for way in ways]
-        return [
-            (key, way) for key, way in pairs if 0 <= self._wrong(key, way, 1) <= (quantity_of(key).maximum or math.inf)
-        ]
+        return [(key, way) for key, way in pairs if self._is_possible(key, self._wrong(key, way, 1))]
+
+    @staticmethod
+    def _is_possible(key: str, value: float) -> bool:
+        quantity = quantity_of(key)
+        return quantity.component is not None or 0 <= value <= (quantity.maximum or math.inf)
 
     def smallest_noticed(self, key: str, way: Way) -> float:
         """Find the smallest of `SIZES` that fails a check, by bisection. It is infinite if none does."""
@@ -71,6 +76,8 @@ class Mistakes:
 
     def _wrong(self, key: str, way: Way, size: float) -> float:
         value, sign = self.run.theta[key], 1 if way == "large" else -1
+        if quantity_of(key).component is not None:
+            return value + sign * size * _POSITION_STEP_M
         if maximum := quantity_of(key).maximum:
             return value + sign * size * _BOUNDED_STEP * maximum
         return value * (1 + size) ** sign

@@ -23,6 +23,7 @@ def write_report(run: Run, record: RunRecord) -> None:
         parameters=truth.parameters if truth else {},
         derived=truth.derived if truth else {},
         views=[path.relative_to(run.folder) for path in sorted((run.folder / RENDERS).glob("*/*.png"))],
+        notes=truth.notes if truth else (),
         checks=run.checks,
         plots=_plots(run.folder / DEMO),
         observations={name: (path / "base_text.md").read_text("utf-8") for name, path in run.observations.items()},

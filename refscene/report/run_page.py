@@ -24,6 +24,7 @@ class RunPage:
     plots: list[plot.Plot]
     observations: dict[str, str]
     """The text of each observation package, by its name."""
+    notes: tuple[str, ...] = ()
 
     def html(self) -> str:
         tables = {stage: _side_by_side(groups) for stage, groups in self.checks.items()}

@@ -8,9 +8,8 @@ import trimesh
 
 from refscene.errors import ConfigError
 from refscene.robot.urdf import Geometry
+from refscene.scene.mesh import corner_normals
 from refscene.scene.values import Array
-
-_CREASE_RAD = np.radians(35)
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ def _load(geometry: Geometry) -> list[trimesh.Trimesh]:
     if geometry.file:
         try:
             meshes = trimesh.load_scene(geometry.file).dump()
-        except Exception as error:  # each format's reader raises its face_normal kind
+        except Exception as error:  # each format's reader raises its own kind
             raise ConfigError(f"The robot's mesh {geometry.file} cannot be read: {error}") from error
     elif geometry.kind == "box":
         meshes = [trimesh.creation.box()]
@@ -59,17 +58,7 @@ def visual_parts(geometry: Geometry) -> Iterator[Part]:
 
 
 def _smooth(mesh: trimesh.Trimesh, srgb: tuple[int, ...]) -> Part:
-    """Give each corner the mean normal of the faces at its vertex that lie on its side of any crease."""
+    """Give a mesh smooth normals, and split its vertices along its creases."""
     mesh.update_faces(mesh.nondegenerate_faces(height=1e-9))
-    vertex = mesh.faces.ravel()
-    face_normal = np.repeat(mesh.face_normals, 3, axis=0)
-    weighted = face_normal * (mesh.face_angles * np.sqrt(mesh.area_faces)[:, None]).reshape(-1, 1)
-    corners = trimesh.geometry.index_sparse(len(mesh.vertices), vertex[:, None]).tocsr()
-    corner, neighbour = (corners.T @ corners).nonzero()
-    smooth = np.einsum("ij,ij->i", face_normal[corner], face_normal[neighbour]) > np.cos(_CREASE_RAD)
-    normals = 1e-12 * face_normal
-    np.add.at(normals, corner[smooth], weighted[neighbour[smooth]])
-    rows, index = np.unique(
-        np.column_stack([vertex, trimesh.unitize(normals).round(3) + 0.0]), axis=0, return_inverse=True
-    )
+    rows, index = np.unique(np.column_stack([mesh.faces.ravel(), corner_normals(mesh)]), axis=0, return_inverse=True)
     return Part(mesh.vertices[rows[:, 0].astype(int)], rows[:, 1:], index.reshape(-1, 3), srgb)

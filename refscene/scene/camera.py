@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from refscene.scene.pose import apply, look_along, transform
-from refscene.scene.values import Array, Direction, Frozen, Number, Vec3
+from refscene.scene.values import Array, Direction, Frozen, Number, Vec3, tidy
 
 Pixels = Annotated[int, Field(strict=True, ge=32, le=4096)]
 """The width or height of an image, in pixels."""
@@ -64,6 +64,24 @@ class Camera(Frozen):
     def opencv_to_world(self) -> Array:
         """Return the 4×4 camera-to-world matrix in OpenCV's convention: x right, y down, z forwards."""
         return self.usd_to_world() @ np.diag([1.0, -1.0, -1.0, 1.0])
+
+    def framing(self, points: Array, margin: float, forward: ArrayLike | None = None) -> "Camera":
+        """Return a camera with the same lens, moved until some points fill its frame.
+
+        Args:
+            points: The points in the world frame, with shape (n, 3).
+            margin: How much wider than the points the frame is. At 1, the outermost touch its edge.
+            forward: The unit vector to look along. By default the camera keeps its direction.
+        """
+        ahead = -self.usd_to_world()[:3, 2] if forward is None else np.asarray(forward)
+        axes = look_along(ahead, self.roll_deg)
+        local = points @ axes
+        center = (local.min(axis=0) + local.max(axis=0)) / 2
+        half_frame = np.array([self.width, self.height]) / 2 / self.focal_px / margin
+        distance = (np.abs(local - center)[:, :2] / half_frame + (local - center)[:, 2:]).max()
+        target = axes @ center
+        aim = {"eye": tidy(target - distance * ahead, 4), "target": tidy(target, 4), "forward": None}
+        return self.model_copy(update=aim)
 
     def project(self, points: ArrayLike) -> Array:
         """Project world points into the image.

@@ -56,9 +56,13 @@ _WRITTEN_IN_FORMAT_1 = {
 """The fields with a default that format version 1 wrote, by the class that declares them. Never add to this."""
 
 
-def stable_dump(model: BaseModel) -> dict[str, Any]:
+FOR_HASH = "for a hash"
+"""The context of a dump in which a field leaves out what differs between machines, such as a path."""
+
+
+def stable_dump(model: BaseModel, context: str | None = None) -> dict[str, Any]:
     """Dump a model as JSON data, without the fields that came after format version 1 and have their defaults."""
-    return model.model_dump(mode="json", exclude=_unused_fields(model))
+    return model.model_dump(mode="json", exclude=_unused_fields(model), context=context)
 
 
 def stable_json(model: BaseModel) -> str:

@@ -1,18 +1,23 @@
-"""Building blocks for layouts: boxes by their bounds, mass from parts, anchors and stances."""
+"""Building blocks for layouts: boxes by their bounds, hulls and meshes, mass from parts, anchors and stances."""
 
 import math
 from collections.abc import Sequence
+from functools import cache
+from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from refscene.scene.pose import Pose, apply, quaternion
-from refscene.scene.schema import Body, Hull, Joint, MassProperties, RobotPlacement, Shape
-from refscene.scene.values import Array, Frozen, NonNegative, Number, Vec2, significant, tidy
+from refscene.scene.mass import MassProperties, principal
+from refscene.scene.mesh import MOST_HULL_POINTS, Mesh, hull_corners, hull_triangles, moments
+from refscene.scene.pose import Pose, apply
+from refscene.scene.schema import Body, Joint, RobotPlacement, Shape
+from refscene.scene.values import Array, Frozen, NonNegative, Number, Size, Vec2, tidy
 
 Span = tuple[float, float]
 """The two ends of an interval along one axis, in metres."""
-ROUND_AXES = {"box": 0, "cylinder": 2, "sphere": 3}
-"""The number of axes, counted from x, in which each kind of primitive is round."""
+ROUND_AXES = {"box": 0, "cylinder": 2, "sphere": 3, "mesh": 0}
+"""The number of axes, counted from x, in which each kind of shape is round."""
 _GROUND_TOP_M = 1e-3
 
 
@@ -69,9 +74,68 @@ def around(center: float, size: float) -> Span:
     return (center - size / 2, center + size / 2)
 
 
+def hull(name: str, points: ArrayLike, *, material: str | None = None, appearance: str | None = None) -> Shape:
+    """Make a convex shape from points in its body's frame. `convex_pieces` cuts a concave solid into such shapes.
+
+    Args:
+        name: The shape's name, which must be unique within its body.
+        points: The points, in metres. They are rounded to 0.01 mm, and at most the 64 outermost are kept.
+        material: A key of `Scene.materials`. Without one, the shape does not collide.
+        appearance: A key of `Scene.appearances`. Without one, the shape is invisible.
+
+    Raises:
+        ValueError: The points lie in one plane.
+
+    Examples:
+        >>> from refscene import kit
+        >>> ends = [(x, y, z) for x, z in [(0, 0), (0.2, 0), (0.2, 0.1)] for y in (0, 0.1)]
+        >>> kit.hull("wedge", ends, material="wood", appearance="oak").size
+        (0.2, 0.1, 0.1)
+    """
+    corners = hull_corners(np.round(np.asarray(points, float), 5), MOST_HULL_POINTS)
+    return hull_of_corners(name, corners, material).model_copy(update={"appearance": appearance})
+
+
+def hull_of_corners(name: str, corners: Array, material: str | None) -> Shape:
+    """Make a mesh shape that keeps all of these points."""
+    center, size = _box_round(corners)
+    points = tuple(map(tidy, corners - center))
+    return Shape(name=name, kind="mesh", size=size, pose=Pose.at(center), material=material, points=points)
+
+
+def mesh(name: str, points: ArrayLike, triangles: ArrayLike, *, appearance: str, uv: ArrayLike | None = None) -> Shape:
+    """Make a visible shape from triangles in its body's frame. It may be concave, and it does not collide.
+
+    Args:
+        name: The shape's name, which must be unique within its body.
+        points: The x, y and z of each point, in metres.
+        triangles: The indices of each triangle's three points, anticlockwise as seen from outside.
+        appearance: A key of `Scene.appearances`.
+        uv: The texture coordinates of each point, for an appearance that has an `image`.
+
+    Examples:
+        ```python
+        solid = trimesh.load_mesh("bowl.stl")
+        shapes = [kit.mesh("bowl", solid.vertices, solid.faces, appearance="glaze")]
+        for number, points in enumerate(kit.convex_pieces(solid.vertices, solid.faces)):
+            shapes.append(kit.hull(f"piece_{number}", points, material="bowl"))
+        ```
+    """
+    used, indices = np.unique(np.asarray(triangles), return_inverse=True)
+    kept = np.round(np.asarray(points, float)[used], 7)
+    center, size = _box_round(kept)
+    packed = Mesh.of(kept - center, indices, None if uv is None else np.asarray(uv)[used])
+    return Shape(name=name, kind="mesh", size=size, pose=Pose.at(center), appearance=appearance, mesh=packed)
+
+
+def _box_round(points: Array) -> tuple[Array, Size]:
+    """Return the middle and the size of the box round some points. A flat mesh gets a tiny thickness."""
+    return (points.min(axis=0) + points.max(axis=0)) / 2, tidy(np.ptp(points, axis=0).clip(1e-9))
+
+
 def volume(shape: Shape) -> float:
-    """Return a primitive's volume, in cubic metres."""
-    return math.prod(shape.size) * {"box": 1.0, "cylinder": math.pi / 4, "sphere": math.pi / 6}[shape.kind]
+    """Return a shape's volume in cubic metres: that of the hull of its points, or else of its closed mesh."""
+    return _moments(shape)[0]
 
 
 def bounds(body: Body) -> Array:
@@ -79,7 +143,7 @@ def bounds(body: Body) -> Array:
     ends = []
     for shape in body.colliders:
         frame = body.pose.matrix() @ shape.pose.matrix()
-        if isinstance(shape, Hull):
+        if shape.points:
             ends += list(apply(frame, shape.points))
             continue
         axes, count = frame[:3, :3] * np.divide(shape.size, 2), ROUND_AXES[shape.kind]
@@ -93,12 +157,46 @@ def is_ground(body: Body) -> bool:
     return body.mass is None and bool(body.colliders) and bool(bounds(body)[1, 2] <= _GROUND_TOP_M)
 
 
-def _second_moments(shape: Shape) -> Array:
-    """Return the mean of r rᵀ over the shape's volume, in its body's frame."""
-    divisors = {"box": (12, 12, 12), "cylinder": (16, 16, 12), "sphere": (20, 20, 20)}[shape.kind]
-    axes = shape.pose.matrix()[:3, :3]
-    about_center = axes @ np.diag(np.square(shape.size) / divisors) @ axes.T
-    return about_center + np.outer(shape.pose.position, shape.pose.position)
+def corners_of(shape: Shape) -> Array:
+    """Return points in a shape's own frame whose convex hull is that of the shape, or nearly that of a round one."""
+    if shape.kind == "mesh":
+        return shape.mesh.arrays()[0] if shape.mesh and not shape.points else np.array(shape.points)
+    return _unit_points(shape.kind) * np.divide(shape.size, 2)
+
+
+@cache
+def _unit_points(kind: str) -> Array:
+    """Return points whose hull is nearly the unit primitive, which fills the cube from -1 to 1."""
+    if kind == "box":
+        return np.array(list(product((-1.0, 1.0), repeat=3)))
+    turns = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    ups = np.linspace(-np.pi / 2, np.pi / 2, 13)
+    rings = [(1.0, -1.0), (1.0, 1.0)] if kind == "cylinder" else zip(np.cos(ups), np.sin(ups), strict=True)
+    return np.array([(radius * np.cos(turn), radius * np.sin(turn), z) for (radius, z), turn in product(rings, turns)])
+
+
+def _moments(shape: Shape) -> tuple[float, Array, Array]:
+    """Return a shape's volume, its centroid and the mean of r rᵀ over it, in its body's frame."""
+    frame, center = shape.pose.matrix(), np.array(shape.pose.position)
+    if shape.kind == "mesh":
+        points = corners_of(shape)
+        triangles = hull_triangles(points - points.mean(axis=0)) if shape.points else shape.mesh.arrays()[1]  # type: ignore[union-attr]
+        size, own_center, spread = moments(points, triangles)
+        center = apply(frame, own_center)
+    else:
+        divisors = {"box": (12, 12, 12), "cylinder": (16, 16, 12), "sphere": (20, 20, 20)}[shape.kind]
+        size = math.prod(shape.size) * {"box": 1.0, "cylinder": math.pi / 4, "sphere": math.pi / 6}[shape.kind]
+        spread = np.diag(np.square(shape.size) / divisors)
+    return size, center, frame[:3, :3] @ spread @ frame[:3, :3].T + np.outer(center, center)
+
+
+def spread_over(solids: Sequence[Shape], densities: ArrayLike, mass: float) -> MassProperties:
+    """Spread a mass over shapes that do not overlap, in proportion to each one's volume and density."""
+    volumes, centers, spreads = zip(*map(_moments, solids), strict=True)
+    weights = np.multiply(volumes, densities)
+    center = np.average(centers, axis=0, weights=weights)
+    spread = np.average(spreads, axis=0, weights=weights) - np.outer(center, center)
+    return principal(mass, center, mass * (np.trace(spread) * np.eye(3) - spread))
 
 
 def solid_mass(shapes: Sequence[Shape], mass: float) -> MassProperties:
@@ -120,35 +218,7 @@ def solid_mass(shapes: Sequence[Shape], mass: float) -> MassProperties:
         >>> properties.center_of_mass, properties.principal_inertia
         ((0.05, 0.05, 0.05), (0.001, 0.001, 0.001))
     """
-    solids = [shape for shape in shapes if shape.material]
-    weights = [volume(shape) for shape in solids]
-    center = np.average([shape.pose.position for shape in solids], axis=0, weights=weights)
-    spread = np.average([_second_moments(shape) for shape in solids], axis=0, weights=weights)
-    spread -= np.outer(center, center)
-    return principal(mass, center, mass * (np.trace(spread) * np.eye(3) - spread))
-
-
-def principal(mass: float, center: Array, inertia: Array) -> MassProperties:
-    """Make mass properties by diagonalising an inertia tensor that is taken about the centre of mass."""
-    if np.abs(inertia - np.diag(np.diag(inertia))).max() < 1e-9 * np.trace(inertia):
-        moments, axes = np.diag(inertia), np.eye(3)
-    else:
-        moments, axes = np.linalg.eigh(inertia)
-        # An eigenvector's sign is arbitrary; fix it so that every machine writes the same file.
-        axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(3)])
-        axes[:, 1] = np.cross(axes[:, 2], axes[:, 0])
-    return MassProperties(
-        mass=mass,
-        center_of_mass=tidy([significant(value) for value in center]),
-        principal_inertia=tidy([significant(value) for value in moments], 20),
-        principal_axes=tidy(quaternion(axes), 7),
-    )
-
-
-def inertia_tensor(properties: MassProperties) -> Array:
-    """Return the 3×3 inertia tensor about the centre of mass, in the body's frame."""
-    axes = Pose(orientation=properties.principal_axes).matrix()[:3, :3]
-    return axes @ np.diag(properties.principal_inertia) @ axes.T
+    return spread_over([shape for shape in shapes if shape.material], 1.0, mass)
 
 
 def anchor(name: str, pose: Pose) -> tuple[Body, Joint]:

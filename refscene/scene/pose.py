@@ -156,3 +156,10 @@ def look_along(forward: ArrayLike, roll_deg: float = 0.0) -> Array:
     right /= np.linalg.norm(right)
     level = np.column_stack([right, np.cross(right, ahead), -ahead])
     return level @ Rotation.from_euler("z", roll_deg, degrees=True).as_matrix()
+
+
+def turning(start: ArrayLike, end: ArrayLike) -> Array:
+    """Return the matrix of the smallest rotation that takes one direction to another."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation.align_vectors([end], [start])[0].as_matrix()

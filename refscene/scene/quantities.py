@@ -7,7 +7,7 @@ to `QUANTITIES`. Scenes that do not use the new kind keep their ids, locks and b
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator
 
@@ -35,7 +35,9 @@ class Quantity:
     error_scale: Literal["log", "absolute"]
     """Whether an estimate's error is |ln(estimate / truth)| or |estimate − truth|. A released scale never changes."""
     maximum: float | None = None
-    """The largest value that is physically possible. No value is negative."""
+    """The largest value that is physically possible."""
+    component: int | None = None
+    """The index of the value in a field that holds a vector. Only such a value can be negative."""
     plausible: tuple[float, float, float]
     """The low end, the median and the high end of what a solver assumes where a family gives no prior."""
     scene_field: str
@@ -50,6 +52,19 @@ class Quantity:
     """The scene fields that scale with the value when it is changed, each with its USD attribute."""
     gives_away: Mapping[str, Callable[[float, float], float]] = field(default_factory=dict)
     """Other numbers that betray the value, as functions of it and of gravity. The leak scan looks for them."""
+
+    def read(self, holder: Any, field: str | None = None) -> float:
+        """Return the value that a body's `MassProperties`, a joint or a material holds, by default in `scene_field`."""
+        held = getattr(holder, field or self.scene_field)
+        return held if self.component is None else held[self.component]
+
+    def fields_for(self, holder: Any, value: float) -> dict[str, Any]:
+        """Return the fields that give a holder a new value, with those that scale with it."""
+        held = getattr(holder, self.scene_field)
+        if self.component is not None:
+            return {self.scene_field: tuple(value if i == self.component else each for i, each in enumerate(held))}
+        scaled = {name: tuple(each * (value / held) for each in getattr(holder, name)) for name in self.proportional}
+        return {self.scene_field: value, **scaled}
 
     def unit_on(self, joint_kind: str) -> str:
         """Return the unit on a `prismatic` or a `revolute` joint."""
@@ -123,10 +138,41 @@ RESTITUTION = Quantity(
     usd_attributes=("physics:restitution",),
     gives_away={"rebound_height": lambda restitution, gravity: restitution**2},
 )
+JOINT_STIFFNESS = Quantity(
+    name="joint_stiffness",
+    owner="joint",
+    unit="N/m",
+    hinge_unit="N m/rad",
+    noun="a joint's stiffness",
+    meaning="the stiffness of the spring that pulls the joint {} towards zero",
+    error_scale="log",
+    plausible=(0.01, 1.0, 100.0),
+    scene_field="stiffness",
+    saved_field="stiffness",
+    usd_attributes=("drive:{axis}:physics:stiffness",),
+    usd_per_degree=True,
+)
+CENTER_OF_MASS = tuple(
+    Quantity(
+        name=f"center_of_mass_{axis}",
+        owner="body",
+        unit="m",
+        noun="a coordinate of a centre of mass",
+        meaning=f"the {axis} of the centre of mass of {{}}, in that body's own frame",
+        error_scale="absolute",
+        component=index,
+        plausible=(-0.05, 0.0, 0.05),
+        scene_field="center_of_mass",
+        saved_field="center_of_mass",
+        usd_attributes=("physics:centerOfMass",),
+    )
+    for index, axis in enumerate("xyz")
+)
+"""The three coordinates of a centre of mass. Each is a parameter of its own, so a family may hide just one."""
 
 FORMAT_1_QUANTITIES = (MASS, JOINT_DAMPING, JOINT_FRICTION, CONTACT_FRICTION, RESTITUTION)
 """The kinds that every lock and ground truth of format version 1 names, used or not. Never add to this."""
-QUANTITIES = {quantity.name: quantity for quantity in (*FORMAT_1_QUANTITIES,)}
+QUANTITIES = {quantity.name: quantity for quantity in (*FORMAT_1_QUANTITIES, JOINT_STIFFNESS, *CENTER_OF_MASS)}
 
 
 def quantity_named(name: str) -> Quantity:

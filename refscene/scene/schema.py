@@ -9,6 +9,9 @@ from pydantic import Field, model_validator
 from refscene.errors import unknown
 from refscene.scene.camera import Camera
 from refscene.scene.lights import Light
+from refscene.scene.mass import MassProperties as MassProperties
+from refscene.scene.mass import ballasted
+from refscene.scene.mesh import Mesh
 from refscene.scene.pose import Pose
 from refscene.scene.quantities import (
     Owner,
@@ -20,7 +23,7 @@ from refscene.scene.values import Color, Fraction, Frozen, Name, NonNegative, Po
 
 
 class Texture(Frozen):
-    """A generated pattern that blends an appearance's colour towards `accent`. Only boxes can have a texture.
+    """A generated pattern that blends an appearance's colour towards `accent`.
 
     Examples:
         >>> from refscene import kit
@@ -28,7 +31,7 @@ class Texture(Frozen):
         >>> oak = kit.Appearance(color=(0.5, 0.31, 0.14), texture=grain)
     """
 
-    pattern: Literal["wood", "planks", "marble", "granite", "tiles", "bricks", "checker"]
+    pattern: Literal["wood", "planks", "marble", "granite", "tiles", "bricks", "checker", "foam", "cardboard", "glaze"]
     """The kind of pattern."""
     variant: Annotated[int, Field(strict=True, ge=0)] = 0
     """The seed of the pattern's random detail. Another number gives another image of the same kind."""
@@ -59,6 +62,8 @@ class Appearance(Frozen):
     """The metalness: 0 for a non-metal, and 1 for a metal."""
     texture: Texture | None = None
     """The pattern on the surface, or None for a plain colour."""
+    image: str | None = None
+    """A JPEG file in base64, which colours a mesh by its texture coordinates. Other shapes get `color`."""
 
 
 class ContactMaterial(Frozen):
@@ -76,7 +81,9 @@ class ContactMaterial(Frozen):
 
 
 class Shape(Frozen):
-    """A box, cylinder or sphere that is part of a body. The function `box` is a shorter way to make a box.
+    """A box, cylinder, sphere or mesh that is part of a body.
+
+    The functions `box`, `hull` and `mesh` are shorter ways to make one.
 
     Examples:
         >>> from refscene import kit
@@ -87,8 +94,8 @@ class Shape(Frozen):
 
     name: Name
     """The shape's name, which must be unique within its body. Engines and views know it as `<body>/<shape>`."""
-    kind: Literal["box", "cylinder", "sphere"] = "box"
-    """The kind of primitive. A cylinder's axis is its own z."""
+    kind: Literal["box", "cylinder", "sphere", "mesh"] = "box"
+    """The kind of shape. A cylinder's axis is its own z."""
     size: Size
     """The full extents along the shape's own x, y and z, in metres. A round axis takes the diameter."""
     pose: Pose = Pose()
@@ -99,24 +106,18 @@ class Shape(Frozen):
     """A key of `Scene.appearances`. A shape is visible only if it has an appearance."""
     bevel_m: NonNegative = 0.0
     """The size of the bevel that softens a box's edges in images. The collider keeps sharp edges."""
+    points: tuple[Vec3, ...] = ()
+    """The points of a mesh shape in its own frame. The shape collides as their convex hull."""
+    mesh: Mesh | None = None
+    """The triangles that a mesh shape shows, which may be concave. Without them, it shows the hull of its `points`."""
 
-
-class Hull(Shape):
-    """A convex hull of points, which only rebuilt scenes have. The inherited fields describe its bounding box."""
-
-    points: tuple[Vec3, ...]
-
-
-class MassProperties(Frozen):
-    # A class docstring would be copied into `scene.schema.json`, which solvers are given.
-    mass: Positive
-    """The body's mass, in kilograms."""
-    center_of_mass: Vec3 = (0.0, 0.0, 0.0)
-    """The centre of mass in the body's frame, in metres."""
-    principal_inertia: Size
-    """The principal moments of inertia about the centre of mass, in kg m²."""
-    principal_axes: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)
-    """The orientation of the principal axes in the body's frame, as a wxyz quaternion."""
+    @model_validator(mode="after")
+    def _has_its_geometry(self) -> Self:
+        if self.kind != "mesh" and (self.points or self.mesh):
+            raise ValueError(f"the shape '{self.name}' is a {self.kind}, so it takes no points and no mesh")
+        if self.kind == "mesh" and len(self.points) < 4 and (self.material or not self.mesh):
+            raise ValueError(f"the mesh '{self.name}' needs four points or more; see kit.hull and kit.convex_pieces")
+        return self
 
 
 class Body(Frozen):
@@ -142,6 +143,8 @@ class Body(Frozen):
     """The body's colliding and visible shapes."""
     mass: MassProperties | None = None
     """The mass, centre of mass and inertia, as `solid_mass` returns them, or None for a static body."""
+    solid: MassProperties | None = None
+    """The mass properties of 1 kg of the body as it looks, without hidden contents. They are as public as its shape."""
 
     @property
     def colliders(self) -> tuple[Shape, ...]:
@@ -192,6 +195,8 @@ class Joint(Frozen):
     """The viscous damping, in N s/m for a slide and in N m s/rad for a hinge."""
     friction: NonNegative = 0.0
     """The dry friction, in N for a slide and in N m for a hinge."""
+    stiffness: NonNegative = 0.0
+    """The stiffness of a spring that pulls the joint towards zero, in N/m for a slide and in N m/rad for a hinge."""
 
 
 class RobotPlacement(Frozen):
@@ -256,8 +261,8 @@ class Scene(Frozen):
     theta: dict[str, Parameter]
     """The hidden parameters, keyed `owner.quantity`. Each value must equal the one that its owner holds.
 
-    A body owns `mass`, a joint owns `joint_damping` and `joint_friction`, and a contact material owns
-    `contact_friction` and `restitution`.
+    A body owns `mass` and `center_of_mass_x`, `_y` and `_z`. A joint owns `joint_damping`, `joint_friction` and
+    `joint_stiffness`. A contact material owns `contact_friction` and `restitution`.
     """
     physics: Physics = Physics()
     """The gravity, the step rate and the bounce threshold."""
@@ -322,10 +327,12 @@ class Scene(Frozen):
             raise ValueError(
                 f"the θ key '{key}' names no quantity of this scene. {unknown(quantity.owner, owner, holders)}"
             )
-        return getattr(holders[owner], quantity.scene_field)
+        return quantity.read(holders[owner])
 
     def with_values(self, values: Mapping[str, float]) -> "Scene":
         """Return a copy with other physical values, and with an empty θ. Inertia is scaled with mass.
+
+        A body that has a `solid` gets the inertia that `ballasted` gives for a new centre of mass.
 
         Args:
             values: The new values in SI units, by keys such as `drawer.mass`.
@@ -334,21 +341,22 @@ class Scene(Frozen):
         def changed(holder: Any, name: str, owner: Owner) -> Any:
             for quantity in quantities_of(owner):
                 if holder and (value := values.get(f"{name}.{quantity.name}")) is not None:
-                    before = getattr(holder, quantity.scene_field)
-                    scaled = {
-                        field: tuple(entry * (value / before) for entry in getattr(holder, field))
-                        for field in quantity.proportional
-                    }
-                    holder = holder.model_copy(update={quantity.scene_field: value, **scaled})
+                    holder = holder.model_copy(update=quantity.fields_for(holder, value))
             return holder
 
-        bodies = tuple(body.model_copy(update={"mass": changed(body.mass, body.name, "body")}) for body in self.bodies)
+        def weighed(body: Body) -> Body:
+            mass = changed(body.mass, body.name, "body")
+            if body.mass and body.solid and mass.center_of_mass != body.mass.center_of_mass:
+                mass = ballasted(body.solid, mass.mass, mass.center_of_mass)
+            return body.model_copy(update={"mass": mass})
+
+        bodies = tuple(map(weighed, self.bodies))
         joints = tuple(changed(joint, joint.name, "joint") for joint in self.joints)
         materials = {name: changed(material, name, "material") for name, material in self.materials.items()}
         return self.model_copy(update={"theta": {}, "bodies": bodies, "joints": joints, "materials": materials})
 
     def without_physics(self) -> "Scene":
-        """Return a copy with no θ, masses or contact materials, and with zero joint damping and friction.
+        """Return a copy with no θ, masses or contact materials, and with zero joint damping, friction and stiffness.
 
         A family's description and view checks get only this copy, so they cannot give θ away.
         """
@@ -372,8 +380,6 @@ class Scene(Frozen):
                     raise ValueError(unknown("contact material", shape.material, self.materials))
                 if shape.appearance and shape.appearance not in self.appearances:
                     raise ValueError(unknown("appearance", shape.appearance, self.appearances))
-                if shape.appearance and self.appearances[shape.appearance].texture and shape.kind != "box":
-                    raise ValueError(f"'{shape.appearance}' has a texture, which cannot go on a {shape.kind}")
         for joint in self.joints:
             if joint.parent is None and joint.kind != "fixed":
                 raise ValueError(f"the joint '{joint.name}' needs a parent; see kit.anchor")

@@ -1,4 +1,4 @@
-"""Work out what a camera would see of a scene's primitives without rendering, for samplers that frame a scene."""
+"""Work out what a camera would see of a scene's shapes without rendering, for samplers that frame a scene."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refscene.scene.camera import Camera
+from refscene.scene.mesh import hull_planes
 from refscene.scene.parts import ROUND_AXES
 from refscene.scene.pose import apply
 from refscene.scene.schema import Body, Shape
@@ -19,11 +20,13 @@ _COARSE_ROWS = 60
 
 @dataclass(frozen=True)
 class Solid:
-    """A box, cylinder or sphere in the world, to cast rays at."""
+    """A shape in the world, to cast rays at. A mesh counts as the hull of its points, or else as the box round it."""
 
     kind: str
     to_world: Array
     """The 4×4 matrix that scales and places the unit primitive, which fills the cube from -1 to 1."""
+    points: Array | None = None
+    """The corners of a convex mesh, scaled to that cube."""
 
     def entry(self, origin: ArrayLike, rays: Array) -> Array:
         """Return the distance at which each ray enters the solid, in lengths of that ray, or infinity for a miss."""
@@ -32,7 +35,13 @@ class Solid:
         with np.errstate(divide="ignore", invalid="ignore"):
             ends = (-1 - start) / step, (1 - start) / step
             near, far = np.minimum(*ends).max(axis=0), np.maximum(*ends).min(axis=0)
-            if count:
+            if self.points is not None:
+                planes = hull_planes(self.points)
+                outside, rate = planes[:, :3] @ start + planes[:, 3:], planes[:, :3] @ step
+                near = np.where(rate < 0, -outside / rate, -np.inf).max(axis=0)
+                far = np.where(rate > 0, -outside / rate, np.where((rate == 0) & (outside > 0), -np.inf, np.inf))
+                far = far.min(axis=0)
+            elif count:
                 a, b = np.square(step[:count]).sum(axis=0), start[:count, 0] @ step[:count]
                 root = np.sqrt(b * b - a * (np.square(start[:count]).sum() - 1))
                 near, far = np.maximum(near, (-b - root) / a), np.minimum(far, (-b + root) / a)
@@ -51,7 +60,9 @@ def solids(bodies: Iterable[Body], prefix: str = "") -> list[Solid]:
 
 def solid(body: Body, shape: Shape) -> Solid:
     """Place one of a body's shapes in the world."""
-    return Solid(shape.kind, body.pose.matrix() @ shape.pose.matrix() @ np.diag([*np.divide(shape.size, 2), 1.0]))
+    half = np.divide(shape.size, 2)
+    to_world = body.pose.matrix() @ shape.pose.matrix() @ np.diag([*half, 1.0])
+    return Solid(shape.kind, to_world, np.divide(shape.points, half) if shape.points else None)
 
 
 def first_below(bodies: Iterable[Body], point: ArrayLike) -> tuple[tuple[Body, Shape] | None, float]:

@@ -16,8 +16,8 @@ Option = TypeVar("Option")
 class Parameter(Frozen):
     """One hidden physical parameter, which is an entry of `Scene.theta`. The function `draw` makes one.
 
-    The entry's key is `owner.quantity`. The owner is a body for `mass`, a joint for `joint_damping` and
-    `joint_friction`, and a contact material for `contact_friction` and `restitution`.
+    The entry's key is `owner.quantity`. `Scene.theta` lists the quantities that a body, a joint and a contact material
+    can own.
 
     Examples:
         >>> from refscene import kit

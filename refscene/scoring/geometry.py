@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from refscene.scene.camera import Camera
+from refscene.scene.mesh import hull_planes
 from refscene.scene.parts import ROUND_AXES, bounds
 from refscene.scene.pose import apply
-from refscene.scene.schema import Body, Hull, Joint, Scene, Shape
+from refscene.scene.schema import Body, Joint, Scene, Shape
 from refscene.scene.values import Array, tidy
 from refscene.scoring.results import BodyErrors, JointErrors
 from refscene.usd import primitives
@@ -32,14 +32,7 @@ def body_errors(truth: Body, rebuilt: Body) -> BodyErrors:
 
 
 def _triangles(body: Body, shape: Shape) -> Triangles:
-    radius = shape.size[0] / 2
-    if isinstance(shape, Hull):
-        mesh = primitives.hull(shape.points)
-    elif shape.kind == "box":
-        mesh = primitives.box(shape.size)
-    else:
-        mesh = primitives.sphere(radius) if shape.kind == "sphere" else primitives.cylinder(radius, shape.size[2])
-    return moved(mesh, body.pose.matrix() @ shape.pose.matrix())
+    return moved(primitives.of_shape(shape), body.pose.matrix() @ shape.pose.matrix())
 
 
 def _surface_points(body: Body) -> Array:
@@ -59,9 +52,9 @@ def _distance(points: Array, body: Body) -> Array:
     nearest = np.full(len(points), np.inf)
     for shape in body.shapes:
         local = apply(np.linalg.inv(body.pose.matrix() @ shape.pose.matrix()), points)
-        if isinstance(shape, Hull):
+        if shape.points:
             beyond = np.zeros(len(points))
-            for plane in ConvexHull(shape.points).equations:
+            for plane in hull_planes(shape.points):
                 beyond = np.maximum(beyond, local @ plane[:3] + plane[3])
         else:
             count, half = ROUND_AXES[shape.kind], np.divide(shape.size, 2)

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from refscene.errors import AnswerError, unknown
-from refscene.scene.parts import anchor, bounds, is_ground, solid_mass, volume
-from refscene.scene.pose import Pose, apply, transform
+from refscene.scene.mesh import hull_corners
+from refscene.scene.parts import anchor, bounds, hull_of_corners, is_ground, solid_mass, volume
+from refscene.scene.pose import Pose, apply
 from refscene.scene.quantities import (
     split_key,
 )
-from refscene.scene.schema import Body, Hull, Joint, MassProperties, Physics, Scene, Shape
+from refscene.scene.schema import Body, Joint, MassProperties, Scene, Shape
 from refscene.scene.values import tidy
 from refscene.scoring.rebuilt import MOST_PARTS, RebuiltBody, RebuiltScene, RebuiltShape
 
@@ -22,8 +22,23 @@ _ROBOT = "robot"
 
 def true_model(scene: Scene, labels: Mapping[str, str]) -> Scene:
     """Make the model of the true scene, with the cameras that were rendered."""
-    model = _build(RebuiltScene.model_validate(scene.model_dump()), labels, scene.physics)
+    hidden = {owner for owner, quantity in map(split_key, scene.theta) if quantity.component is not None}
+    named = {
+        "bodies": tuple(
+            body.model_copy(update={"name": labels.get(body.name, body.name), "solid": _solid(body, hidden)})
+            for body in scene.bodies
+        ),
+        "joints": tuple(
+            joint.model_copy(update={"name": labels.get(joint.name, joint.name)}) for joint in scene.joints
+        ),
+    }
+    model = _build(RebuiltScene.model_validate(scene.model_dump()), labels, scene.model_copy(update=named))
     return model.model_copy(update={"cameras": {name: c for name, c in scene.cameras.items() if c.rendered}})
+
+
+def _solid(body: Body, with_hidden_center: set[str]) -> MassProperties | None:
+    """Return a body's `solid`, which marks it in a model as one whose frame matters."""
+    return body.solid or (solid_mass(body.shapes, 1.0) if body.name in with_hidden_center else None)
 
 
 def rebuilt_model(rebuilt: RebuiltScene, labels: Mapping[str, str], truth: Scene) -> Scene:
@@ -33,7 +48,7 @@ def rebuilt_model(rebuilt: RebuiltScene, labels: Mapping[str, str], truth: Scene
     """
     if (count := sum(bool(shape.material) for body in rebuilt.bodies for shape in body.shapes)) > MOST_PARTS:
         raise AnswerError(f"it has {count} colliders, and {MOST_PARTS} is the most.")
-    model = _build(rebuilt, labels, truth.physics)
+    model = _build(rebuilt, labels, truth)
     bodies = [body for body in model.bodies if not is_ground(body)]
     for body in bodies:
         if body.colliders and np.abs(bounds(body)).max() > _FURTHEST_M:
@@ -51,7 +66,7 @@ def rebuilt_model(rebuilt: RebuiltScene, labels: Mapping[str, str], truth: Scene
     return Scene(**dict(model) | {"bodies": (*ground, *bodies), "materials": materials})
 
 
-def _build(rebuilt: RebuiltScene, labels: Mapping[str, str], physics: Physics) -> Scene:
+def _build(rebuilt: RebuiltScene, labels: Mapping[str, str], truth: Scene) -> Scene:
     """Build a model. A part that has its name in the true scene gets its label, so the true scene is a valid answer."""
 
     def label(name: str) -> str:
@@ -62,6 +77,8 @@ def _build(rebuilt: RebuiltScene, labels: Mapping[str, str], physics: Physics) -
             if count > 1:
                 raise AnswerError(f"the {kind} {name} is given {count} times.")
     bodies = {label(body.name): _body(body, labels) for body in rebuilt.bodies if body.name != _ROBOT}
+    sprung = {joint.name for joint in truth.joints if joint.stiffness}
+    framed = {body.name: body for body in truth.bodies if body.solid}
     joints = []
     for given in rebuilt.joints:
         parent, child = given.parent and label(given.parent), label(given.child)
@@ -69,17 +86,20 @@ def _build(rebuilt: RebuiltScene, labels: Mapping[str, str], physics: Physics) -
             if name not in bodies:
                 raise AnswerError(f"the joint {given.name}: " + unknown("body", name, bodies))
         parent = parent if parent and bodies[parent].mass else None
-        joints.append(Joint(**dict(given) | {"name": label(given.name), "parent": parent, "child": child}))
+        own = {"name": label(given.name), "parent": parent, "child": child}
+        joints.append(Joint(**dict(given) | own | ({} if label(given.name) in sprung else {"stiffness": 0.0})))
     _require_tree(joints)
-    joints = _anchored(_welded(joints, bodies), bodies)
+    # The base of an object with joints stays a link, since the links of one object do not collide with each other.
+    bases = [j for j in joints if j.kind == "fixed" and j.parent is None and j.child in framed and bodies[j.child].mass]
+    joints = [*bases, *_anchored(_welded([joint for joint in joints if joint not in bases], bodies), bodies)]
     held = {name for joint in joints for name in (joint.parent, joint.child)}
     return Scene(
         family="rebuilt",
         theta={},
-        physics=physics,
+        physics=truth.physics,
         materials={label(name): material for name, material in rebuilt.materials.items()},
         appearances={},
-        bodies=tuple(b if b.name in held or not b.mass else _centred(b) for b in bodies.values() if b.has_physics),
+        bodies=tuple(_settled(b, b.name in held, framed.get(b.name)) for b in bodies.values() if b.has_physics),
         joints=tuple(joints),
         cameras={},
         lights={},
@@ -100,15 +120,11 @@ def _body(given: RebuiltBody, labels: Mapping[str, str]) -> Body:
 def _shape(given: RebuiltShape, name: str, material: str) -> Shape:
     if given.kind != "mesh" and given.size:
         return Shape(name=name, kind=given.kind, size=given.size, pose=given.pose, material=material)
-    points = np.array(given.points)
     try:
-        points = points[np.sort(ConvexHull(points).vertices)]
-    except QhullError as error:
+        shape = hull_of_corners(name, hull_corners(given.points), material)
+    except ValueError as error:
         raise AnswerError(f"the mesh {given.name} is flat, so it has no volume to collide with.") from error
-    center = (points.min(axis=0) + points.max(axis=0)) / 2
-    pose = Pose.from_matrix(given.pose.matrix() @ transform(center))
-    size, corners = tidy(np.ptp(points, axis=0)), tuple(map(tidy, points - center))
-    return Hull(name=name, size=size, pose=pose, material=material, points=corners)
+    return shape.model_copy(update={"pose": Pose.from_matrix(given.pose.matrix() @ shape.pose.matrix())})
 
 
 def _require_tree(joints: list[Joint]) -> None:
@@ -161,11 +177,23 @@ def _anchored(joints: Iterable[Joint], bodies: dict[str, Body]) -> list[Joint]:
     return found
 
 
-def _centred(body: Body) -> Body:
-    """Move a free body's origin to its centre, since probes place a body by its origin and authors put it anywhere."""
-    if not body.shapes:
-        raise AnswerError(f"the body {body.name} has a mass, and neither a collider nor a joint.")
-    return _reframed(body, Pose(position=tidy(bounds(body).mean(axis=0)), orientation=body.pose.orientation))
+def _settled(body: Body, is_held: bool, true: Body | None) -> Body:
+    """Give a free body a frame that probes can place it by, since authors put an origin anywhere.
+
+    That frame is the one of the true body, if its frame matters, and is otherwise at the body's centre.
+    """
+    if body.mass and not is_held:
+        if not body.shapes:
+            raise AnswerError(f"the body {body.name} has a mass, and neither a collider nor a joint.")
+        centred = Pose(position=tidy(bounds(body).mean(axis=0)), orientation=body.pose.orientation)
+        body = _reframed(body, _frame_like(true, body) if true else centred)
+    return body.model_copy(update={"solid": true and true.solid})
+
+
+def _frame_like(true: Body, body: Body) -> Pose:
+    """Return a true body's frame, moved by as much as a rebuilt body is out of place."""
+    shift = bounds(body).mean(axis=0) - bounds(true).mean(axis=0) if body.colliders and true.colliders else 0.0
+    return Pose(position=tidy(np.add(true.pose.position, shift)), orientation=true.pose.orientation)
 
 
 def _reframed(body: Body, pose: Pose) -> Body:
@@ -180,7 +208,7 @@ def _reframed(body: Body, pose: Pose) -> Body:
     return Body(name=body.name, pose=pose, shapes=shapes, mass=mass)
 
 
-def theta_of(model: Scene, keys: Iterable[str]) -> dict[str, float]:
+def theta_of(model: Scene, keys: Iterable[str], truth: Scene) -> dict[str, float]:
     """Read the values of these keys of θ from a model, and leave out the keys that it does not have."""
     used = {shape.material for body in model.bodies for shape in body.shapes}
     bodies, found = {body.name: body for body in model.bodies}, {}
@@ -192,6 +220,9 @@ def theta_of(model: Scene, keys: Iterable[str]) -> dict[str, float]:
                 owner = str(max(shapes, key=volume).material)
             if owner not in used:
                 continue
+        if quantity.component is not None and owner in bodies and bodies[owner].mass:
+            found[key] = quantity.read(_reframed(bodies[owner], _frame_like(truth.body(owner), bodies[owner])).mass)
+            continue
         try:
             found[key] = model.value_of(f"{owner}.{quantity.name}")
         except ValueError:

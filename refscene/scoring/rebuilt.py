@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from refscene.scene.pose import Pose
 from refscene.scene.schema import ContactMaterial, MassProperties
@@ -24,10 +25,11 @@ class RebuiltShape(Frozen):
     material: Name | None = Field(description="One of `materials`. With null, the shape is left out.")
     appearance: Unread = None
     bevel_m: Unread = None
+    mesh: SkipJsonSchema[Any] = None
 
     @model_validator(mode="after")
     def _sized(self) -> Self:
-        if self.kind == "mesh" and len(self.points) < 4:
+        if self.kind == "mesh" and self.material and len(self.points) < 4:
             raise ValueError("a mesh needs four points or more")
         if self.kind != "mesh" and not self.size:
             raise ValueError(f"a {self.kind} needs a size")
@@ -46,6 +48,7 @@ class RebuiltBody(Frozen):
     mass: Positive | MassProperties | None = Field(
         None, description="In kg. A number is spread evenly over the shapes."
     )
+    solid: SkipJsonSchema[Any] = None
 
 
 class RebuiltJoint(Frozen):
@@ -60,6 +63,7 @@ class RebuiltJoint(Frozen):
     limits: Range = Field((0.0, 0.0), description="In m or rad.")
     damping: NonNegative = Field(0.0, description="In N s/m or N m s/rad.")
     friction: NonNegative = Field(0.0, description="In N or N m.")
+    stiffness: NonNegative = Field(0.0, description="Of a spring towards zero, in N/m or N m/rad.")
 
 
 class RebuiltScene(Frozen):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +26,11 @@ _SUPPLIED = re.compile(r"physx(Scene|Articulation):|physxRigidBody:sleepThreshol
 """The attributes that only set up a solver. The reference scene supplies them, so they get no note."""
 
 
-def read_usd(path: Path, labels: set[str]) -> tuple[RebuiltScene, list[str]]:
+def read_usd(path: Path, labels: set[str], sprung: Collection[str] = ()) -> tuple[RebuiltScene, list[str]]:
     """Read a USD file as a rebuilt scene, with notes on whatever was not read as it was written.
 
-    A prim that has one of `labels` as its name counts as a body, even if it is not a rigid body.
+    A prim that has one of `labels` as its name counts as a body, even if it is not a rigid body. `sprung` holds
+    the labels of the joints that have a spring in the true scene. Any other joint's stiffness is not read.
     """
     try:
         confined_files(path, path.parent, _MOST_BYTES)
@@ -46,17 +47,17 @@ def read_usd(path: Path, labels: set[str]) -> tuple[RebuiltScene, list[str]]:
         raise AnswerError(problem)
     if not 0 < len(saved.colliders) <= MOST_PARTS:
         raise AnswerError(f"it has {len(saved.colliders)} prims with a CollisionAPI; it needs from 1 to {MOST_PARTS}.")
-    return _Converter(saved, labels).scene(), list(dict.fromkeys(_notes(saved)))
+    return _Converter(saved, labels).scene(), list(dict.fromkeys(_notes(saved, sprung)))
 
 
-def _notes(saved: SavedPhysics) -> Iterator[str]:
+def _notes(saved: SavedPhysics, sprung: Collection[str]) -> Iterator[str]:
     """Say what scoring does not use as it is written, beginning with what is most likely to change the score."""
     unread = [attribute for attribute in saved.unread if not _SUPPLIED.match(attribute)]
     yield from (explain_unread(attribute, saved.unread[attribute]) for attribute in unread if advice_on(attribute))
     if others := [attribute for attribute in unread if not advice_on(attribute)]:
         yield f"These attributes are not read: {', '.join(others)[:2000]}."
     for name, joint in saved.joints.items():
-        if joint.stiffness:
+        if joint.stiffness and name.rpartition("/")[2] not in sprung:
             yield f"The stiffness of the joint {name} is not read."
         if joint.static_friction != joint.dynamic_friction:
             yield f"Of the joint {name}, only the dynamic friction is read."
@@ -165,6 +166,7 @@ class _Converter:
             "limits": _rounded(np.clip(joint.limits, -_ENDLESS, _ENDLESS)),
             "damping": significant(joint.damping),
             "friction": significant(joint.dynamic_friction),
+            "stiffness": significant(max(joint.stiffness, 0.0)),
         }
 
 

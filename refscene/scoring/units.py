@@ -49,9 +49,9 @@ def read_value(key: str, value: Any, unit: Any = None) -> float | None:
         number = float(f"{number * factor:.15g}")  # so that 970 g is 0.97 kg to the last bit
     if number <= 0 and quantity.error_scale == "log":
         raise InputError(f"{key} is {number:g}. It must be above zero.")
-    if number < 0:
+    if number < 0 and quantity.component is None:
         raise InputError(f"{key} is {number:g}. It must not be negative.")
-    if number > (maximum := quantity.maximum or (1e308 if quantity.error_scale == "log" else _LARGEST)):
+    if abs(number) > (maximum := quantity.maximum or (1e308 if quantity.error_scale == "log" else _LARGEST)):
         raise InputError(f"{key} is {number:g}. It must not be above {maximum:g}.")
     return number
 

@@ -58,7 +58,8 @@ class AnswerSimulator:
         """Simulate the rebuilt scene in a `file` or a `json` text. Return its score, its θ and each probe's error."""
         path, truth, labelled = Path(source.get("file", "")), self._truth, LabelledScene(self._truth, {})
         if path.suffix.lower() in LAYERS:
-            given, notes = read_usd(path, {*labelled.solids, *self._labels})
+            sprung = [label for label, joint in labelled.joints.items() if joint.stiffness]
+            given, notes = read_usd(path, {*labelled.solids, *self._labels}, sprung)
         else:
             text = source["json"] if "json" in source else documents.read_text(path)
             given, notes = RebuiltScene.model_validate(documents.parse_json(text)), []
@@ -87,7 +88,11 @@ class AnswerSimulator:
             masks=geometry.mask_errors(truth, model, labelled.solids),
             notes=notes[:20],
         )
-        return {"rebuilt": score.model_dump(), "theta": theta_of(model, self._keys), "probes": self._behaviour(model)}
+        return {
+            "rebuilt": score.model_dump(),
+            "theta": theta_of(model, self._keys, truth),
+            "probes": self._behaviour(model),
+        }
 
     def __call__(self, request: Any) -> dict[str, Any]:
         name, argument = request

@@ -19,7 +19,8 @@ def identify(
 ) -> Identified:
     """Estimate the withheld θ of a `-probes` package, by a least-squares fit to its measured motion.
 
-    This baseline reads only the package and the priors in its family's config.
+    This baseline reads only the package and the priors in its family's config. It simulates the package's
+    public geometry if there is any, and otherwise a block on a level slab or a lone slider.
 
     Args:
         package: The folder of a package, or an `Observation` of one.
@@ -30,7 +31,8 @@ def identify(
 
     Returns:
         An object with the estimate `theta` by public key, the `unrevealed` keys with the reason for each,
-        `standard_errors` and `misfits`. Its `document()` is the estimate in the JSON form that `score` reads.
+        the `refused` keys that no model explains, `standard_errors` and `misfits`. Its
+        `document()` is the estimate in the JSON form that `score` reads.
 
     Raises:
         RunError: The package cannot be read, or has no measured motion.

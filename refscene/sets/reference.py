@@ -11,7 +11,7 @@ from refscene.observe.conditions import Condition
 from refscene.observe.evidence import ProbeSheet
 from refscene.observe.labelled import LabelledScene
 from refscene.observe.observation import Observation, hash_without_litter, load_observation
-from refscene.observe.package import PROBES
+from refscene.observe.package import GEOMETRY, PROBES
 from refscene.observe.record import Disclosed, HarnessRecord
 from refscene.observe.revealable import revealable_keys
 from refscene.pipeline.formats import BundleManifest
@@ -112,7 +112,8 @@ class Reference:
             probes = [experiment.probe for experiment in ProbeSheet.read(sheet).experiments.values()]
         else:
             probes = list(self.record.scored_probes.values())
-        return revealable_keys(LabelledScene(self.scene, self.record.labels), probes)
+        has_geometry = sheet.with_name(GEOMETRY).is_file() if sheet else any(body.solid for body in self.scene.bodies)
+        return revealable_keys(LabelledScene(self.scene, self.record.labels), probes, has_geometry)
 
     def disclosure(self, condition: str) -> Disclosed:
         """Return the keys that a condition's package has `disclosed`, and its `observation_sha256`.

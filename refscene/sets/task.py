@@ -5,9 +5,10 @@ from typing import Any
 
 from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.observation import Observation
-from refscene.observe.package import CAMERAS, MANIFEST, PARAMETERS, PROBES, TASK, TEXT, ParameterSheet
+from refscene.observe.package import CAMERAS, GEOMETRY, MANIFEST, PARAMETERS, PROBES, TASK, TEXT, ParameterSheet
 from refscene.scene.quantities import (
     FORMAT_1_QUANTITIES,
+    JOINT_STIFFNESS,
     quantity_of,
 )
 from refscene.scoring.rebuilt import scene_schema
@@ -82,6 +83,7 @@ degree. Gravity and the solver's settings are supplied.
 | its damping | `PhysicsDriveAPI:<axis>` | `drive:<axis>:physics:damping` |
 | its friction, in N or N m | `PhysxJointAxisAPI:<axis>` | `physxJointAxis:<axis>:dynamicFrictionEffort` |
 """
+_SPRING = "| its spring, which pulls towards zero | `PhysicsDriveAPI:<axis>` | `drive:<axis>:physics:stiffness` |\n"
 
 
 def scoring_rules(keys: Iterable[str]) -> str:
@@ -89,7 +91,7 @@ def scoring_rules(keys: Iterable[str]) -> str:
     kinds = {quantity.name: quantity for quantity in (*FORMAT_1_QUANTITIES, *map(quantity_of, keys))}.values()
 
     def nouns(scale: str) -> str:
-        *others, last = (quantity.noun for quantity in kinds if quantity.error_scale == scale)
+        *others, last = dict.fromkeys(quantity.noun for quantity in kinds if quantity.error_scale == scale)
         return f"{', '.join(others)} or {last}"
 
     return _SCORING.format(log=nouns("log"), absolute=nouns("absolute"))
@@ -107,6 +109,8 @@ def task_files(observations: Sequence[Observation], *, single: bool = False) -> 
         files |= {"views/": "pictures of the scene at rest", CAMERAS: "the camera of each picture"}
     if condition.probes:
         files |= {PROBES: "experiments that were made on the scene", "probes/": "the motion that each one gave"}
+    if any(GEOMETRY in package.manifest.files for package in observations):
+        files[GEOMETRY] = "the colliders and joints that the experiments were made on"
     text = _STATEMENT.format(
         subject="This folder" if single else f"Each folder in `{PACKAGES}/`",
         goal="Estimate the physical parameters that it withholds." if withheld else "Rebuild that scene.",
@@ -124,7 +128,10 @@ def task_files(observations: Sequence[Observation], *, single: bool = False) -> 
     if withheld:
         text += _ESTIMATE.format(where=estimate, schema=ANSWER_SCHEMA, scoring=scoring_rules(withheld))
     schemas = {ANSWER_SCHEMA: json_text(answer_schema(observations)), SCENE_SCHEMA: json_text(scene_schema())}
-    return {TASK: text + _REBUILD.format(where=scene, manifest=MANIFEST), **schemas}
+    text += _REBUILD.format(where=scene, manifest=MANIFEST)
+    if any(quantity_of(key) is JOINT_STIFFNESS for each in observations for key in (*each.withheld, *each.disclosed)):
+        text += _SPRING
+    return {TASK: text, **schemas}
 
 
 def answer_schema(observations: Iterable[Observation]) -> dict[str, Any]:
@@ -134,10 +141,11 @@ def answer_schema(observations: Iterable[Observation]) -> dict[str, Any]:
         sheet = ParameterSheet.read(observation.folder / PARAMETERS)
         for key, asked in (sheet.withheld | sheet.parameters).items():
             quantity = quantity_of(key)
+            lowest = {"exclusiveMinimum" if quantity.error_scale == "log" else "minimum": 0}
             properties[key] = {
                 "description": f"{asked.meaning}, in {asked.unit}" if asked.unit else asked.meaning,
                 "type": "number",
-                "exclusiveMinimum" if quantity.error_scale == "log" else "minimum": 0,
+                **(lowest if quantity.component is None else {}),
                 **({"maximum": quantity.maximum} if quantity.maximum else {}),
             }
     theta = {"type": "object", "properties": dict(sorted(properties.items())), "additionalProperties": False}

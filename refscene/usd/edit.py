@@ -23,5 +23,10 @@ def set_theta(usd: Path, theta: Mapping[str, float]) -> None:
         for follower in map(prim.GetAttribute, quantity.proportional.values()):
             follower.Set(follower.Get() * (stored / attributes[0].Get()))
         for attribute in attributes:
-            attribute.Set(stored)
+            if quantity.component is None:
+                attribute.Set(stored)
+            else:
+                vector = attribute.Get()
+                vector[quantity.component] = stored
+                attribute.Set(vector)
     stage.GetRootLayer().Save()

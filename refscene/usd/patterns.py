@@ -71,6 +71,21 @@ def _checker(random: Random) -> Array:
     return squares + joints * (0.6 - squares)
 
 
+def _foam(random: Random) -> Array:
+    """Make open pores of two sizes."""
+    return (2.2 * (_noise(random, 30, 30, 3.0) - 0.9)).clip(0) + (0.7 * (_noise(random, 90, 90, 3.0) - 0.2)).clip(0)
+
+
+def _cardboard(random: Random) -> Array:
+    """Make rough paper, through which the corrugation shows as ribs."""
+    return 0.35 + 0.2 * np.sin(64 * np.pi * _U) + 0.1 * _noise(random, 60, 60, 1.0) + 0.07 * _noise(random, 3, 3)
+
+
+def _glaze(random: Random) -> Array:
+    """Make the clouds and specks of a stoneware glaze."""
+    return 0.1 + 0.05 * _noise(random, 4, 4) + (3 * (_noise(random, 70, 70, 3.0) - 2.1)).clip(0)
+
+
 _PATTERNS: dict[str, Callable[[Random], Array]] = {
     "wood": _wood,
     "planks": _planks,
@@ -79,8 +94,12 @@ _PATTERNS: dict[str, Callable[[Random], Array]] = {
     "tiles": _tiles,
     "bricks": _bricks,
     "checker": _checker,
+    "foam": _foam,
+    "cardboard": _cardboard,
+    "glaze": _glaze,
 }
-PATTERN_NAMES = tuple(_PATTERNS)
+PATTERN_NAMES = ("wood", "planks", "marble", "granite", "tiles", "bricks", "checker")
+"""The patterns that `extension.look_variation` chooses among. One more would change the looks of every episode."""
 
 
 def pattern(name: str, variant: int) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from pxr import Gf, UsdGeom, UsdPhysics
 
 from refscene.scene.pose import Pose
-from refscene.scene.schema import Hull, Joint, Physics, Scene, Shape
+from refscene.scene.schema import Joint, Physics, Scene, Shape
 from refscene.usd import author, primitives
 from refscene.usd.author import WORLD
 
@@ -20,7 +20,7 @@ def add_physics(stage: Any, scene: Scene) -> None:
         if body.mass:
             author.make_rigid(prim, body.mass)
         for shape in body.colliders:
-            define = _define_hull if isinstance(shape, Hull) else define_primitive
+            define = _define_hull if shape.kind == "mesh" else define_primitive
             collider = define(stage, f"{prim.GetPath()}/{shape.name}", shape)
             UsdPhysics.CollisionAPI.Apply(collider)
             author.bind(collider, materials[str(shape.material)], "physics")
@@ -44,7 +44,7 @@ def define_primitive(stage: Any, path: str, shape: Shape) -> Any:
     return primitive.GetPrim()
 
 
-def _define_hull(stage: Any, path: str, shape: Any) -> Any:
+def _define_hull(stage: Any, path: str, shape: Shape) -> Any:
     points, _, triangles, _ = primitives.hull(shape.points)
     prim = author.define_mesh(stage, path, points, triangles).GetPrim()
     UsdPhysics.MeshCollisionAPI.Apply(prim).CreateApproximationAttr(UsdPhysics.Tokens.convexHull)
@@ -79,7 +79,7 @@ def _add_joint(stage: Any, scene: Scene, joint: Joint) -> None:
     if not joint.parent:
         author.make_articulation(prim)
     elif joint.kind != "fixed":
-        author.set_drive(prim, joint.kind, stiffness=0.0, damping=joint.damping, position=0.0)
+        author.set_drive(prim, joint.kind, stiffness=joint.stiffness, damping=joint.damping, position=0.0)
         axis = author.JOINT_AXIS[joint.kind]
         efforts = {f"physxJointAxis:{axis}:{k}FrictionEffort": joint.friction for k in ("static", "dynamic")}
         author.apply_physx(prim, f"PhysxJointAxisAPI:{axis}", efforts)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from refscene.scene.mesh import hull_triangles
+from refscene.scene.schema import Shape
 from refscene.scene.values import Array
 
 _SEGMENTS = 48
@@ -21,20 +23,10 @@ class Triangles(NamedTuple):
     uv: Array | None = None
 
 
-def _hull(points: Array) -> Array:
-    """Triangulate convex points that enclose the origin. The triangles face outwards, and come in a fixed order."""
-    from scipy.spatial import ConvexHull
-
-    triangles = np.sort(ConvexHull(points).simplices, axis=1)
-    inward = np.linalg.det(points[triangles]) < 0
-    triangles[inward] = triangles[inward, ::-1]
-    return np.unique(triangles, axis=0)
-
-
 def hull(points: ArrayLike) -> Triangles:
     corners = np.array(points, dtype=float)
     outwards = corners - corners.mean(axis=0)
-    return Triangles(corners, outwards / np.linalg.norm(outwards, axis=1, keepdims=True), _hull(outwards))
+    return Triangles(corners, outwards / np.linalg.norm(outwards, axis=1, keepdims=True), hull_triangles(outwards))
 
 
 @cache
@@ -42,7 +34,7 @@ def _box_topology() -> tuple[Array, Array, Array]:
     """Return a box's corners, normals and triangles. Each corner comes once for each of its three faces."""
     corners = np.repeat(list(product((-1.0, 1.0), repeat=3)), 3, axis=0)
     normals = corners * np.tile(np.eye(3), (8, 1)) + 0.0
-    return corners, normals, _hull(corners + normals)
+    return corners, normals, hull_triangles(corners + normals)
 
 
 def box(size: ArrayLike, bevel_m: float = 0.0) -> Triangles:
@@ -77,3 +69,12 @@ def sphere(radius: float) -> Triangles:
     latitude = np.linspace(-np.pi / 2, np.pi / 2, _SEGMENTS // 2 + 1)
     normal = np.column_stack([np.cos(latitude), np.sin(latitude)])
     return _revolve(np.hstack([radius * normal, normal]))
+
+
+def of_shape(shape: Shape) -> Triangles:
+    """Triangulate what a shape collides as, in its own frame."""
+    if shape.kind == "mesh":
+        return hull(shape.points)
+    if shape.kind == "box":
+        return box(shape.size)
+    return sphere(shape.size[0] / 2) if shape.kind == "sphere" else cylinder(shape.size[0] / 2, shape.size[2])

@@ -88,9 +88,9 @@ def read_visuals(path: Path) -> SavedVisuals:
     for prim in stage.Traverse(Usd.TraverseInstanceProxies()):
         if prim.IsA(UsdGeom.Camera):
             cameras[prim.GetName()] = _camera(prim, to_world(prim, transforms))
-        elif prim.HasAPI(UsdLux.LightAPI) and _shown(prim):
+        elif prim.HasAPI(UsdLux.LightAPI) and is_shown(prim):
             lights[prim.GetName()] = _light(prim, to_world(prim, transforms))
-        elif prim.IsA(UsdGeom.Gprim) and _shown(prim):
+        elif prim.IsA(UsdGeom.Gprim) and is_shown(prim):
             matrix, body = to_world(prim, transforms), rigid_body_of(prim)
             if body:
                 rest_poses[name_of(body)] = to_world(body, transforms)
@@ -116,7 +116,8 @@ def moved(triangles: Triangles, matrix: Array) -> Triangles:
     return triangles._replace(points=apply(matrix, triangles.points), normals=normals)
 
 
-def _shown(prim: Any) -> bool:
+def is_shown(prim: Any) -> bool:
+    """Return whether a prim is visible, and is meant to be rendered."""
     image = UsdGeom.Imageable(prim)
     return image.ComputePurpose() in ("default", "render") and image.ComputeVisibility() != "invisible"
 

@@ -8,7 +8,7 @@ from pxr import UsdGeom, UsdPhysics
 
 from refscene.robot.model import Robot
 from refscene.robot.urdf import Link, LinkJoint
-from refscene.scene.parts import principal
+from refscene.scene.mass import principal
 from refscene.scene.pose import Pose, look_along, transform
 from refscene.scene.schema import Appearance, RobotPlacement
 from refscene.usd import author

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from refscene.scene.schema import MassProperties
 from refscene.scene.values import Array
 
+_NO_LIMIT = 1e30
+"""The force from which a drive has no limit. USD stores that as infinity or as the largest 32-bit float."""
+
 
 @dataclass(frozen=True)
 class SavedBody:
@@ -74,6 +77,11 @@ class SavedJoint:
     max_effort: float = math.inf
     static_friction: float = 0.0
     dynamic_friction: float = 0.0
+
+    @property
+    def is_driven(self) -> bool:
+        """Whether a motor drives the joint. A mere spring has a stiffness too, but no limit on its force."""
+        return bool(self.stiffness) and self.max_effort < _NO_LIMIT
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 from pxr import Gf, Sdf, UsdGeom, UsdLux
 
 from refscene.scene.camera import Camera
 from refscene.scene.lights import DistantLight, Light, RectLight
+from refscene.scene.mesh import corner_normals
 from refscene.scene.pose import Pose, look_along, transform
 from refscene.scene.schema import Scene, Shape, Texture
 from refscene.usd import author, primitives, textures
@@ -21,8 +23,7 @@ _BEVELLED_BOX = "/BevelledBox"
 def add_visuals(stage: Any, scene: Scene) -> None:
     looks = {name: author.define_look(stage, f"{WORLD}/Looks/{name}", a) for name, a in scene.appearances.items()}
     for name, appearance in scene.appearances.items():
-        if appearance.texture:
-            textures.add_texture(looks[name], appearance.color, appearance.texture)
+        textures.add_texture(looks[name], appearance)
     box = primitives.box((1, 1, 1), 0.1)
     prototype = author.define_mesh(stage, _BEVELLED_BOX, box.points, box.indices, box.normals)
     prototype.GetPrim().SetSpecifier(Sdf.SpecifierClass)
@@ -35,7 +36,9 @@ def add_visuals(stage: Any, scene: Scene) -> None:
         for shape in body.shapes:
             if shape.appearance:
                 texture = scene.appearances[shape.appearance].texture
-                surface = _define_shape(stage, f"{scope.GetPath()}/{shape.name}", shape, texture)
+                is_plain = shape.kind == "box" or not (texture or shape.kind == "mesh")
+                define = _define_shape if is_plain else _define_mesh
+                surface = define(stage, f"{scope.GetPath()}/{shape.name}", shape, texture)
                 author.bind(surface, looks[shape.appearance])
     UsdGeom.Scope.Define(stage, f"{WORLD}/Lights")
     for name, light in scene.lights.items():
@@ -53,7 +56,29 @@ def _define_shape(stage: Any, path: str, shape: Shape, texture: Texture | None) 
     box = primitives.box(shape.size, shape.bevel_m or _LEAST_BEVEL_M)
     author.set_points(mesh, box.points.round(7))
     if texture:
-        textures.set_coordinates(mesh, box, shape, texture)
+        textures.set_coordinates(mesh, textures.box_coordinates(box, shape) / texture.size_m)
+    author.set_pose(mesh.GetPrim(), shape.pose)
+    return mesh.GetPrim()
+
+
+def _define_mesh(stage: Any, path: str, shape: Shape, texture: Texture | None) -> Any:
+    """Write a shape as triangles that are shaded smoothly, except across creases."""
+    import trimesh  # slow to import, and most scenes have no mesh
+
+    plain = None if shape.mesh else primitives.of_shape(shape)
+    points, triangles, uv = (plain.points, plain.indices, None) if plain else shape.mesh.arrays()  # type: ignore[union-attr]
+    joined = trimesh.Trimesh(points, triangles, process=False)
+    joined.merge_vertices()  # or the seams of a texture would show as creases
+    corners = np.column_stack([points[triangles.ravel()].round(7) + 0.0, corner_normals(joined)])
+    corners[~corners[:, 3:].any(axis=1), 5] = 1.0  # a triangle without area has no normal
+    if texture:
+        corners = np.column_stack([corners, textures.mesh_coordinates(joined, shape, texture).round(5) + 0.0])
+    elif uv is not None:
+        corners = np.column_stack([corners, uv[triangles.ravel()]])
+    rows, indices = np.unique(corners, axis=0, return_inverse=True)
+    mesh = author.define_mesh(stage, path, rows[:, :3], indices.reshape(-1, 3), rows[:, 3:6])
+    if rows.shape[1] > 6:
+        textures.set_coordinates(mesh, rows[:, 6:])
     author.set_pose(mesh.GetPrim(), shape.pose)
     return mesh.GetPrim()
 

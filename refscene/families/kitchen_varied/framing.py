@@ -11,10 +11,10 @@ from refscene.robot.plan import Plan
 from refscene.scene import sight
 from refscene.scene.camera import Camera
 from refscene.scene.lights import shining_from
-from refscene.scene.pose import apply, look_along
+from refscene.scene.pose import apply
 from refscene.scene.schema import Scene
 from refscene.scene.theta import uniform
-from refscene.scene.values import Array, tidy
+from refscene.scene.values import Array
 
 
 def follow(
@@ -33,16 +33,8 @@ def _aimed(random: np.random.Generator, camera: Camera, subject: Array, framing:
     bearing = np.degrees(np.arctan2(backwards[1], backwards[0])) + uniform(
         random, (-framing.swing_deg, framing.swing_deg)
     )
-    forward = np.array(shining_from(bearing, uniform(random, framing.elevation_deg)))
-    axes = look_along(forward, camera.roll_deg)
-    local = subject @ axes
-    center = (local.min(axis=0) + local.max(axis=0)) / 2
-    half_frame = np.array([camera.width, camera.height]) / 2 / camera.focal_px / uniform(random, framing.margin)
-    distance = (np.abs(local - center)[:, :2] / half_frame + (local - center)[:, 2:]).max()
-    target = axes @ center
-    return camera.model_copy(
-        update={"eye": tidy(target - distance * forward, 4), "target": tidy(target, 4), "forward": None}
-    )
+    forward = shining_from(bearing, uniform(random, framing.elevation_deg))
+    return camera.framing(subject, uniform(random, framing.margin), forward)
 
 
 def require_sight(scene: Scene, robot: Robot, plan: Plan, framing: Framing) -> None:

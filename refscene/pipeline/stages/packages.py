@@ -12,6 +12,7 @@ from refscene.engines.registry import open_engine
 from refscene.observe import leaks
 from refscene.observe.conditions import Condition, default_conditions
 from refscene.observe.evidence import Evidence, gather
+from refscene.observe.geometry import Geometry
 from refscene.observe.labelled import LabelledScene
 from refscene.observe.package import Package
 from refscene.observe.probes import Rig
@@ -49,7 +50,11 @@ def public_scene(config: RunConfig, labelled: LabelledScene) -> PublicScene:
         objects=family.objects_told(seen),
         units={key: parameter.unit for key, parameter in labelled.theta.items()},
         cameras={name: camera for name, camera in seen.cameras.items() if camera.rendered},
-        credits=(*robot_credits, *dict.fromkeys(package.credit for package in config.assets.values())),
+        credits=(
+            *robot_credits,
+            *family.credits(),
+            *dict.fromkeys(package.credit for package in config.assets.values()),
+        ),
         engines=config.engines,
         renderer=config.renderer.name,
         protocol=config.protocol.covering(labelled.theta, conditions_of(config, seen)),
@@ -106,10 +111,10 @@ def write_packages(
 def _evidence(config: RunConfig, labelled: LabelledScene, usd: Path) -> Evidence:
     """Simulate the probes that an agent is shown on the first engine, and measure their motion with noise."""
     engine, probes = config.engines[0], labelled.probes(config.family.probes.shown)
-    hinges = {label for label, joint in labelled.joints.items() if joint.kind == "revolute"}
+    geometry = Geometry.of(labelled) if config.family.public_geometry else None
     with closing(open_engine(engine, config.isaac.python).load(usd)) as simulation:
         rig, noise = Rig(simulation, labelled.free_bodies, labelled.names), config.streams.named("gauge")
-        return gather(rig, probes, hinges, labelled.scene, engine, config.observe.gauge, noise)
+        return gather(rig, probes, labelled, engine, config.observe.gauge, noise, geometry)
 
 
 def withheld_values(scene: Scene, truth: GroundTruth) -> dict[str, float]:

@@ -59,6 +59,7 @@ def sample(job: Job) -> None:
             **vars(drawn.tally), others={name: Sampling(**vars(t)) for name, t in drawn.other_draws.items()}
         ),
         plans=drawn.plans,
+        notes=drawn.notes,
     ).write(job.out / paths.GROUND_TRUTH)
     job.say("writing the USD")
     write_scene(scene, config.robot, (job.out / paths.USD).parent, cache)
@@ -75,8 +76,9 @@ def _fixed(scene: Scene, robot: Robot) -> dict[str, float]:
     for owner, named in holders.items():
         for (name, holder), quantity in product(named.items(), quantities_of(owner)):
             # A later kind that the scene does not use must leave the ground truth's bytes alone.
-            if quantity in FORMAT_1_QUANTITIES or quantity.scene_field in stable_dump(holder):
-                values[f"{name}.{quantity.name}"] = getattr(holder, quantity.scene_field)
+            is_used = quantity.component is None and quantity.scene_field in stable_dump(holder)
+            if quantity in FORMAT_1_QUANTITIES or is_used:
+                values[f"{name}.{quantity.name}"] = quantity.read(holder)
     for placement in scene.robots:
         for part, drive in (("arm", spec.arm_drive), ("finger", spec.finger_drive)):
             values[f"{placement.name}.{part}_stiffness"] = drive.stiffness
@@ -90,6 +92,6 @@ STAGE = Stage(
     keys=("seed", "secret_fingerprint", "family", "camera", "robot", "assets"),
     reads=(),
     writes=(paths.SCENE, paths.GROUND_TRUTH, paths.PHYSICS_USD, *paths.USD_FILES),
-    environment=lambda config: versions(["numpy", "pillow", "scipy", "trimesh", "usd-core"]),
+    environment=lambda config: versions(["coacd", "manifold3d", "numpy", "pillow", "scipy", "trimesh", "usd-core"]),
     never_runs=("refscene.checks", "refscene.engines", "refscene.render"),
 )
