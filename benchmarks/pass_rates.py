@@ -33,11 +33,13 @@ def corners(overrides):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--corners", action="store_true", help="for a family whose θ keys are its config keys")
     parser.add_argument("overrides", nargs="*")
     options = parser.parse_args()
     shared = ["until=validate", "cluster.threads=1", *options.overrides]
-    scenes = [[*shared, f"seed={seed}"] for seed in range(options.seeds)] + (corners(shared) if options.corners else [])
+    scenes = [[*shared, f"seed={options.first + number}"] for number in range(options.seeds)]
+    scenes += corners(shared) if options.corners else []
 
     passed, ran, worst, failures = Counter(), Counter(), defaultdict(dict), 0
     with multiprocessing.get_context("spawn").Pool() as pool:

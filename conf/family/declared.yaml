@@ -67,8 +67,8 @@ materials:
     friction: [0.5, 1.0]
     restitution: [0.15, 0.4]
     looks:
-      - {color: [0.85, 0.62, 0.06], roughness: 1.0, texture: {pattern: foam, size_m: 0.22, accent: [0.3, 0.17, 0.01]}}
-      - {color: [0.85, 0.3, 0.35], roughness: 1.0, texture: {pattern: foam, size_m: 0.22, accent: [0.3, 0.06, 0.08]}}
+      - {color: [0.85, 0.62, 0.06], roughness: 1.0, texture: {pattern: foam, size_m: 0.17, accent: [0.42, 0.25, 0.015]}}
+      - {color: [0.85, 0.3, 0.35], roughness: 1.0, texture: {pattern: foam, size_m: 0.17, accent: [0.42, 0.1, 0.13]}}
   cardboard:
     words: cardboard
     density: [100.0, 250.0]
@@ -92,8 +92,8 @@ materials:
     friction: [0.2, 0.4]
     restitution: [0.3, 0.5]
     looks:
-      - {color: [0.5, 0.5, 0.48], roughness: 0.55}
-      - {color: [0.52, 0.45, 0.36], roughness: 0.55, texture: {pattern: wood, size_m: 1.2, accent: [0.42, 0.35, 0.27]}}
+      - {color: [0.22, 0.24, 0.26], roughness: 0.55}
+      - {color: [0.36, 0.32, 0.27], roughness: 0.55, texture: {pattern: wood, size_m: 1.2, accent: [0.29, 0.25, 0.2]}}
   stone:
     words: stone
     density: [2600.0, 2900.0]

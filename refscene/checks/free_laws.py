@@ -19,8 +19,8 @@ from refscene.scene.support import Spot, spot_below
 from refscene.scene.values import Array
 
 _FLIGHT_S, _SPIN_RAD_S = 0.4, 1.5
-_SETTLE_S, _SLIDE_S, _SLIDE_M_S = 0.05, 0.025, 1.2
-"""The slide is short and fast enough that a ball still slips at its end."""
+_SETTLE_S, _SLIDE_STEPS, _SLIDE_M_S = 0.05, 2, 1.2
+"""The slide is so short that a ball still slips at its end, and that a tall body is still upright."""
 _DROP_M = 0.08
 _STEEPEST = np.cos(np.radians(30))
 _AWAY_M = 1000.0
@@ -95,7 +95,7 @@ class Bench:
     def friction(self, body: Body, spot: Spot) -> float | None:
         """Launch a body along a surface, and return the ratio of the impulses along and across that surface.
 
-        While the body slips, that ratio is the coefficient of friction, even if the body tips or starts to roll.
+        While the body slips, that ratio is the coefficient of friction, whatever torque acts on the body.
         The result is None if the body touched something else.
         """
         simulation, row = self.simulation, self.simulation.body_names.index(body.name)
@@ -106,7 +106,7 @@ class Bench:
         settled = wait(simulation, _SETTLE_S)
         launch = _SLIDE_M_S * spot.frame[:3, 1]
         simulation.set_body_state(body.name, settled.pose(body.name)[-1], (*launch, 0, 0, 0))
-        slid = wait(simulation, _SLIDE_S)
+        slid = wait(simulation, _SLIDE_STEPS * simulation.dt)
         if not all(_touches_only(rollout, body, spot) for rollout in (settled, slid)):
             return None
         impulse = simulation.body_velocities()[row, :3] - launch - self._gravity * len(slid.poses) * simulation.dt

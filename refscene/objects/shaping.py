@@ -110,7 +110,7 @@ class Workshop:
         outer = np.array([(foot + (radius - foot) * wall_m / height, wall_m), (radius, height), *rest])
         steps = np.diff(outer, axis=0)
         slopes = np.hypot(*steps.T) / steps[:, 1]  # how much wider a leaning wall is than it is thick
-        inner = outer - np.outer(wall_m * np.append(slopes, slopes[-1]), (1, 0))
+        inner = outer - np.outer(wall_m * np.append(slopes[0], slopes), (1, 0))
         solid = turned([(0, 0), (foot, 0), *outer, *inner[::-1], (0, wall_m)], 0.4 * wall_m)
         walls = (
             np.vstack([rings(outer[i : i + 2], turns), rings(inner[i : i + 2], turns)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -14,11 +15,12 @@ from refscene.scene.theta import Prior
 from refscene.scene.values import Array
 from refscene.scoring.behaviour import motion
 
-GOOD_FIT = 2.0
+GOOD_FIT = 1.4
 """The misfit up to which a fit is not tried again from another start."""
-_SCAN = 5
-_STEP = 0.03
-"""The finite-difference step in a value's logarithm. A sliding body rattles, and a smaller step would follow that."""
+_SCAN, _LONE_SCAN = 5, 30
+"""The number of values that are tried across a prior: of each of several parameters, and of one that is alone."""
+_STEP, _FINE_STEP = 0.03, 0.001
+"""The finite-difference steps in a value's logarithm. A body that touches something rattles, and needs the larger."""
 _POSITION_M = 0.03
 """The shift of a centre of mass that the search treats as it treats a factor of e in any other value."""
 
@@ -52,9 +54,10 @@ def fit(engine: Engine, evidence: Evidence, names: Collection[str], model: Scene
 
     ends = np.array([[p.low, p.median, p.high] for p in priors.values()]).T
     low, median, high = np.where(is_position, ends / _POSITION_M, np.log(ends.clip(1e-4 * ends[2].clip(1e-4, 1))))
-    result = _descend(residuals, median)
+    descend = _descend if any(probe.kind in ("slide", "drop") for probe in probes.values()) else _descend_finely
+    result = descend(residuals, median)
     if np.sqrt(np.mean(result[1] ** 2)) > GOOD_FIT:  # a body that never starts to move gives no gradient
-        second = _descend(residuals, _scan(residuals, median, low, high))
+        second = descend(residuals, _scan(residuals, median, low, high))
         result = min(result, second, key=lambda found: found[1] @ found[1])
     point, gaps, jacobian = result
     misfit, found = float(np.sqrt(np.mean(gaps**2))), values_at(point)
@@ -67,13 +70,14 @@ def _scan(residuals: Callable[[Array], Array], start: Array, low: Array, high: A
     """Find a better start, by trying a few values across each prior, one quantity after another."""
     best = start
     for index in range(len(start)):
-        trials = [np.where(np.arange(len(best)) == index, v, best) for v in np.linspace(low[index], high[index], _SCAN)]
+        values = np.linspace(low[index], high[index], _SCAN if len(start) > 1 else _LONE_SCAN)
+        trials = [np.where(np.arange(len(best)) == index, value, best) for value in values]
         best = min(trials, key=lambda trial: np.abs(residuals(trial)).sum())
     return best
 
 
 def _descend(residuals: Callable[[Array], Array], start: Array) -> tuple[Array, Array, Array]:
-    """Minimise the residuals from `start`. Return the point that was reached, and the residuals and the Jacobian there."""
+    """Minimise the residuals from `start`. Return the point that was reached, with its residuals and Jacobian."""
 
     def jacobian(shift: Array) -> Array:
         here, steps = start + shift, _STEP * np.eye(len(start))
@@ -89,4 +93,16 @@ def _descend(residuals: Callable[[Array], Array], start: Array) -> tuple[Array, 
         xtol=1e-4,
         max_nfev=30,
     )
+    return start + found.x, found.fun, found.jac
+
+
+def _descend_finely(residuals: Callable[[Array], Array], start: Array) -> tuple[Array, Array, Array]:
+    """Minimise residuals that change smoothly, as those of a joint or a toss do. Return what `_descend` returns."""
+    shifted = lru_cache(maxsize=1)(lambda shift: residuals(start + shift))
+
+    def jacobian(shift: Array) -> Array:
+        here = shifted(tuple(shift))
+        return np.column_stack([residuals(start + shift + s) - here for s in _FINE_STEP * np.eye(len(start))]) / _FINE_STEP
+
+    found = least_squares(lambda shift: shifted(tuple(shift)), 0 * start, jacobian, ftol=1e-4, xtol=1e-6, max_nfev=60)
     return start + found.x, found.fun, found.jac

@@ -34,8 +34,8 @@ _NEEDS_GEOMETRY = (
 )
 _SAME = 0.01
 """Two fitted values that differ by less than this fraction are taken for one."""
-_POOR_FIT = 10.0
-"""The misfit above which a model is taken not to explain the motion."""
+_POOR_FIT, _POOR_EXACT_FIT = 10.0, 3.0
+"""The misfit above which a model does not explain the motion, and the same for the very geometry and engine."""
 _DENSITY_KG_M3, _SPREAD = 700.0, 10.0
 """Where the search for a mass without a prior starts, and the factor each way over which such searches range."""
 _PER_INERTIA = {JOINT_DAMPING.name: 4.0, JOINT_FRICTION.name: 2.0, JOINT_STIFFNESS.name: 15.0}
@@ -59,7 +59,7 @@ class Identified:
 
     @property
     def poor_fits(self) -> list[str]:
-        """The keys of `misfits` whose model does not explain the measured motion."""
+        """The keys of `misfits` at which a model is off by more than ten times the noise."""
         return [name for name, misfit in self.misfits.items() if misfit > _POOR_FIT]
 
     def document(self) -> dict[str, Any]:
@@ -141,9 +141,10 @@ class _Solver:
     def _explains(self, subject: str, kind: str, found: Fit, keys: Iterable[str]) -> bool:
         """Note a fit's misfit, and return whether it is small enough. If it is not, refuse these parameters."""
         self.result.misfits[f"{subject}-{kind}"] = misfit = significant(found.misfit, 3)
-        if misfit > _POOR_FIT:
+        most = _POOR_EXACT_FIT if self._public and self._engine.name == self._evidence.sheet.engine else _POOR_FIT
+        if misfit > most:
             self._refuse(keys, f"The best fit to the {kind} probes of {subject} is off by {misfit:g} times the noise.")
-        return misfit <= _POOR_FIT
+        return misfit <= most
 
     def _refuse(self, keys: Iterable[str], reason: str) -> None:
         for key in (key for key in keys if key in self.result.theta):
