@@ -75,7 +75,9 @@ def main():
         print(f"Probes from {probed_on}, fitted on {fitted_on}: {len(errors.pop('refused', []))} values refused")
         for quantity, values in errors.items():
             form = (ABSOLUTE | {"seconds": ".1f"}).get(quantity, ".2%")
-            print(f"  {quantity} ({len(values)}): median {statistics.median(values):{form}}, worst {max(values):{form}}")
+            print(
+                f"  {quantity} ({len(values)}): median {statistics.median(values):{form}}, worst {max(values):{form}}"
+            )
 
 
 if __name__ == "__main__":

@@ -62,8 +62,16 @@ def _of_body(auto: AutoProbe, typical: Scene, body: Body, label: Callable[[str],
     slope = np.degrees(np.arctan2(-spot.normal[:2] @ (np.cos(angle), np.sin(angle)), spot.normal[2]))
     # A tall body tips as it slides, and two frictions can then give one motion. They do not at two speeds.
     for name, sign, speed in (("launch", 1, 0.8), ("nudge", -1, 0.4)):
-        direction = {"direction_deg": (auto.direction_deg + 90 - 90 * sign) % 360, "slope_deg": round(sign * slope, 4) + 0.0}
-        yield name, SlideProbe(**place, **direction, speed=round(speed * auto.strength, 4), efforts=(0.0,), each_s=0.15, reach=0.12)
+        direction = {
+            "direction_deg": (auto.direction_deg + 90 - 90 * sign) % 360,
+            "slope_deg": round(sign * slope, 4) + 0.0,
+        }
+        yield (
+            name,
+            SlideProbe(
+                **place, **direction, speed=round(speed * auto.strength, 4), efforts=(0.0,), each_s=0.15, reach=0.12
+            ),
+        )
     yield "drop", DropProbe(**place, height=round(0.06 * auto.strength, 4), duration_s=0.2)
 
 

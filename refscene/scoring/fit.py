@@ -102,7 +102,9 @@ def _descend_finely(residuals: Callable[[Array], Array], start: Array) -> tuple[
 
     def jacobian(shift: Array) -> Array:
         here = shifted(tuple(shift))
-        return np.column_stack([residuals(start + shift + s) - here for s in _FINE_STEP * np.eye(len(start))]) / _FINE_STEP
+        return (
+            np.column_stack([residuals(start + shift + s) - here for s in _FINE_STEP * np.eye(len(start))]) / _FINE_STEP
+        )
 
     found = least_squares(lambda shift: shifted(tuple(shift)), 0 * start, jacobian, ftol=1e-4, xtol=1e-6, max_nfev=60)
     return start + found.x, found.fun, found.jac
