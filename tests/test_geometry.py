@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 from refscene.checks.record import Check, at_least, below, between, equals
 from refscene.robot.ik import jacobian, solve_ik
 from refscene.scene.camera import Camera
-from refscene.scene.parts import inertia_tensor, solid_mass, volume
+from refscene.scene.mass import inertia_tensor
+from refscene.scene.parts import solid_mass, volume
 from refscene.scene.pose import Pose, apply, axes_of_rpy, transform
 from refscene.scene.schema import Shape
 from refscene.scene.theta import Streams, uniform

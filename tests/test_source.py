@@ -30,7 +30,7 @@ def test_nothing_is_unpickled_or_evaluated():
 
 
 def test_no_code_outside_families_names_a_family():
-    names = [path.stem for path in (PROJECT / "conf/family").glob("*.yaml")]
+    names = [path.stem for path in (PROJECT / "conf/family").glob("*.yaml") if path.stem != "declared"]  # a base
     assert len(names) >= 3
     assert offenders("(?i)" + "|".join(names), allowed=("families",)) == []
 

@@ -10,7 +10,7 @@ from helpers import copies
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 import refscene
-from refscene.scene.parts import inertia_tensor
+from refscene.scene.mass import inertia_tensor
 from refscene.sets.task import task_files
 from refscene.usd import attributes
 from refscene.usd.inventory import list_physics

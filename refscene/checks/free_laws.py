@@ -131,7 +131,7 @@ class Bench:
         row, speeds, rollouts = simulation.body_names.index(body.name), [0.0], []
         for _ in range(round(1.5 * np.sqrt(2 * _DROP_M / pull) / simulation.dt)):
             rollouts.append(wait(simulation, simulation.dt))
-            speeds.append(simulation.body_velocities()[row, :3] @ spot.normal)
+            speeds.append(float(simulation.body_velocities()[row, :3] @ spot.normal))
         if not all(_touches_only(rollout, body, spot) for rollout in rollouts):
             return None
         # Once it has left the surface, the body's speed and height give the speed with which it left.

@@ -176,7 +176,7 @@ def body_reads_back(simulation: Simulation, scene: Scene, name: str, limits: Mas
 
 
 def joint_reads_back(simulation: Simulation, joint: Joint, limit: float) -> list[Criterion]:
-    """Measure whether the engine holds a joint's damping, friction and any spring, to within the relative error `limit`."""
+    """Measure whether the engine holds a joint's damping, friction and any spring, to the relative error `limit`."""
     held = simulation.read_joint(joint.name)
     friction_error = np.max([relative_error(f, joint.friction) for f in (held.static_friction, held.dynamic_friction)])
     criteria = [

@@ -179,11 +179,10 @@ def _expected_colliders(scene: Scene) -> Facts:
             if shape.material:
                 pose = shape.pose.matrix() if body.mass else body.pose.matrix() @ shape.pose.matrix()
                 geometry = {"body": body.name if body.mass else None, "kind": shape.kind, "size": shape.size}
-                if shape.points:
-                    geometry["points"] = shape.points
+                points = {"points": shape.points} if shape.points else {}
                 yield (
                     f"{body.name}/{shape.name}",
-                    {**geometry, "pose": pose, **_expected_material(scene.materials[shape.material])},
+                    {**geometry, **points, "pose": pose, **_expected_material(scene.materials[shape.material])},
                 )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from refscene.scene.pose import Pose, apply, transform, turning
 from refscene.scene.schema import Appearance, Joint
 from refscene.scene.support import standing_margin
 from refscene.storage.cache import Cache
+from refscene.storage.files import user_path
 from refscene.storage.hashing import hash_data, hash_file
 
 _MESHES, _USD, _XML = (".obj", ".stl", ".glb", ".gltf"), (".usd", ".usda", ".usdc", ".usdz"), (".urdf", ".xml", ".mjcf")
@@ -30,6 +32,7 @@ _Y_TO_Z = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 _STEADY = np.tan(np.radians(3))
 """An object stands on a face only if it must be tilted by this slope before it falls over."""
 _NOTED_DEG = 5.0
+_Config = TypeVar("_Config", bound=Reading)
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,19 @@ def read_asset(path: Path, reading: Reading, key: str) -> Asset:
     if len(model.couplings) > _MOST_JOINTS:
         raise InputError(f"{path.name} has {len(model.couplings)} moving joints, and {_MOST_JOINTS} is the most.")
     return Asset(model, _digest(model))
+
+
+def pinned(reading: _Config, field: str, key: str) -> _Config:
+    """Return a config with the absolute path and the hash of the file in its `field`. `key` is its config key.
+
+    A config that has its hash already keeps it, so a stored run opens without the file.
+    """
+    path = user_path(getattr(reading, field)).resolve()
+    try:
+        sha256 = reading.sha256 or read_asset(path, reading, key).sha256
+    except InputError as error:
+        raise ConfigError(f"{key}.{field}: {error}") from error
+    return reading.model_copy(update={field: str(path), "sha256": sha256})
 
 
 def _read(path: Path) -> Model:

@@ -54,7 +54,7 @@ def _hold(model: Model, child: str, why: str | None) -> None:
 
 def simplify(model: Model) -> None:
     """Change a model so that its base is `WORLD`, every link has triangles, and every joint opens upwards from zero."""
-    held = {}
+    held: dict[str, Coupling] = {}
     for coupling in model.couplings:
         if held.setdefault(coupling.child, coupling) is not coupling:
             model.notes.append(f"The joint {coupling.name} closes a loop, so it is left out.")

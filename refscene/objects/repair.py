@@ -51,7 +51,7 @@ def _enclosed(surfaces: list[Surface]) -> tuple[Any, str | None]:
     meshes = [joined(each.points, each.triangles) for each in surfaces]
     closed, rest = [mesh for mesh in meshes if is_closed(mesh)], [mesh for mesh in meshes if not is_closed(mesh)]
     shells = [shell for mesh in (*closed, *([_together(rest)] if rest else [])) for shell in _shells(mesh)]
-    solids, hollows, holes, lost_area = [], [], 0, 0.0
+    solids, hollows, holes, lost_area = list[Any](), list[Any](), 0, 0.0
     for shell in shells:
         capped, count = (shell, 0) if is_closed(shell) else _capped(shell)
         inwards = is_closed(capped) and capped.volume < 0

@@ -35,7 +35,7 @@ def turned(outline: Profile, rounding_m: float = 0.0) -> Any:
 
 def rounded_box(x: Span, y: Span, z: Span, radius_m: float) -> Any:
     """Make a box with rounded edges and corners."""
-    inner = np.array([x, y, z]) + (radius_m, -radius_m)
+    inner = np.add([x, y, z], (radius_m, -radius_m))
     ball = Manifold.sphere(radius_m, 16)
     return Manifold.batch_hull([ball.translate((a, b, c)) for a in inner[0] for b in inner[1] for c in inner[2]])
 
@@ -54,7 +54,7 @@ def points(solid: Any) -> Array:
     return np.array(solid.to_mesh64().vert_properties[:, :3])
 
 
-def rings(profile: Profile, turns: ArrayLike | None = None) -> Array:
+def rings(profile: Profile | Array, turns: ArrayLike | None = None) -> Array:
     """Return the points of a profile at several angles about z. By default they go the whole way round."""
     angles = 2 * np.pi * (np.arange(_SECTORS) / _SECTORS if turns is None else np.asarray(turns))
     return np.array([(r * np.cos(angle), r * np.sin(angle), z) for r, z in profile for angle in angles])

@@ -54,6 +54,6 @@ def load_on(scene: Scene, joint: Joint, position: float = 0.0) -> tuple[float, f
         if joint.kind == "revolute":
             rate, own_axis = np.cross(axis, apply(pose, body.mass.center_of_mass) - frame[:3, 3]), axis @ pose[:3, :3]
             inertia += own_axis @ inertia_tensor(body.mass) @ own_axis
-        inertia += body.mass.mass * rate @ rate
+        inertia += float(body.mass.mass * rate @ rate)
         effort += body.mass.mass * scene.physics.gravity * rate[2]
     return float(inertia), float(effort)

@@ -154,7 +154,7 @@ class _Solver:
 
     def fit_joints(self, chain: tuple[str, ...]) -> None:
         """Fit the values of some joints, and the masses that they move."""
-        names, starts = self._experiments(chain, "joint"), {}
+        names, starts = self._experiments(chain, "joint"), dict[str, Prior]()
         for label in chain:
             keys = [f"{self._joints[label].moves}.{MASS.name}", *(f"{label}.{name}" for name in _PER_INERTIA)]
             starts |= {key: self.prior(key) for key in keys if key in self.priors or key != keys[-1]}

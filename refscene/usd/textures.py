@@ -39,7 +39,7 @@ def _write_image(texture: Texture, folder: Path) -> None:
 
 
 def add_texture(material: Any, appearance: Appearance) -> None:
-    """Connect an appearance's pattern or image to a material. Black in a pattern gives `color`, and white the accent."""
+    """Connect an appearance's pattern or image to a material. In a pattern, black is `color` and white the accent."""
     texture, color = appearance.texture, appearance.color
     if not (file := texture.file_name if texture else appearance.image and image_name(appearance.image)):
         return

@@ -148,9 +148,9 @@ class BodySpec(Valued, Reading):
     tilt_deg: Drawn = (0.0, 0.0)
     """The turn about the body's own y axis, which lowers its +x end."""
     toward_deg: Drawn = (0.0, 0.0)
-    """For `beside`, the direction from the other body to this one, from +x towards +y."""
+    """The direction of this body from the one that it is `beside`, from +x towards +y."""
     gap: Annotated[NonNegativeRange, _OR_NUMBER] = (0.02, 0.02)
-    """For `beside`, the gap to the other body. For all else, its low end is the least gap to other objects."""
+    """The gap to the body that this one is `beside`. Its low end is also the least gap to all other objects."""
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:

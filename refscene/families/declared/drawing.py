@@ -62,7 +62,7 @@ def with_theta(scene: Scene, items: list[Item], joints: Mapping[str, JointSpec],
     for name, spec in joints.items():
         values |= _chosen(spec, _of_joint(scene.joint(name), typical, heaviest, False))
     for item in items:
-        owners = {item.label(each.name) for each in (*item.thing.parts, *item.thing.joints)}
+        owners = {item.label(part.name) for part in item.thing.parts} | {joint.name for joint in item.joints}
         _require_used(
             f"The body {item.name}", item.spec, {key: v for key, v in values.items() if split_key(key)[0] in owners}
         )

@@ -20,6 +20,7 @@ from refscene.families.declared.making import Item
 from refscene.families.declared.placing import FLOOR, Arrangement
 from refscene.families.family import Family, Sample
 from refscene.families.rejection import Tally, restarting
+from refscene.objects.asset import pinned
 from refscene.observe.public import Facts, Statement
 from refscene.render import gates
 from refscene.render.gates import REST, Shot
@@ -73,7 +74,7 @@ class Declared(Family):
 
     def prepared(self, cache: Path) -> Self:
         bodies = {
-            name: spec.pinned("file", f"family.bodies.{name}") if spec and spec.file else spec
+            name: pinned(spec, "file", f"family.bodies.{name}") if spec and spec.file else spec
             for name, spec in self.bodies.items()
         }
         prepared = self.model_copy(update={"bodies": bodies})

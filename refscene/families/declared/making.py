@@ -9,6 +9,7 @@ import numpy as np
 
 from refscene.errors import ConfigError, unknown
 from refscene.families.declared.config import BodySpec, Material, ShapeSpec
+from refscene.objects.asset import open_asset
 from refscene.objects.kinds import KINDS, generate
 from refscene.objects.thing import OWN, Part, Thing, moved
 from refscene.scene.parts import spread_over, volume
@@ -50,8 +51,6 @@ class Item:
         if spec.generate:
             thing = generate(spec.generate, random, chosen)
         elif spec.file:
-            from refscene.objects.asset import open_asset
-
             thing = open_asset(spec.file, spec, cache, stands=not (spec.fixed or spec.z))
         else:
             shapes = tuple(_shape(f"shape_{n}", each, random) for n, each in enumerate(spec.shapes, start=1))

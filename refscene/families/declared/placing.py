@@ -74,7 +74,7 @@ class Arrangement:
                 support, at = neighbour.support or FLOOR, self._beside(item, outline @ axes.T, known[spec.beside])
             else:
                 support = spec.on or spec.inside or FLOOR
-                at = bounds(known[support]).mean(axis=0)[:2] + (x, y)
+                at = np.add(bounds(known[support]).mean(axis=0)[:2], (x, y))
             to_world = self._set_down(item, known[support], at, axes)
         bodies = item.bodies(to_world)
         hull = Piece(bodies[0], bodies[0].colliders[0], apply(to_world, outline))

@@ -1,7 +1,7 @@
 """The household family, which draws the bodies that a declared family would list."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -35,7 +35,9 @@ class Household(Declared):
         # The large pieces are placed first, and a ball after its bowl.
         kinds = sorted((self.kinds[i] for i in drawn), key=lambda kind: (not KINDS[kind].is_furniture, kind == "ball"))
         half_width = 0.17 * math.sqrt(count) * min(count - 1, 1) + 0.02
-        bodies, bowls = {support: BodySpec(generate=support, fixed=True, framed=False)}, []
+        bodies: dict[str, BodySpec] = {support: BodySpec(generate=support, fixed=True, framed=False)}
+        bowls: list[str] = []
+        place: dict[str, Any]
         for number, kind in enumerate(kinds, start=1):
             place = {"on": support, "x": (-half_width, half_width), "y": (-0.2, 0.15), "yaw_deg": (-180, 180)}
             if KINDS[kind].is_furniture:

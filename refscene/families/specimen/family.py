@@ -7,6 +7,7 @@ import numpy as np
 
 from refscene.families.declared import Declared
 from refscene.families.declared.config import BodySpec, Drawn, Names
+from refscene.objects.asset import pinned
 from refscene.objects.kinds import KindName
 from refscene.objects.source import AssetPath, Reading
 
@@ -25,7 +26,7 @@ class Specimen(Declared, Reading):
     yaw_deg: Drawn
 
     def prepared(self, cache: Path) -> Self:
-        return super(Specimen, self.pinned("asset", "family") if self.asset else self).prepared(cache)
+        return super(Specimen, pinned(self, "asset", "family") if self.asset else self).prepared(cache)
 
     def declare(self, random: np.random.Generator) -> dict[str, BodySpec]:
         reading = {key: getattr(self, key) for key in Reading.model_fields}

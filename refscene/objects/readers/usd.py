@@ -70,7 +70,7 @@ def _look(material: Any, prim: Any, notes: list[str]) -> tuple[Appearance | None
         return None, None
     try:
         look, mapping = read_look(material, prim)
-        texels = look.texture and (255 * look.texture.colors()[::-1] ** (1 / 2.2)).astype(np.uint8)
+        texels = (255 * look.texture.colors()[::-1] ** (1 / 2.2)).astype(np.uint8) if look.texture else None
     except StageError as error:
         notes.append(f"{error} A plain colour stands in for it.")
         return None, None
