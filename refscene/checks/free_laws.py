@@ -12,6 +12,7 @@ from refscene.checks.rollout import Rollout, wait
 from refscene.engines.protocol import Simulation
 from refscene.scene.convex import pieces_of
 from refscene.scene.linkage import free_bodies
+from refscene.scene.mesh import hull_planes
 from refscene.scene.parts import bounds
 from refscene.scene.pose import Pose, apply, matrix_of, rotation, transform, turning
 from refscene.scene.schema import Body, Scene, Shape
@@ -19,8 +20,7 @@ from refscene.scene.support import Spot, spot_below
 from refscene.scene.values import Array
 
 _FLIGHT_S, _SPIN_RAD_S = 0.4, 1.5
-_SETTLE_S, _SLIDE_STEPS, _SLIDE_M_S = 0.05, 2, 1.2
-"""The slide is so short that a ball still slips at its end, and that a tall body is still upright."""
+_SETTLE_S, _SLIDE_M_S, _DIRECTIONS = 0.05, 0.6, 6
 _DROP_M = 0.08
 _STEEPEST = np.cos(np.radians(30))
 _AWAY_M = 1000.0
@@ -93,25 +93,29 @@ class Bench:
                 yield spot
 
     def friction(self, body: Body, spot: Spot) -> float | None:
-        """Launch a body along a surface, and return the ratio of the impulses along and across that surface.
+        """Slide a body for one step, and return the ratio of the impulses along and across the surface.
 
-        While the body slips, that ratio is the coefficient of friction, whatever torque acts on the body.
-        The result is None if the body touched something else.
+        While the body slips, that ratio is the coefficient of friction, whatever torque acts on the body. It lies on
+        the face nearest to its centre of mass, since a tall body that stands can trip over its own edge and stop
+        slipping. Of several directions, the one in which the body begins to spin least counts, since a spin blurs the
+        speed of its centre of mass. The result is None if the body touched something else.
         """
         simulation, row = self.simulation, self.simulation.body_names.index(body.name)
-        own = spot_below(self.fixtures, bounds(body).mean(axis=0))
-        upright = (own.frame[:3, :3].T if own else np.eye(3)) @ body.pose.matrix()[:3, :3]
+        planes = hull_planes(_from_center(body))
+        lying = turning(planes[np.abs(planes[:, 3]).argmin(), :3], (0, 0, -1))
         self.clear()
-        simulation.set_body_state(body.name, _row(spot.under(body, upright)), np.zeros(6))
+        simulation.set_body_state(body.name, _row(spot.under(body, lying)), np.zeros(6))
         settled = wait(simulation, _SETTLE_S)
-        launch = _SLIDE_M_S * spot.frame[:3, 1]
-        simulation.set_body_state(body.name, settled.pose(body.name)[-1], (*launch, 0, 0, 0))
-        slid = wait(simulation, _SLIDE_STEPS * simulation.dt)
-        if not all(_touches_only(rollout, body, spot) for rollout in (settled, slid)):
-            return None
-        impulse = simulation.body_velocities()[row, :3] - launch - self._gravity * len(slid.poses) * simulation.dt
-        *along, across = impulse @ spot.frame[:3, :3]
-        return float(np.hypot(*along) / across) if across else np.nan
+        slides = []
+        for angle in np.linspace(0, 2 * np.pi, _DIRECTIONS, endpoint=False):
+            launch = _SLIDE_M_S * spot.frame[:3, :2] @ (np.cos(angle), np.sin(angle))
+            simulation.set_body_state(body.name, settled.pose(body.name)[-1], (*launch, 0, 0, 0))
+            if not all(_touches_only(each, body, spot) for each in (settled, wait(simulation, simulation.dt))):
+                return None
+            velocity, spin = simulation.body_velocities()[row].reshape(2, 3)
+            *along, across = (velocity - launch - self._gravity * simulation.dt) @ spot.frame[:3, :3]
+            slides.append((float(spin @ spin), float(np.hypot(*along) / across) if across else np.nan))
+        return min(slides)[1]
 
     def restitution(self, body: Body, spot: Spot) -> float | None:
         """Drop a body onto its furthest point, and return the ratio of its speeds after and before the impact.
@@ -121,7 +125,7 @@ class Bench:
         """
         assert body.mass is not None
         center, simulation = np.array(body.mass.center_of_mass), self.simulation
-        points = np.vstack([piece.points for piece in pieces_of(body.model_copy(update={"pose": Pose()}))]) - center
+        points = _from_center(body)
         tip = points[np.linalg.norm(points, axis=1).argmax()]
         start = spot.under(body, turning(tip, (0, 0, -1)))
         start = transform(_DROP_M * spot.normal) @ start
@@ -140,6 +144,13 @@ class Bench:
         landing = apply(start, center) @ spot.normal - _DROP_M
         risen = max(heights[after - 1] - landing, 0.0)
         return float(np.sqrt((max(speeds[after], 0.0) ** 2 / (2 * pull) + risen) / _DROP_M))
+
+
+def _from_center(body: Body) -> Array:
+    """Return the points of a body's colliders in its own axes, measured from its centre of mass."""
+    assert body.mass is not None
+    pieces = pieces_of(body.model_copy(update={"pose": Pose()}))
+    return np.vstack([piece.points for piece in pieces]) - body.mass.center_of_mass
 
 
 def _touches_only(rollout: Rollout, body: Body, spot: Spot) -> bool:

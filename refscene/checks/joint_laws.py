@@ -22,6 +22,8 @@ from refscene.scene.values import Array
 _STEPS = 5
 _POSITIONS, _SPEEDS, _ACCELERATIONS = (0.25, 0.75), (-1.0, -0.35, 0.35, 1.0), (-6.0, 6.0)
 """The starts of the pushes and the accelerations that they aim for, in units of the joint's travel and seconds."""
+_SLOWEST = 0.2
+"""The share of its starting speed that a joint must keep, since its friction is less than full as it stops."""
 _LEAST_EFFECT = 1e-3
 """The least share of the pushes' impulse that a parameter must account for, to be said to act."""
 _SPRING_LAG = 0.8
@@ -37,7 +39,7 @@ class Pushes:
 
     @classmethod
     def measure(cls, simulation: Simulation, scene: Scene, joint: Joint) -> "Pushes":
-        """Run the pushes. One in which the joint turned round, or a carried body touched something, is left out."""
+        """Run the pushes. One in which the joint nearly stuck, or a carried body touched something, is left out."""
         span, bodies, runs = span_of(joint), carried(scene.joints, joint.child), []
         home, chosen = simulation.joint_positions(), np.array(simulation.joint_names) == joint.name
         for position, speed, acceleration in span * np.array(list(product(_POSITIONS, _SPEEDS, _ACCELERATIONS))):
@@ -47,7 +49,7 @@ class Pushes:
             simulation.set_joint_state(np.where(chosen, position, home), np.where(chosen, speed, 0.0))
             run = push_joint(simulation, joint.name, effort, _STEPS * simulation.dt)
             touched = any(collider.partition("/")[0] in bodies for collider, _ in run.touches())
-            if not touched and (run.velocity(joint.name) * speed > 0).all():
+            if not touched and (run.velocity(joint.name) / speed > _SLOWEST).all():
                 runs.append((effort, run))
         simulation.set_joint_state(home, 0 * home)
         return cls(joint.name, runs)

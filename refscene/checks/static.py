@@ -60,7 +60,8 @@ def _assets_are_inert(usd: Path, scene: Scene) -> Check:
 def _compare(id: str, subject: str, expected_facts: Facts, saved_facts: Facts, tolerance: float) -> Check:
     """Make a check that the file has exactly the expected parts, each with its expected properties.
 
-    A number's error is relative where the expected magnitude is above 1, and absolute below that.
+    A number's error is relative where the expected magnitude is above 1, and absolute below that. The magnitude of
+    an inertia tensor is its largest entry, since the rounding of its axes spreads that over all the others.
     """
     expected, found = dict(expected_facts), dict(saved_facts)
     differences = [f"{name} is missing" for name in expected if name not in found]
@@ -72,7 +73,8 @@ def _compare(id: str, subject: str, expected_facts: Facts, saved_facts: Facts, t
             if isinstance(value, str | bool | None) or held is None or np.shape(held) != np.shape(value):
                 same = np.shape(held) == np.shape(value) and held == value
             else:
-                errors.append(np.max(np.abs(np.subtract(held, value)) / np.maximum(1, np.abs(value)), initial=0))
+                size = np.abs(value).max() if key == "inertia" else np.abs(value)
+                errors.append(np.max(np.abs(np.subtract(held, value)) / np.maximum(1, size), initial=0))
                 same = errors[-1] <= tolerance
             if not same:
                 differences.append(f"{name} has {key} {_show(held)}, not {_show(value)}")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refscene.engines.mujoco_bounce import Bounces
-from refscene.engines.mujoco_model import JOINT_TYPES, build_model
+from refscene.engines.mujoco_model import DOUBLE, JOINT_TYPES, build_model
 from refscene.engines.protocol import BodyReadback, Contact, Engine, JointReadback, Simulation
 from refscene.scene.pose import rotation
 from refscene.scene.schema import ContactMaterial
@@ -27,7 +27,7 @@ class MujocoSimulation:
         moving = {name: joint for name, joint in saved.joints.items() if joint.kind != "fixed"}
         self.dt = saved.dt
         self.joint_names = tuple(moving)
-        self.body_names = tuple(model.body(index).name for index in range(1, model.nbody))
+        self.body_names = tuple(model.body(index).name for index in range(1, len(saved.bodies) + 1))
         self.articulations = tuple(tuple(n for n, j in moving.items() if j.child in tree) for tree in trees)
 
         self._joints = np.array([model.joint(name).id for name in moving], dtype=int)
@@ -43,7 +43,7 @@ class MujocoSimulation:
             for name, joint in moving.items()
             if not joint.is_driven and np.isfinite(middle := sum(joint.limits) / 2)
         ]
-        self._colliders = [model.geom(index).name for index in range(model.ngeom)]
+        self._colliders = [model.geom(index).name.removesuffix(DOUBLE) for index in range(model.ngeom)]
         self._owners = [saved.colliders[name].body for name in self._colliders]
         restitution = np.array([saved.colliders[name].material.restitution for name in self._colliders])
         self._bounces = Bounces(model, self._data, restitution, saved.bounce_threshold_m_s)
@@ -71,7 +71,8 @@ class MujocoSimulation:
         if not self._posed:  # a step leaves the poses of the state that it started from
             mujoco.mj_kinematics(self._model, self._data)
             self._posed = True
-        return np.concatenate([self._data.xpos[1:], self._data.xquat[1:]], axis=1)
+        rows = slice(1, len(self.body_names) + 1)
+        return np.concatenate([self._data.xpos[rows], self._data.xquat[rows]], axis=1)
 
     def body_velocities(self) -> Array:
         for update in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):

@@ -4,7 +4,8 @@ MuJoCo's own USD loader drops drive damping, joint friction and physics material
 """
 
 import math
-from itertools import combinations
+from dataclasses import replace
+from itertools import combinations, product
 from typing import Any
 
 import mujoco
@@ -27,6 +28,10 @@ _GEOMS = {
     "mesh": mujoco.mjtGeom.mjGEOM_MESH,
 }
 JOINT_TYPES = {"prismatic": mujoco.mjtJoint.mjJNT_SLIDE, "revolute": mujoco.mjtJoint.mjJNT_HINGE}
+DOUBLE = " double"
+"""The name of the body that holds the doubles of static boxes, and the end of each double's name."""
+_PLAIN, _LOOSE, _DOUBLED = 1, 2, 4
+"""The bits that say what collides: a static box, a free body's mesh, and a static box's double."""
 
 
 def build_model(saved: SavedPhysics) -> tuple[Any, list[list[str]]]:
@@ -57,8 +62,13 @@ def build_model(saved: SavedPhysics) -> tuple[Any, list[list[str]]]:
     for name in saved.bodies:
         if name not in holders or saved.joints[holders[name]].parent is None:
             add(name, trees.setdefault(name, []))
-    for name, collider in saved.colliders.items():
-        _add_collider(spec, bodies[collider.body], name, collider, saved.dt, jointed=collider.body in holders)
+    geoms = {
+        name: _add_collider(spec, bodies[collider.body], name, collider, saved.dt, jointed=collider.body in holders)
+        for name, collider in saved.colliders.items()
+    }
+    free = saved.bodies.keys() - holders.keys()
+    if loose := [geoms[name] for name, each in saved.colliders.items() if each.kind == "mesh" and each.body in free]:
+        _add_doubles(spec, saved, geoms, loose)
     for tree in trees.values():
         for first, second in combinations(tree, 2):
             spec.add_exclude(bodyname1=first, bodyname2=second)
@@ -124,7 +134,7 @@ def _add_joint(spec: Any, body: Any, name: str, source: SavedJoint, dt: float) -
         drive.forcelimited, drive.forcerange = True, (-source.max_effort, source.max_effort)
 
 
-def _add_collider(spec: Any, body: Any, name: str, source: SavedCollider, dt: float, *, jointed: bool) -> None:
+def _add_collider(spec: Any, body: Any, name: str, source: SavedCollider, dt: float, *, jointed: bool) -> Any:
     material = source.material
     if material.combine_modes != ("max", "max") or material.static_friction != material.dynamic_friction:
         raise StageError(
@@ -143,3 +153,22 @@ def _add_collider(spec: Any, body: Any, name: str, source: SavedCollider, dt: fl
     if source.points is not None:
         spec.add_mesh(name=name, uservert=source.points.ravel())
         geom.meshname = name
+    return geom
+
+
+def _add_doubles(spec: Any, saved: SavedPhysics, geoms: dict[str, Any], loose: list[Any]) -> None:
+    """Let the meshes of free bodies meet a double of each static box, which is a mesh on the model's last body.
+
+    Where two faces meet at up to 5°, MuJoCo gives the contact the normal of the later geom, and a mesh always comes
+    after a box. An uneven object would so meet a tilted table, and its friction would be off by a tenth.
+    """
+    last, corners = spec.worldbody.add_body(name=DOUBLE), np.array(list(product((-0.5, 0.5), repeat=3)))
+    for geom in geoms.values():
+        geom.contype = geom.conaffinity = _PLAIN | _LOOSE
+    for name, box in ((name, c) for name, c in saved.colliders.items() if c.kind == "box" and not c.body):
+        mesh = replace(box, kind="mesh", points=corners * box.size)
+        double = _add_collider(spec, last, name + DOUBLE, mesh, saved.dt, jointed=False)
+        geoms[name].contype = geoms[name].conaffinity = _PLAIN
+        double.contype, double.conaffinity = _DOUBLED, 0
+    for geom in loose:
+        geom.contype, geom.conaffinity = _LOOSE, _LOOSE | _DOUBLED

@@ -112,7 +112,10 @@ def _keep_above_the_table(model: Model, child: str) -> None:
 
     low, high = map(furthest, coupling.limits)
     if max(-low, high) < _LEAST_TRAVEL[coupling.kind]:
-        _hold(model, child, "it has no room to move above the table")
+        is_short = np.abs(coupling.limits).max() < _LEAST_TRAVEL[coupling.kind]
+        unit = "rad" if coupling.kind == "revolute" else "m"
+        travel = f"its limits are only {np.ptp(coupling.limits):.2g} {unit} apart"
+        _hold(model, child, travel if is_short else "it has no room to move above the table")
         return
     if not np.allclose((low, high), coupling.limits, atol=1e-5):
         model.notes.append(f"The joint {coupling.name} is limited to {low:.3g} to {high:.3g}, to keep off the table.")

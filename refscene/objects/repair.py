@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import trimesh
-from manifold3d import Error, Manifold, Mesh64, OpType
+from manifold3d import Manifold, ManifoldError, Mesh64, OpType
 
 from refscene.objects.readers.model import Surface
 from refscene.objects.solids import convex_pieces, is_closed, joined
@@ -15,6 +15,8 @@ _LARGEST_HOLES = 0.2
 """The share of a mesh's area that its holes may have. A mesh with more is a sheet, such as a cup with no thickness."""
 _LITTER = 0.02
 """The share of a part's area that may be loose scraps, as a scan has, and be left out of its solid."""
+_SMALL = 0.15
+"""A lump that is smaller than this share of its part, such as a screw, collides as its convex hull."""
 
 
 def solid_and_pieces(
@@ -25,15 +27,22 @@ def solid_and_pieces(
     The solid is what is seen. The colliders are cut from the file's own, or else from that solid.
     """
     solid, repair = _enclosed(visuals)
-    if colliders:
-        meshes = [(each.points, each.triangles) for each in colliders]
-    elif solid:
-        meshes = [_arrays(each) for each in solid.decompose() if each.volume() > 1e-4 * solid.volume()]
-    else:
-        whole = _together([joined(each.points, each.triangles) for each in visuals])
-        meshes = [(whole.vertices, whole.faces)]
-    pieces = [piece for points, triangles in meshes for piece in convex_pieces(points, triangles, most)]
+    meshes = [mesh for each in colliders for mesh in _lumps([each], _enclosed([each])[0])] or _lumps(visuals, solid)
+    size = np.ptp(np.vstack([points for points, _ in meshes]), axis=0).max()
+    pieces = [
+        piece
+        for points, triangles in meshes
+        for piece in convex_pieces(points, triangles, most if np.ptp(points, axis=0).max() > _SMALL * size else 1)
+    ]
     return solid or Manifold.batch_boolean([*map(Manifold.hull_points, pieces)], OpType.Add), pieces, repair
+
+
+def _lumps(surfaces: list[Surface], solid: Any) -> list[tuple[Array, Array]]:
+    """Return the points and triangles of each separate lump of a solid or, if there is none, of all the surfaces."""
+    if solid:
+        return [_arrays(each) for each in solid.decompose() if each.volume() > 1e-4 * solid.volume()]
+    whole = _together([joined(each.points, each.triangles) for each in surfaces])
+    return [(whole.vertices, whole.faces)]
 
 
 def _arrays(solid: Any) -> tuple[Array, Array]:
@@ -55,10 +64,8 @@ def _enclosed(surfaces: list[Surface]) -> tuple[Any, str | None]:
     for shell in shells:
         capped, count = (shell, 0) if is_closed(shell) else _capped(shell)
         inwards = is_closed(capped) and capped.volume < 0
-        made = Manifold(
-            Mesh64(np.array(capped.vertices), np.array(capped.faces[:, ::-1] if inwards else capped.faces, np.uint64))
-        )
-        if is_closed(capped) and made.status() == Error.NoError and capped.area < (1 + _LARGEST_HOLES) * shell.area:
+        made = is_closed(capped) and _manifold(capped.vertices, capped.faces[:, ::-1] if inwards else capped.faces)
+        if made and capped.area < (1 + _LARGEST_HOLES) * shell.area:
             (hollows if inwards and not count else solids).append(made)
             holes += count
         else:
@@ -69,6 +76,14 @@ def _enclosed(surfaces: list[Surface]) -> tuple[Any, str | None]:
     if holes:
         return solid, f"was open, and {holes} of its holes were closed to find its volume"
     return solid, "has loose scraps, which are seen and have no mass" if lost_area else None
+
+
+def _manifold(points: Array, triangles: Array) -> Any:
+    """Make a manifold of a closed mesh. Return None if it is none, as when two sheets meet at an edge."""
+    try:
+        return Manifold(Mesh64(np.array(points), np.array(triangles, np.uint64)))
+    except ManifoldError:
+        return None
 
 
 def _shells(mesh: Any) -> Iterator[Any]:

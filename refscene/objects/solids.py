@@ -9,8 +9,9 @@ from refscene.scene.values import Array
 
 _CONVEX_ENOUGH = 0.97
 """The share of its convex hull that a closed mesh must fill, to collide as that hull."""
-_CONCAVITY = 0.04
-"""CoACD's limit on how concave a piece may be, as a fraction of half the mesh's size."""
+_CONCAVITIES = (0.16, 0.08, 0.04)
+"""CoACD's limits on how concave a piece may be, as fractions of half the mesh's size. Each is tried only while there
+are pieces to spare, since the finest takes many minutes on a mesh with much detail."""
 _THINNEST_M = 0.001
 """The thickness that a flat mesh is given, since no engine collides with a solid that has none."""
 
@@ -58,7 +59,10 @@ def convex_pieces(points: ArrayLike, triangles: ArrayLike, most: int = 24) -> li
 
     coacd.set_log_level("off")
     settings = {"resolution": 1000, "mcts_nodes": 10, "mcts_iterations": 40, "mcts_max_depth": 2, "seed": 0}
-    pieces = coacd.run_coacd(coacd.Mesh(mesh.vertices, mesh.faces), _CONCAVITY, most, **settings)
+    for concavity in _CONCAVITIES:
+        pieces = coacd.run_coacd(coacd.Mesh(mesh.vertices, mesh.faces), concavity, most, **settings)
+        if len(pieces) > most * 2 / 3:
+            break
     # CoACD swells a mesh that it has to close, and would leave the object hovering over the table.
     return [thickened(np.clip(corners, *mesh.bounds)) for corners, _ in pieces]
 

@@ -1,17 +1,18 @@
 """Read a UsdPreviewSurface: its colour or colour texture, its roughness and how metallic it is."""
 
+import io
 import math
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
-from pxr import UsdShade
+from pxr import Ar, UsdShade
 
 from refscene.errors import StageError
 from refscene.scene.values import Array
-from refscene.storage.hashing import hash_file
 
 _MOST_TEXELS = 1024
 _GREY = (0.18, 0.18, 0.18)
@@ -30,7 +31,7 @@ class SavedTexture:
     def colors(self) -> Array:
         """Load the texture as linear RGB, with row 0 at v = 0."""
         try:
-            with Image.open(self.file) as image:
+            with Image.open(io.BytesIO(_contents(self.file) or b"")) as image:
                 small = (image.point(lambda value: value / 257) if image.mode == "I;16" else image).convert("RGB")
         except (OSError, Image.DecompressionBombError) as error:
             raise StageError(f"The texture {self.file.name} cannot be read: {error}") from error
@@ -100,11 +101,18 @@ def _texture(shader: Any, is_color: bool) -> SavedTexture | None:
     if not (asset := _input(shader, "file", None)):
         return None
     file = Path((asset.resolvedPath or asset.path).replace("<UDIM>", "1001"))
-    if not (asset.resolvedPath and file.is_file()):
+    if not (contents := asset.resolvedPath and _contents(file)):
         raise StageError(f"The texture of {shader.GetPath().GetParentPath().name}, {asset.path}, does not exist.")
     scale, bias = (tuple(_input(shader, name, [default] * 4))[:3] for name, default in (("scale", 1), ("bias", 0)))
     space = _input(shader, "sourceColorSpace", "auto")
-    return SavedTexture(file, hash_file(file), scale, bias, space == "sRGB" or (space == "auto" and is_color))
+    is_srgb = space == "sRGB" or (space == "auto" and is_color)
+    return SavedTexture(file, sha256(contents).hexdigest(), scale, bias, is_srgb)
+
+
+def _contents(file: Path) -> bytes | None:
+    """Read a file through USD, since it may lie inside a USDZ archive. Return None if it does not exist."""
+    asset = Ar.GetResolver().OpenAsset(Ar.ResolvedPath(str(file)))
+    return bytes(asset.GetBuffer()) if asset else None
 
 
 def _mapping(image: Any) -> Mapping:

@@ -32,6 +32,8 @@ def read_xml(path: Path) -> Model:
     if root.tag not in ("robot", "mujoco"):
         raise InputError(f"{path.name} begins with <{root.tag}>. A URDF begins with <robot>, and MJCF with <mujoco>.")
     model, meshes = Model(), dict[str, list[Surface]]()
+    usual = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda text: model.notes.append(f"MuJoCo warns: {text}."))
     try:
         spec = _urdf(root, path, meshes, model.notes) if root.tag == "robot" else _mjcf(path, model.notes)
         # The file's masses are not used, so they must not be able to stop it from compiling.
@@ -40,6 +42,8 @@ def read_xml(path: Path) -> Model:
         compiled = spec.compile()
     except ValueError as error:
         raise InputError(f"MuJoCo cannot read {path.name}: {' '.join(str(error).split())}") from error
+    finally:
+        mujoco.set_mju_user_warning(usual)
     data = mujoco.MjData(compiled)
     mujoco.mj_kinematics(compiled, data)
     links = [WORLD, *(compiled.body(index).name or f"body {index}" for index in range(1, compiled.nbody))]
