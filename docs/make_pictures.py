@@ -17,11 +17,12 @@ from refscene.scene.pose import Pose, matrix_of
 from refscene.usd.read_visuals import SavedCamera
 
 BENCHMARK = "extension.extension_cfg_dict.benchmark"
+RAMP = Path(__file__).parents[1] / "examples/ramp"
 PENS_S = (0.0, 6.6, 10.8, 38.4, 42.0, -0.04)
 
 
-def views(overrides, *names):
-    folder = refscene.make_scene(refscene.load_config(*overrides)).folder / "hidden/renders"
+def views(overrides, *names, config_dir=None):
+    folder = refscene.make_scene(refscene.load_config(*overrides, config_dir=config_dir)).folder / "hidden/renders"
     return [Image.open(folder / f"{name}.png") for name in names]
 
 
@@ -35,14 +36,14 @@ def sheet(images, columns, width):
     return page
 
 
-def seeds(family, camera, width, height):
-    """Seeds 0 to 11 as one camera sees them, at half size."""
+def seeds(family, camera, width, height, count=12, columns=3):
+    """The first seeds as one camera sees them, at half size."""
     cameras = refscene.load_config(f"family={family}").cameras
     small = [
         f"camera.{name}.{key}={value}" for name in cameras for key, value in (("width", width), ("height", height))
     ]
     shared = [f"family={family}", "engine=mujoco", "demo_views=false", *small]
-    return sheet([views([*shared, f"seed={seed}"], f"A/{camera}")[0] for seed in range(12)], 3, 532)
+    return sheet([views([*shared, f"seed={seed}"], f"A/{camera}")[0] for seed in range(count)], columns, 532)
 
 
 def viewer():
@@ -163,6 +164,8 @@ PICTURES = {
     "kitchen": lambda: sheet(views(["seed=2611"], "A/reference_match", "B/reference_match"), 2, 800),
     "kitchen_varied": lambda: seeds("kitchen_varied", "front_left", 640, 480),
     "tabletop": lambda: seeds("tabletop", "front_right", 640, 360),
+    "household": lambda: seeds("household", "front", 640, 360, count=24, columns=4),
+    "ramp": lambda: sheet(views(["family=ramp", "seed=1"], "A/front", "A/above", config_dir=RAMP), 2, 800),
 }
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from functools import cache
 from unittest import mock
 
 import pytest
-from helpers import BENCHMARK, BLIND, PROJECT, QUICK, RECORD, SMALL_TABLETOP, Bench
+from helpers import BENCHMARK, BLIND, PROJECT, QUICK, RECORD, SMALL_HOUSEHOLD, SMALL_TABLETOP, Bench
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 from servers import Endpoint
@@ -111,6 +111,12 @@ def verb(monkeypatch, capsys):
 def tabletop(load):
     """Shared, as `published` is."""
     return refscene.make_scene(load(*SMALL_TABLETOP, "seed=848", "demo_views=false"))
+
+
+@pytest.fixture(scope="session")
+def household(load):
+    """Shared, as `published` is. It has a closed carton, a ball, and a cupboard with a sprung door."""
+    return refscene.make_scene(load(*SMALL_HOUSEHOLD, "seed=0"))
 
 
 @pytest.fixture(scope="session")

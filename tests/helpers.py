@@ -38,6 +38,9 @@ def _small(family, cameras, width, height):
 SMALL_TABLETOP = _small("tabletop", ("front_right", "top_down"), 640, 360)
 SMALL_BIMANUAL = _small("bimanual", ("front", "head"), 480, 360)
 SMALL_VARIED = _small("kitchen_varied", ("front_left", "front_right"), 640, 480)
+SMALL_FRAMED = _small("household", ("front", "above"), 480, 270)[1:]
+SMALL_HOUSEHOLD = ("family=household", *SMALL_FRAMED, "family.objects=3", "family.kinds=[carton,cupboard,ball]")
+"""A household with every kind of θ."""
 SMALL_PICTURES = ("harness.cameras={head:96,left_wrist_cam:48,right_wrist_cam:48}", "harness.history_every=50")
 needs_physx = pytest.mark.skipif(not installed("physx"), reason="the physx extra is not installed")
 ENGINES = ["mujoco", pytest.param("physx", marks=[needs_physx, pytest.mark.ci])]

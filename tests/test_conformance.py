@@ -1,7 +1,7 @@
-"""Every family of ours on every engine. The outside example has its own tests, in examples/door."""
+"""Every family of ours on every engine. The outside examples have their own tests, in examples/."""
 
 import pytest
-from helpers import QUICK, SMALL_BIMANUAL, SMALL_TABLETOP, SMALL_VARIED
+from helpers import PROJECT, QUICK, SMALL_BIMANUAL, SMALL_FRAMED, SMALL_HOUSEHOLD, SMALL_TABLETOP, SMALL_VARIED
 
 from refscene.conformance import Conformance
 
@@ -46,3 +46,17 @@ class TestTabletopWithThreeObjects(Variant):
 @pytest.mark.slow
 class TestBimanual(Shared):
     overrides = (*SMALL_BIMANUAL, "family.task=stack")
+
+
+class TestHousehold(Shared):
+    overrides = SMALL_HOUSEHOLD
+
+
+@pytest.mark.slow
+class TestSpecimen(Shared):
+    overrides = ("family=specimen", *SMALL_FRAMED, "family.example=lidded_box")
+
+
+@pytest.mark.slow
+class TestSpecimenFromAFile(Shared):
+    overrides = ("family=specimen", *SMALL_FRAMED, f"family.asset='{PROJECT / 'examples/specimens/tray.obj'}'")

@@ -31,7 +31,7 @@ _MOST_JOINTS, _MOST_COLLIDERS = 24, 900
 _Y_TO_Z = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 _STEADY = np.tan(np.radians(3))
 """An object stands on a face only if it must be tilted by this slope before it falls over."""
-_NOTED_DEG = 5.0
+_NOTED_DEG, _SIDEWAYS_DEG = 5.0, 20.0
 _Config = TypeVar("_Config", bound=Reading)
 
 
@@ -222,6 +222,8 @@ def _stood_up(thing: Thing) -> Thing:
             break
     angle = np.degrees(np.arccos(turn[2, 2].clip(-1, 1)))
     if angle > _NOTED_DEG:
-        note = f"It does not stand as the file has it, so it was tipped by {angle:.0f}°. If y is up in it, set `up`."
+        note = f"It does not stand as the file has it, so it was tipped by {angle:.0f}°."
+        if angle > _SIDEWAYS_DEG:
+            note += " If another axis is up in the file, set the key `up`."
         thing = thing.model_copy(update={"notes": (*thing.notes, note)})
     return thing.moved(transform(axes=turn))

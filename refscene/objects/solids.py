@@ -9,7 +9,7 @@ from refscene.scene.values import Array
 
 _CONVEX_ENOUGH = 0.97
 """The share of its convex hull that a closed mesh must fill, to collide as that hull."""
-_CONCAVITIES = (0.16, 0.08, 0.04)
+_CONCAVITIES = (0.12, 0.05)
 """CoACD's limits on how concave a piece may be, as fractions of half the mesh's size. Each is tried only while there
 are pieces to spare, since the finest takes many minutes on a mesh with much detail."""
 _THINNEST_M = 0.001
@@ -37,7 +37,7 @@ def is_closed(mesh: Any) -> bool:
 def convex_pieces(points: ArrayLike, triangles: ArrayLike, most: int = 24) -> list[Array]:
     """Cut a concave mesh into convex pieces with CoACD, and return the points of each for `hull`.
 
-    A mesh that is convex already gives one piece at once. Any other takes from seconds to a minute.
+    A mesh that is convex already gives one piece at once. Any other takes from seconds to a few minutes.
 
     Args:
         points: The x, y and z of each point, in metres.
@@ -58,7 +58,8 @@ def convex_pieces(points: ArrayLike, triangles: ArrayLike, most: int = 24) -> li
     import coacd
 
     coacd.set_log_level("off")
-    settings = {"resolution": 1000, "mcts_nodes": 10, "mcts_iterations": 40, "mcts_max_depth": 2, "seed": 0}
+    settings = {"resolution": 1000, "preprocess_resolution": 30, "seed": 0}
+    settings |= {"mcts_nodes": 10, "mcts_iterations": 20, "mcts_max_depth": 2}
     for concavity in _CONCAVITIES:
         pieces = coacd.run_coacd(coacd.Mesh(mesh.vertices, mesh.faces), concavity, most, **settings)
         if len(pieces) > most * 2 / 3:

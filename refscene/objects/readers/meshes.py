@@ -18,14 +18,14 @@ class _Beside(trimesh.resolvers.FilePathResolver):  # type: ignore[misc]
 
     def __init__(self, path: Path) -> None:
         super().__init__(str(path))
-        self.missing: list[str] = []
+        self.folder, self.missing = path.parent, list[str]()
 
     def get(self, name: str) -> bytes:
-        try:
-            return super().get(name.replace("\\", "/"))
-        except (OSError, ValueError):
-            self.missing.append(name)
-            raise
+        given = self.folder / name.replace("\\", "/")
+        for path in filter(Path.is_file, (given, self.folder / given.name)):  # exporters often write a whole path
+            return path.read_bytes()
+        self.missing.append(name)
+        raise FileNotFoundError(name)
 
 
 def read_mesh_file(path: Path) -> Model:
