@@ -24,7 +24,9 @@ nav:
   - Make scenes:
       - Make many scenes: guides/sweeps.md
       - Watch a scene live: guides/viewer.md
-      - Write a scene family: guides/families.md
+      - Use your own asset: guides/specimens.md
+      - Declare a family in YAML: guides/declared-families.md
+      - Write a family in Python: guides/families.md
       - Add background assets: guides/assets.md
       - Match a photograph: guides/photographs.md
       - Use Isaac Sim: guides/isaac.md
@@ -49,6 +51,8 @@ nav:
       - Kitchen: reference/kitchen.md
       - Tabletop: reference/tabletop.md
       - Two arms: reference/bimanual.md
+      - Household: reference/household.md
+      - Derived checks: reference/derived-checks.md
       - Engines and the USD: reference/engines.md
       - Rendering: reference/rendering.md
       - Benchmarks: reference/benchmarks.md

@@ -66,6 +66,7 @@ hydra:
       Usage:
         refscene family=kitchen seed=2611               make and publish a scene
         refscene seed=7 renderer=draft until=render     any config key can be overridden
+        refscene family=specimen family.asset=mug.glb   a scene of your own asset; see also family=household
         refscene -m seed='range(0,5)'                   a sweep; add cluster=slurm for Slurm
         refscene extension=benchmark                    run a policy; also record, replay and server
         refscene family=bimanual extension=agent        run the layered agent

@@ -9,8 +9,10 @@ from helpers import PROJECT, QUICK, SMALL_TABLETOP, cli
 
 import refscene
 from refscene import ReferenceStore, export, freeze
+from refscene.observe.split import Member
 from refscene.pipeline import stage
 from refscene.scene.secret import Secret
+from refscene.sets.duplicates import near_duplicates
 from refscene.storage.hashing import hash_tree
 
 
@@ -117,6 +119,15 @@ def test_a_held_out_split_refuses_two_versions_of_the_code(make, monkeypatch):
     monkeypatch.setattr(stage, "code_digest", lambda *_: "newer")
     with pytest.raises(refscene.SetError, match="cannot mix versions of faulty's code"):
         freeze(ReferenceStore(*older, *make([1])), "test")
+
+
+def test_centres_of_mass_below_zero_are_told_apart():
+    def member(seed, x):
+        theta = {"can.mass": 0.3, "can.center_of_mass_x": x}
+        return Member(family="can", seed=seed, secret_fingerprint=None, folder="", bundle_sha256="", theta=theta)
+
+    scenes = {"far": member(1, -0.002), "near": member(2, -0.0102)}
+    assert list(near_duplicates(scenes, {"other": member(0, -0.01)})) == ["near"]
 
 
 @pytest.mark.slow

@@ -7,10 +7,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from refscene.observe.split import Member
+from refscene.scene.quantities import quantity_of
 
 CLOSE = 0.01
 """Two θ are near when each parameter is within this fraction of the other's."""
 _TINY = 1e-12
+_POSITION_M = 0.05
+"""A centre of mass has no natural zero, so two are near when they differ by `CLOSE` times this length."""
 
 
 def near_duplicates(scenes: Mapping[str, Member], others: Mapping[str, Member]) -> dict[str, Member]:
@@ -34,4 +37,8 @@ def near_duplicates(scenes: Mapping[str, Member], others: Mapping[str, Member]) 
 
 
 def _point(member: Member) -> list[float]:
-    return [float(np.log(max(value, _TINY))) for _, value in sorted(member.theta.items())]
+    """Return a scene's θ in coordinates in which near values differ by at most log(1 + CLOSE)."""
+    return [
+        float(np.log(max(value, _TINY))) if quantity_of(key).component is None else value / _POSITION_M
+        for key, value in sorted(member.theta.items())
+    ]
