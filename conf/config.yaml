@@ -17,6 +17,7 @@ defaults:
   - override hydra/hydra_logging: disabled
 
 seed: 2611
+twin: 0  # any other number gives a scene that looks the same, with θ drawn again
 batch: 1  # how many consecutive seeds, from `seed`, one job makes
 until: publish  # sample, validate, render or publish
 demo_views: true  # render the scripted task (state B) as well as the scene at rest (state A)
@@ -83,10 +84,11 @@ hydra:
         refscene keygen PATH           write the private key of a held-out set
         refscene freeze RUNS           pin a set of runs as a split
         refscene export RUNS           copy packages for an agent, under opaque ids
+        refscene lab EXPORT ID         let an agent experiment on one hidden scene, over MCP
         refscene evaluate EXPORT       ask models or commands about each package, and keep the replies
         refscene table STUDY           score those replies, with a row for each model and condition
         refscene score TRUTH ANSWERS   score estimates or rebuilt scenes, for a run or a set
-        refscene identify PACKAGE      estimate θ from measured motion, as a baseline
+        refscene identify PACKAGE      estimate θ from video, measured motion or the lab, as a baseline
         refscene fit-camera LANDMARKS  find a photograph's camera, and write its config
         refscene compare RUN PHOTO     hold a view against a photograph
         refscene analyze RECORDINGS    build task graphs, and screen for recoveries

@@ -17,6 +17,7 @@ from refscene.errors import (
     ConfigError,
     EpisodeError,
     GateError,
+    LabError,
     ProtocolError,
     RefsceneError,
     RunError,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from refscene.pipeline.takes import run_episodes
     from refscene.scoring.results import Comparison, Scores
     from refscene.scoring.summary import compare_scores
+    from refscene.sets.adding import add_condition
     from refscene.sets.export import export
     from refscene.sets.freeze import freeze
     from refscene.sets.identify import identify
@@ -56,6 +58,7 @@ __all__ = [
     "EpisodeError",
     "Evaluation",
     "GateError",
+    "LabError",
     "Observation",
     "ProtocolError",
     "Reference",
@@ -71,6 +74,7 @@ __all__ = [
     "Sweep",
     "SweepError",
     "UnavailableError",
+    "add_condition",
     "compare_scores",
     "evaluate",
     "export",
@@ -97,6 +101,7 @@ _HOMES = {
     "pipeline.takes": ("run_episodes",),
     "scoring.results": ("Comparison", "Scores"),
     "scoring.summary": ("compare_scores",),
+    "sets.adding": ("add_condition",),
     "sets.export": ("export",),
     "sets.freeze": ("freeze",),
     "sets.identify": ("identify",),
@@ -113,6 +118,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     """Import a public name's module on first use, so that the command line starts quickly."""
+    if name == "lab":
+        return import_module("refscene.lab")
     for home, names in _HOMES.items():
         if name in names:
             require_posix()

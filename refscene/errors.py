@@ -75,6 +75,10 @@ class AnswerError(InputError):
     """Raised when an estimate or a rebuilt scene cannot be read, or does not fit the scene that it is for."""
 
 
+class LabError(_QuotesInput):
+    """Raised when a lab refuses a call: it is malformed, out of bounds, over budget or concurrent. It cost nothing."""
+
+
 class WorkerError(RefsceneError):
     """Raised when a worker process does not answer.
 

@@ -7,6 +7,7 @@ from refscene.errors import UnavailableError
 
 MODULES = {
     "evaluate": ("inspect_ai",),
+    "lab": ("av", "mcp"),
     "view": ("viser",),
     "episodes": ("av", "flask", "gymnasium", "h5py", "pyarrow", "urllib3", "waitress", "websockets"),
 }

@@ -1,17 +1,30 @@
 """Progress and the closing summary. On a terminal the current step is redrawn in place; in a log it is a line."""
 
+import math
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    SpinnerColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
 from rich.progress import Progress as Spinner
-from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from refscene.config.run_config import RunConfig
+from refscene.errors import plural
 from refscene.pipeline.run import OBSERVATION, REPORT, Run
 from refscene.pipeline.stage import Progress
+
+_LINE_EVERY_S = 10.0
 
 
 def plain_console() -> Console:
@@ -88,3 +101,26 @@ def _heading(config: RunConfig, with_seed: bool) -> str:
 def short(path: Path) -> Path:
     """Return a path relative to the working folder if it lies under that, for printing."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+@contextmanager
+def counting(noun: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that shows progress: as a bar on a terminal, and in a log as a line now and then."""
+    console, last = plain_console(), -math.inf
+    bar = Spinner(BarColumn(), MofNCompleteColumn(), f"{noun}s", TimeRemainingColumn(), console=console, transient=True)
+    task = bar.add_task("")
+
+    def show(done: int, total: int) -> None:
+        nonlocal last
+        if console.is_interactive:
+            bar.start()
+            bar.update(task, completed=done, total=total)
+        elif done == total or time.monotonic() - last > _LINE_EVERY_S:
+            last = time.monotonic()
+            print(f"  {done} of {plural(total, noun)}", flush=True)
+
+    try:
+        yield show
+    finally:
+        if console.is_interactive:
+            bar.stop()

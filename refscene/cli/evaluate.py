@@ -4,21 +4,17 @@ import argparse
 import json
 import math
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-from refscene.cli.console import plain_console, short
+from refscene.cli.console import counting, short
 from refscene.cli.identify import split_overrides
 from refscene.errors import ConfigError, plural, shortened
 from refscene.report.tables import Table, as_text
 from refscene.studies.evaluate import BASELINES, Evaluation, evaluate
 from refscene.studies.settings import RETRIES, TIMEOUT_S
 
-_LINE_EVERY_S = 10.0
 _MENDS = {
     "answered": "The rest of such an answer counts. The study's page shows each reply with its notes.",
     "unreadable": "These count as no answer. The study's page shows each reply.",
@@ -63,6 +59,8 @@ def _parser() -> argparse.ArgumentParser:
     group = parser.add_argument_group("commands")
     group.add_argument("--sandbox", default="local", help="local, which isolates no files; docker; docker:compose.yaml")
     group.add_argument("--retry-crashed", action="store_true", help="run a command again where it crashed")
+    group = parser.add_argument_group("-lab conditions")
+    many(group, "--answer-key", "FILE", "an export's answer key, which its lab needs, if that is not near it")
     group = parser.add_argument_group("the baseline identify")
     group.add_argument("--priors", default="", metavar="OVERRIDES", help="quoted overrides of the family's ranges")
     group.add_argument("--config-dir", help="where a family of your own is")
@@ -72,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
     longest = {} if options.max_tokens is None else {"max_tokens": options.max_tokens}
-    with _progress() as progress:
+    with counting("answer") as progress:
         done = evaluate(
             *options.exports,
             to=options.to,
@@ -99,6 +97,7 @@ def main(arguments: list[str]) -> int:
             config_dir=options.config_dir,
             dry_run=options.dry_run,
             progress=progress,
+            answer_keys=options.answer_key,
         )
     print(as_text(_plan(done) if options.dry_run else _summary(done)))
     for warning in done.warnings:
@@ -125,29 +124,6 @@ def _price(text: str) -> tuple[str, tuple[float, float]]:
         if model and all(0 <= amount < math.inf for amount in (sent, received)):
             return model, (sent, received)
     raise ConfigError(f"--price {text} must be MODEL=IN,OUT in USD for a million tokens, such as openai/MODEL=1.25,10.")
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    """Yield a function that shows progress: as a bar on a terminal, and in a log as a line now and then."""
-    console, last = plain_console(), -math.inf
-    bar = Progress(BarColumn(), MofNCompleteColumn(), "answers", TimeRemainingColumn(), console=console, transient=True)
-    task = bar.add_task("")
-
-    def show(done: int, total: int) -> None:
-        nonlocal last
-        if console.is_interactive:
-            bar.start()
-            bar.update(task, completed=done, total=total)
-        elif done == total or time.monotonic() - last > _LINE_EVERY_S:
-            last = time.monotonic()
-            print(f"  {done} of {plural(total, 'answer')}", flush=True)
-
-    try:
-        yield show
-    finally:
-        if console.is_interactive:
-            bar.stop()
 
 
 def _plan(done: Evaluation) -> Iterator[str | Table]:

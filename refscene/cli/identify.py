@@ -1,13 +1,15 @@
-"""`refscene identify PACKAGE --to ESTIMATE`: estimate θ from a package's measured motion, by least squares."""
+"""`refscene identify PACKAGE --to ESTIMATE`: estimate θ from a package's video, measured motion or lab."""
 
 import argparse
 import shlex
 import sys
 from pathlib import Path
 
+from refscene import lab
 from refscene.cli.console import short
 from refscene.engines.registry import PACKAGES
 from refscene.errors import ConfigError, plural
+from refscene.observe.conditions import Condition
 from refscene.observe.package import TASK
 from refscene.report.tables import Table
 from refscene.scoring.identify import Identified
@@ -19,15 +21,18 @@ from refscene.storage.files import user_path, write_json
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="refscene identify", description=__doc__)
-    parser.add_argument("package", type=user_path, help="a -probes package, or a whole export")
+    parser.add_argument("package", type=user_path, help="a -video or -probes package, or a whole export")
     parser.add_argument("--to", required=True, type=user_path, help="a .json file; for an export, a folder")
     parser.add_argument("--engine", choices=list(PACKAGES), help="by default the package's, or else mujoco")
     parser.add_argument("--priors", default="", metavar="OVERRIDES", help="quoted overrides of the family's ranges")
     parser.add_argument("--config-dir", help="where a family of your own is")
+    parser.add_argument("--answer-key", metavar="FILE", help="for a -lab export whose answer key is not near it")
     options = parser.parse_args(arguments)
     jobs = {options.package: options.to}
+    is_lab = False
     if is_export := (options.package / SHEET).is_file():
-        ids = ExportSheet.read(options.package / SHEET).packages
+        sheet = ExportSheet.read(options.package / SHEET)
+        ids, is_lab = sheet.packages, Condition.parse(sheet.condition).lab
         jobs = {options.package / task.PACKAGES / id: options.to / f"{id}.json" for id in ids}
     elif options.to.suffix != ".json":
         raise ConfigError(f"--to {options.to} must end in .json.")
@@ -36,7 +41,11 @@ def main(arguments: list[str]) -> int:
         raise ConfigError(f"--to {options.to} lies in {options.package}, which must stay as it was published.")
     overrides, refusals = split_overrides(options.priors), 0
     for number, (package, target) in enumerate(jobs.items(), start=1):
-        found = identify(package, *overrides, engine=options.engine, config_dir=options.config_dir)
+        if is_lab:
+            session = lab.Lab(options.package, package.name, session="identify", answer_key=options.answer_key)
+            found = lab.identify(session, *overrides, config_dir=options.config_dir)
+        else:
+            found = identify(package, *overrides, engine=options.engine, config_dir=options.config_dir)
         write_json(target, found.document())
         print(f"{number} of {len(jobs)}: {short(target)}" if is_export else _table(found, target), flush=True)
         if found.refused:

@@ -16,6 +16,7 @@ VERBS = (
     "keygen",
     "freeze",
     "export",
+    "lab",
     "evaluate",
     "table",
     "score",

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from refscene.cli.console import short
 from refscene.errors import RunError, plural
-from refscene.pipeline.run import Run, load_run
+from refscene.observe.added import PACKAGE
+from refscene.pipeline.run import BUNDLE, Run, load_run
+from refscene.sets.reference import Reference
 from refscene.sets.store import ReferenceStore
 from refscene.storage.hashing import differences
 from refscene.sweeps.record import RECORD, load_sweep
@@ -41,3 +43,8 @@ def _problems(run: Run) -> Iterator[str]:
     for difference in differences(record.files, run.files_now()):
         kind, _, name = difference.partition(" ")
         yield f"{kind:12}{short(run.folder / name)}"
+    for package in (folder for folder in run.observations.values() if folder.name == PACKAGE):
+        try:
+            Reference.open(run.folder / BUNDLE).observation(package.parent.name)
+        except RunError as error:
+            yield f"changed     {error}"

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 import refscene.agent  # noqa: F401, for its stereotypes
+from refscene import extras
 from refscene.assets.config import Asset
 from refscene.assets.package import AssetPackage, open_package
 from refscene.config.cluster import Cluster, Local, Slurm
@@ -103,6 +104,7 @@ class ConfigKeys(Frozen):
     cluster: Cluster
     batch: Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
     extension: dict[str, Any] = {}
+    twin: Annotated[int, Field(strict=True, ge=0, lt=SEED_LIMIT)] = 0
 
 
 @dataclass(frozen=True)
@@ -229,14 +231,24 @@ class RunConfig:
         isaac = {"python": isaac_python or data["isaac"]["python"]}
         return cls.from_data({**data, **unneeded, "assets": {}, "engine": engine, "isaac": isaac, "until": "validate"})
 
+    def require_possible(self, condition: Condition, where: str = "") -> None:
+        """Raise `ConfigError` unless this config has the cameras and the probes that a condition needs.
+
+        Args:
+            condition: The condition.
+            where: The words that the message begins with.
+        """
+        if VIEWS[condition.views] > (cameras := sum(camera.rendered for camera in self.cameras.values())):
+            raise ConfigError(f"{where}{condition} needs more rendered cameras than {cameras}.")
+        if condition.probes and not self.family.probes.shown:
+            raise ConfigError(f"{where}{condition} needs some family.probes.shown.")
+        if condition.video and self.until == "publish":
+            extras.require("lab", f"The condition {condition}")
+
     def _require_protocol(self) -> None:
         """Refuse conditions that the cameras or probes cannot supply, and any departure from `protocol_lock`."""
-        cameras = sum(camera.rendered for camera in self.cameras.values())
         for condition in map(Condition.parse, self.observe.conditions or ()):
-            if VIEWS[condition.views] > cameras:
-                raise ConfigError(f"observe.conditions: {condition} needs more rendered cameras than {cameras}.")
-            if condition.probes and not self.family.probes.shown:
-                raise ConfigError(f"observe.conditions: {condition} needs some family.probes.shown.")
+            self.require_possible(condition, "observe.conditions: ")
         if self.protocol_lock:
             locks = FrozenSet.read(self.protocol_lock).protocols
             if self.family.name not in locks:
@@ -247,6 +259,24 @@ class RunConfig:
     def protocol(self) -> Lock:
         """The protocol lock as far as the config decides it. A scene adds the rules of its own kinds of θ."""
         return Lock.of(self.observe, self.family.partial, self.family.probes)
+
+    @property
+    def twin(self) -> int:
+        """Which draw of θ the scene has. 0 is the seed's own, and every other looks the same with a new θ."""
+        return self.keys.twin if self.keys else 0
+
+    def with_twin(self, twin: int) -> "RunConfig":
+        """Return the same config for another twin of its scene.
+
+        Args:
+            twin: A whole number, where 0 is the scene itself.
+
+        Raises:
+            ConfigError: The twin is not such a number.
+        """
+        if not (self.keys and isinstance(twin, int) and not isinstance(twin, bool) and 0 <= twin < SEED_LIMIT):
+            raise ConfigError(f"twin={twin!r}: it must be a whole number from 0 to {SEED_LIMIT - 1}.")
+        return replace(self, keys=self.keys.model_copy(update={"twin": twin}))
 
     @property
     def streams(self) -> Streams:

@@ -118,6 +118,10 @@ class MujocoSimulation:
     def set_force(self, name: str, force: ArrayLike) -> None:
         self._data.body(name).xfrc_applied[:3] = force
 
+    def set_torque(self, name: str, torque: ArrayLike) -> None:
+        """Apply a torque to a body, in the world frame, which acts until it is set again."""
+        self._data.body(name).xfrc_applied[3:] = torque
+
     def read_body(self, name: str) -> BodyReadback:
         body = self._model.body(name)
         axes = rotation(body.iquat).as_matrix()

@@ -75,18 +75,24 @@ def _of_body(auto: AutoProbe, typical: Scene, body: Body, label: Callable[[str],
     yield "drop", DropProbe(**place, height=round(0.06 * auto.strength, 4), duration_s=0.2)
 
 
-def _of_joint(auto: AutoProbe, typical: Scene, most: Scene, name: str, subject: str) -> Iterator[tuple[str, Probe]]:
+def efforts_of(typical: Scene, most: Scene, name: str, subject: str) -> tuple[float, float, float]:
+    """Return three efforts on a joint: what it usually resists with, the most that it can, and what swings it open."""
+
     def resistance(scene: Scene, joint: Joint, position: float) -> float:
         return max(load_on(scene, joint, position)[1], 0.0) + joint.friction + joint.stiffness * position
 
-    span = span_of(typical.joint(name))
-    if span <= 0:
+    joint = typical.joint(name)
+    if (span := span_of(joint)) <= 0:
         raise ConfigError(f"family.probes: the joint {subject} must open towards positive values.")
     usual, greatest = (
         max(resistance(scene, scene.joint(name), part * span) for part in (0.0, 0.3)) for scene in (typical, most)
     )
-    joint = typical.joint(name)
-    swing = auto.strength * span * (2 * load_on(typical, joint)[0] / _SWING_S**2 + joint.damping / _SWING_S)
+    return usual, greatest, span * (2 * load_on(typical, joint)[0] / _SWING_S**2 + joint.damping / _SWING_S)
+
+
+def _of_joint(auto: AutoProbe, typical: Scene, most: Scene, name: str, subject: str) -> Iterator[tuple[str, Probe]]:
+    usual, greatest, swing = efforts_of(typical, most, name, subject)
+    span, swing = span_of(typical.joint(name)), auto.strength * swing
     plans = {
         "steady": ([greatest + swing / 2], 1.0),
         "kick": ([greatest + 2.5 * swing, *[0.0] * 7], 0.12),

@@ -5,20 +5,29 @@ from itertools import product
 from typing import NamedTuple
 
 from refscene.errors import ConfigError
+from refscene.observe.levels import LEVELS, NORMAL
 
 VIEWS = {"text": 0, "one_view": 1, "two_views": 2}
 """The number of rendered cameras that each level of views includes, counted from the first camera."""
 DISCLOSURES = ("none", "partial", "all")
 """The levels at which θ is disclosed, from least to most."""
-_NAME = re.compile(f"({'|'.join(VIEWS)})-({'|'.join(DISCLOSURES)})(-probes)?")
+MOTIONS = ("video", "probes", "lab")
+"""The kinds of evidence of motion: clips, measured positions, and the agent's own experiments."""
+_NAME = re.compile(
+    f"({'|'.join(VIEWS)})-({'|'.join(DISCLOSURES)})"
+    f"(?:-({'|'.join(MOTIONS)})(?:-({'|'.join(name for name in LEVELS if name != NORMAL)}))?)?"
+)
 
 
 class Condition(NamedTuple):
-    """What an agent is given: a level of views, a level of disclosure, and whether it gets measured motion."""
+    """What an agent is given: views, a part of θ, and at most one kind of motion at some level of difficulty."""
 
     views: str
     disclosure: str
     probes: bool = False
+    video: bool = False
+    lab: bool = False
+    level: str = NORMAL
 
     @classmethod
     def parse(cls, name: str) -> "Condition":
@@ -26,19 +35,28 @@ class Condition(NamedTuple):
         if not (found := _NAME.fullmatch(name)):
             raise ConfigError(
                 f"There is no condition '{name}'. A condition is <{' | '.join(VIEWS)}>-<{' | '.join(DISCLOSURES)}>, "
-                "with -probes added for measured motion: two_views-none, for instance."
+                "such as two_views-none. Add -video, -probes or -lab for motion, and after that -easy or -hard for "
+                "another level."
             )
-        return cls(found[1], found[2], bool(found[3]))
+        views, disclosure, motion, level = found.groups()
+        return cls(views, disclosure, motion == "probes", motion == "video", motion == "lab", level or NORMAL)
+
+    @property
+    def motion(self) -> str | None:
+        """The kind of motion that the condition has, which is one of `MOTIONS`, or None."""
+        return next((name for name in MOTIONS if getattr(self, name)), None)
 
     def __str__(self) -> str:
-        return f"{self.views}-{self.disclosure}" + ("-probes" if self.probes else "")
+        parts = (self.views, self.disclosure, self.motion, None if self.level == NORMAL else self.level)
+        return "-".join(filter(None, parts))
 
     def tells_more_than(self, other: "Condition") -> bool:
         """Return whether this condition tells more in any respect. Two conditions can each tell more than the other."""
+        is_easier = LEVELS[self.level].budget > LEVELS[other.level].budget
         return (
             VIEWS[self.views] > VIEWS[other.views]
             or DISCLOSURES.index(self.disclosure) > DISCLOSURES.index(other.disclosure)
-            or (self.probes and not other.probes)
+            or (self.motion is not None and (self.motion != other.motion or is_easier))
         )
 
 

@@ -93,7 +93,6 @@ def gather(
     engine: str,
     gauge: Gauge,
     random: np.random.Generator,
-    geometry: Geometry | None,
 ) -> Evidence:
     """Run the probes and add the gauge's noise."""
     scene, hinges = labelled.scene, {label for label, joint in labelled.joints.items() if joint.kind == "revolute"}
@@ -118,4 +117,4 @@ def gather(
         rate_hz=gauge.rate_hz,
         experiments=experiments,
     )
-    return Evidence(sheet, positions, geometry)
+    return Evidence(sheet, positions)

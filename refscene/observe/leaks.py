@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from refscene.checks.record import Check, none_of
-from refscene.observe.package import CAMERAS, GEOMETRY, MANIFEST, PARAMETERS, PROBES, TEXT, Manifest, Package
+from refscene.observe.bench.sheets import Clip
+from refscene.observe.media import beyond_frames, has_metadata
+from refscene.observe.package import CAMERAS, GEOMETRY, MANIFEST, PARAMETERS, TEXT, Manifest, Package
 from refscene.scene.growth import stable_dump, stable_json
 from refscene.scene.values import significant
 
@@ -29,12 +31,14 @@ _SCALES = (1.0, 100.0, 1000.0, 0.001)
 """The changes of unit that could disguise a value: none, m to cm, m to mm or kg to g, and kg/m³ to g/cm³."""
 _NO_CHANCE_DIGITS = 5
 """A number in the text with this many significant digits is never excused, since it cannot match by chance."""
-_PNG_CHUNKS = {b"IHDR", b"IDAT", b"IEND"}
 
 
 def scan(folder: Path, package: Package, manifest: Manifest, withheld: Mapping[str, float], seed: int) -> Check:
     """Check a package's folder for leaks. `package` and `manifest` say what the folder should hold."""
     declared, images = _declared(package), [camera.image for camera in package.cameras.values()]
+    clips = package.videos.sheet.clips.values() if package.videos else ()
+    images += [clip.frames for clip in clips]
+    films = {clip.camera.image: clip for clip in clips}
     files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if not path.is_dir()}
     files |= {f"{path.name}/": path for path in folder.rglob("*/") if not any(path.iterdir())}
     texts = {name: files[name].read_text("utf-8", "replace") for name in declared if name in files}
@@ -48,7 +52,8 @@ def scan(folder: Path, package: Package, manifest: Manifest, withheld: Mapping[s
         "leaks",
         "the package holds nothing that is withheld",
         none_of(
-            "unexpected_files", files.keys() ^ {*declared, *images} | {n for n, p in files.items() if p.is_symlink()}
+            "unexpected_files",
+            files.keys() ^ {*declared, *images, *films} | {n for n, p in files.items() if p.is_symlink()},
         ),
         none_of("unreadable_files", (name for name, text in texts.items() if "\ufffd" in text or "\0" in text)),
         none_of(
@@ -61,8 +66,15 @@ def scan(folder: Path, package: Package, manifest: Manifest, withheld: Mapping[s
             (f"'{word}' in {name}" for name, text in texts.items() for word in _MARKERS.findall(text.lower())),
         ),
         none_of("foreign_hashes", (name for name, text in texts.items() if set(_HASH.findall(text)) - expected_hashes)),
-        none_of("images_with_metadata", (name for name in images if name in files and _has_metadata(files[name]))),
+        none_of("images_with_metadata", (name for name in images if name in files and has_metadata(files[name]))),
+        *([none_of("videos_with_more", _faulty(films, files))] if films else []),
     )
+
+
+def _faulty(films: Mapping[str, Clip], files: Mapping[str, Path]) -> Iterator[str]:
+    for name, clip in films.items():
+        if name in files and (extra := beyond_frames(files[name], clip.count, clip.fps)):
+            yield f"{name} has {extra}"
 
 
 def _numbers(text: str) -> Counter[str]:
@@ -92,11 +104,11 @@ def _declared(package: Package) -> dict[str, Counter[str]]:
             *_IN_A_CREDIT.findall(" ".join(public.credits)),
         ],
     }
+    expected |= {name: list(_numbers_in_data(stable_dump(sheet))) for name, sheet in package.sheets.items()}
     if evidence := package.evidence:
-        expected[PROBES] = list(_numbers_in_data(stable_dump(evidence.sheet)))
         expected |= {experiment.file: [evidence.table(name)] for name, experiment in evidence.sheet.experiments.items()}
-        if evidence.geometry:
-            expected[GEOMETRY] = [stable_json(evidence.geometry)]
+    if package.geometry:
+        expected[GEOMETRY] = [stable_json(package.geometry)]
     return {name: _numbers(" ".join(numbers)) for name, numbers in expected.items()}
 
 
@@ -112,14 +124,3 @@ def _matches(token: str, withheld: Mapping[str, float]) -> Iterator[str]:
     for key, value in withheld.items():
         if value and any(significant(abs(value) * s, p) == number for s in _SCALES for p in precisions):
             yield key
-
-
-def _has_metadata(path: Path) -> bool:
-    """Return whether a PNG has any chunk besides its header, pixels and end, or any bytes after its end."""
-    data, start, kind = path.read_bytes(), len(b"\x89PNG\r\n\x1a\n"), b""
-    while start < len(data) and kind != b"IEND":
-        length, kind = int.from_bytes(data[start : start + 4]), data[start + 4 : start + 8]
-        if kind not in _PNG_CHUNKS or (kind == b"IEND" and length):
-            return True
-        start += 12 + length
-    return kind != b"IEND" or start != len(data)

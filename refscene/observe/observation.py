@@ -6,17 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from refscene.errors import RunError, unknown
+from refscene.observe.added import packages_in
+from refscene.observe.bench.sheets import LabSheet, VideoSheet
 from refscene.observe.conditions import Condition
 from refscene.observe.evidence import Evidence, ProbeSheet
 from refscene.observe.geometry import Geometry
 from refscene.observe.package import (
     CAMERAS,
     GEOMETRY,
+    LAB,
     MANIFEST,
     PARAMETERS,
     PROBES,
     TASK,
     TEXT,
+    VIDEOS,
     Asked,
     CameraSheet,
     Manifest,
@@ -57,6 +61,21 @@ class Observation:
     """The pinhole camera of each view, by name: intrinsics in pixels, and `camera_to_world` with OpenCV's axes."""
     evidence: Evidence | None
     """Under a `-probes` condition: the experiments (`sheet`), their measured `positions`, and any public `geometry`."""
+    videos: VideoSheet | None = None
+    """Under a `-video` condition: each of the `clips`, with its experiment, its camera and its two files."""
+    lab: LabSheet | None = None
+    """Under a `-lab` condition: the `budget`, and the `bodies` and `joints` that can be experimented on."""
+
+    @property
+    def geometry(self) -> Geometry | None:
+        """The scene's colliders and joints, if the package has them."""
+        return Geometry.read(self.folder / GEOMETRY) if GEOMETRY in self.manifest.files else None
+
+    @property
+    def pictures(self) -> list[str]:
+        """The names of the package's pictures: its views, and then the sheet of frames of each clip."""
+        clips = self.videos.clips.values() if self.videos else ()
+        return [*(camera.image for camera in self.cameras.values()), *(clip.frames for clip in clips)]
 
     @property
     def condition(self) -> str:
@@ -94,7 +113,7 @@ def load_observation(folder: str | Path, condition: str | None = None) -> Observ
         ```
     """
     root = user_path(folder)
-    published = sorted(path.parent.name for path in root.glob(f"observation/*/{MANIFEST}"))
+    published = packages_in(root)
     if condition is not None:
         Condition.parse(condition)
     if published and condition is None:
@@ -102,7 +121,7 @@ def load_observation(folder: str | Path, condition: str | None = None) -> Observ
     if published and condition:
         if condition not in published:
             raise RunError(f"In {root}: " + unknown("package", condition, published))
-        root = root / "observation" / condition
+        root = published[condition]
     if not (root / TEXT).exists() and not (root / PARAMETERS).exists():
         raise RunError(f"{root} is not an observation package: it has no {TEXT}.")
     manifest = Manifest.read(root / MANIFEST)
@@ -127,6 +146,8 @@ def load_observation(folder: str | Path, condition: str | None = None) -> Observ
         withheld=parameters.withheld,
         cameras=CameraSheet.read(root / CAMERAS).cameras,
         evidence=_evidence(root, manifest) if PROBES in manifest.files else None,
+        videos=VideoSheet.read(root / VIDEOS) if VIDEOS in manifest.files else None,
+        lab=LabSheet.read(root / LAB) if LAB in manifest.files else None,
     )
 
 

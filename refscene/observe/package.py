@@ -4,22 +4,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from refscene.observe.bench.sheets import LabSheet, Videos
 from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.evidence import Evidence
+from refscene.observe.geometry import Geometry
+from refscene.observe.pinhole import CONVENTION
+from refscene.observe.pinhole import Pinhole as Pinhole
 from refscene.observe.protocol import Lock
 from refscene.observe.public import Facts, JointLabel, PublicScene, Statement
-from refscene.scene.camera import Camera
 from refscene.scene.growth import stable_dump, stable_json
 from refscene.scene.quantities import (
     split_key,
 )
 from refscene.scene.stored import Hashes, Stored
-from refscene.scene.values import Frozen, tidy
+from refscene.scene.values import Frozen
 from refscene.storage.files import json_text, link_or_copy
 from refscene.storage.hashing import hash_data, hash_tree
 
 TEXT, PARAMETERS, CAMERAS, MANIFEST = "base_text.md", "disclosed_parameters.json", "cameras.json", "manifest.json"
-PROBES, GEOMETRY = "probes.json", "geometry.json"
+PROBES, GEOMETRY, VIDEOS, LAB = "probes.json", "geometry.json", "videos.json", "lab.json"
 TASK = "TASK.md"
 """The statement of the task, which lies at the top of an export, and in an agent's working copy of one package."""
 
@@ -44,38 +47,10 @@ class ParameterSheet(Stored):
     withheld: dict[str, Asked]
 
 
-class Pinhole(Frozen):
-    """The camera of one view, with intrinsics in pixels and OpenCV's axes. `image` is a path in the package."""
-
-    image: str
-    width: int
-    height: int
-    fovy_deg: float
-    fx: float
-    fy: float
-    cx: float
-    cy: float
-    camera_to_world: tuple[tuple[float, ...], ...]
-
-    @classmethod
-    def of(cls, name: str, camera: Camera) -> "Pinhole":
-        return cls(
-            image=f"views/{name}.png",
-            width=camera.width,
-            height=camera.height,
-            fovy_deg=camera.fovy_deg,
-            fx=round(camera.focal_px, 6),
-            fy=round(camera.focal_px, 6),
-            cx=camera.width / 2,
-            cy=camera.height / 2,
-            camera_to_world=tuple(map(tidy, camera.opencv_to_world())),
-        )
-
-
 class CameraSheet(Stored):
     """The contents of `cameras.json`."""
 
-    convention: str = "OpenCV: x right, y down, z forwards; pixel edges at integers; the text's frame, in metres"
+    convention: str = f"{CONVENTION}; the text's frame, in metres"
     cameras: dict[str, Pinhole]
 
 
@@ -108,6 +83,15 @@ class Package:
     disclosed: Mapping[str, float]
     """The disclosed values of θ by public key, already rounded."""
     evidence: Evidence | None = None
+    videos: Videos | None = None
+    lab: LabSheet | None = None
+    geometry: Geometry | None = None
+
+    @property
+    def sheets(self) -> dict[str, Stored]:
+        """The descriptions of the condition's motion, by file name."""
+        found = {PROBES: self.evidence and self.evidence.sheet, VIDEOS: self.videos and self.videos.sheet}
+        return {name: sheet for name, sheet in (found | {LAB: self.lab}).items() if sheet}
 
     @property
     def statements(self) -> list[Statement]:
@@ -118,7 +102,7 @@ class Package:
     def cameras(self) -> dict[str, Pinhole]:
         """The cameras whose views the condition includes."""
         chosen = list(self.public.cameras.items())[: VIEWS[self.condition.views]]
-        return {name: Pinhole.of(name, camera) for name, camera in chosen}
+        return {name: Pinhole.of(f"views/{name}.png", camera) for name, camera in chosen}
 
     def write(self, folder: Path, views: Path) -> Manifest:
         """Write the package into `folder`, and return its manifest. `views` is a folder with each `<camera>.png`.
@@ -131,14 +115,15 @@ class Package:
             PARAMETERS: _json(self._parameters()),
             CAMERAS: _json(CameraSheet(cameras=cameras)),
         }
+        texts |= {name: _json(sheet) for name, sheet in self.sheets.items()}
         if evidence := self.evidence:
-            texts[PROBES] = _json(evidence.sheet)
             texts |= {experiment.file: evidence.table(name) for name, experiment in evidence.sheet.experiments.items()}
-            if evidence.geometry:
-                texts[GEOMETRY] = stable_json(evidence.geometry) + "\n"
-        for name, text in texts.items():
+        if self.geometry:
+            texts[GEOMETRY] = stable_json(self.geometry) + "\n"
+        files = {name: text.encode() for name, text in texts.items()} | (self.videos.files if self.videos else {})
+        for name, data in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(text.encode())
+            (folder / name).write_bytes(data)
         for name, camera in cameras.items():
             link_or_copy(views / f"{name}.png", folder / camera.image)
         manifest = Manifest(
@@ -149,7 +134,7 @@ class Package:
             objects=public.objects,
             engines=public.engines,
             renderer=public.renderer,
-            credits=public.credits if cameras else (),
+            credits=public.credits if cameras or self.videos or self.lab else (),
             protocol=public.protocol,
             files=hash_tree(folder),
         )

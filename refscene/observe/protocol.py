@@ -11,6 +11,7 @@ from pydantic import Field
 
 from refscene.errors import ProtocolError
 from refscene.observe.conditions import VIEWS, Condition
+from refscene.observe.levels import LEVELS, NORMAL
 from refscene.observe.probes import SETTLE_S, Gauge, Probes
 from refscene.scene.growth import stable_dump
 from refscene.scene.quantities import (
@@ -30,6 +31,8 @@ _FORMAT_1_RULES = (
     "probes.settle_s",
 )
 """The rules in the code that every lock holds, since the locks of format version 1 do. Never add to this."""
+_BENCH_VERSION = 1
+"""The version of the experiments of the `-video` and `-lab` conditions, and of how they are chosen and shown."""
 
 
 class ObserveConfig(Frozen):
@@ -46,6 +49,8 @@ def fixed_rules() -> Rules:
         **{f"views.{name}": count for name, count in VIEWS.items()},
         **{f"error.{name}": quantity.error_scale for name, quantity in QUANTITIES.items()},
         "probes.settle_s": SETTLE_S,
+        "bench.version": _BENCH_VERSION,
+        **{f"levels.{name}.{key}": value for name, level in LEVELS.items() for key, value in level._asdict().items()},
     }
 
 
@@ -76,6 +81,16 @@ class Lock(Frozen):
         """Return the lock of a scene with these keys of θ and these conditions. It gains the rules that they use."""
         used = {f"error.{quantity_of(key).name}" for key in keys} | {f"views.{each.views}" for each in conditions}
         rules = self.rules | {name: value for name, value in fixed_rules().items() if name in used}
+        return Lock(sha256=hash_data(rules), rules=rules)
+
+    def of_package(self, condition: Condition) -> "Lock":
+        """Return the lock of one package of a scene. It gains the rules of its own motion and level."""
+        prefixes = [f"views.{condition.views}"]
+        if condition.video or condition.lab:
+            prefixes.append("bench.")
+        if condition.video or condition.lab or condition.level != NORMAL:
+            prefixes.append(f"levels.{condition.level}.")
+        rules = self.rules | {name: value for name, value in fixed_rules().items() if name.startswith(tuple(prefixes))}
         return Lock(sha256=hash_data(rules), rules=rules)
 
     def require_current(self, subject: str) -> None:

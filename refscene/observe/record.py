@@ -33,3 +33,10 @@ class HarnessRecord(Reproducible):
     protocol: Lock
     engines: tuple[str, ...]
     renderer: str
+    twin_of: str | None = None
+    """For a twin, the id of the scene that it looks the same as."""
+
+    @property
+    def layout_id(self) -> str:
+        """The id that a scene shares with its twins."""
+        return self.twin_of or self.scene_id

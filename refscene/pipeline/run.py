@@ -8,6 +8,7 @@ import yaml
 
 from refscene.checks.record import Check
 from refscene.errors import RunError
+from refscene.observe.added import ADDED, packages_in
 from refscene.pipeline.formats import GroundTruth, PosedStates, RunRecord, ValidationRecord, Verdict
 from refscene.scene.schema import Scene
 from refscene.storage.files import user_path
@@ -109,7 +110,7 @@ class Run:
 
     def files_now(self) -> dict[str, str]:
         """Hash the files on disk that the record should list, by relative path, to compare with `record.files`."""
-        names = {path.name for path in self.folder.iterdir()} - {RECORD, LOCK, ATTEMPT, SET_ASIDE, MARKS}
+        names = {path.name for path in self.folder.iterdir()} - {RECORD, LOCK, ATTEMPT, SET_ASIDE, MARKS, ADDED}
         return hash_tree(self.folder, names)
 
     @property
@@ -166,8 +167,8 @@ class Run:
 
     @property
     def observations(self) -> dict[str, Path]:
-        """The folder of each published package, by condition. Before the run is published there are none."""
-        return {path.parent.name: path.parent for path in sorted((self.folder / OBSERVATION).glob("*/manifest.json"))}
+        """The folder of each package by condition, added ones too. Before the run is published there are none."""
+        return packages_in(self.folder)
 
 
 def load_run(folder: str | Path) -> Run:

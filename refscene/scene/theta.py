@@ -63,6 +63,12 @@ class Prior(Frozen):
         return cls(low=significant(low), median=significant((low + high) / 2), high=significant(high))
 
 
+class _TwinGenerator(np.random.Generator):
+    """A stream of a twin. It gives the scene's own numbers, except to `draw`, which takes θ from `of_theta`."""
+
+    of_theta: np.random.Generator
+
+
 @dataclass(frozen=True)
 class Streams:
     """The random streams of one seed. A family must take all of its randomness from them.
@@ -81,10 +87,12 @@ class Streams:
     """The run's seed."""
     secret: Secret | None = None
     """The private key of a held-out set, if there is one. The streams then follow from the seed and the key."""
+    twin: str = ""
+    """The name of the stream from which `draw` takes a twin's θ. It is empty for the scene itself."""
 
     def main(self) -> np.random.Generator:
         """Return a new generator for the seed's main stream, which θ is usually drawn from."""
-        return np.random.Generator(np.random.PCG64(self._entropy("")))
+        return self._generator("", np.random.PCG64(self._entropy("")))
 
     def named(self, name: str) -> np.random.Generator:
         """Return a new generator for an independent stream, which no draw from another stream can disturb.
@@ -93,7 +101,14 @@ class Streams:
             name: What the stream is for, such as "room". The same name gives the same stream.
         """
         key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:16])
-        return np.random.Generator(np.random.PCG64(np.random.SeedSequence(self._entropy(name), spawn_key=(key,))))
+        return self._generator(name, np.random.PCG64(np.random.SeedSequence(self._entropy(name), spawn_key=(key,))))
+
+    def _generator(self, name: str, bits: np.random.PCG64) -> np.random.Generator:
+        if not self.twin:
+            return np.random.Generator(bits)
+        generator = _TwinGenerator(bits)
+        generator.of_theta = Streams(self.seed, self.secret).named(f"{self.twin} of {name}")
+        return generator
 
     def _entropy(self, name: str) -> int:
         """Return a stream's entropy. A key gives each stream its own, so public draws reveal nothing of the rest."""
@@ -118,6 +133,8 @@ def uniform(random: np.random.Generator, bounds: Range) -> float:
 def draw(random: np.random.Generator, prior: Range, unit: str) -> Parameter:
     """Draw one parameter of θ uniformly from its prior, rounded as `uniform` rounds.
 
+    A scene's twins differ from it in the values that come from this function, and in no others.
+
     Args:
         random: A generator from `Streams`.
         prior: The lower and the upper end of the interval.
@@ -128,7 +145,10 @@ def draw(random: np.random.Generator, prior: Range, unit: str) -> Parameter:
         >>> kit.draw(kit.Streams(7).main(), (0.8, 2.5), "kg")
         Parameter(value=1.86266, unit='kg', prior=(0.8, 2.5), inert=None)
     """
-    return Parameter(value=uniform(random, prior), unit=unit, prior=prior)
+    value = uniform(random, prior)  # a twin takes this too, so that its stream stays in step with the scene's
+    if isinstance(random, _TwinGenerator):
+        value = uniform(random.of_theta, prior)
+    return Parameter(value=value, unit=unit, prior=prior)
 
 
 def pick(random: np.random.Generator, options: Sequence[Option]) -> Option:

@@ -1,32 +1,21 @@
 """Simulate a model (see model.py), for its motion under probes and for whether it stays at rest."""
 
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
-from pathlib import Path
+from collections.abc import Mapping
 
 import numpy as np
 
-from refscene.engines.protocol import Engine, Simulation
+from refscene.engines.loading import loaded
+from refscene.engines.protocol import Engine
 from refscene.observe.labelled import LabelledScene
 from refscene.observe.probes import Probe, Rig
 from refscene.scene.pose import turn_deg
 from refscene.scene.schema import Scene
 from refscene.scene.values import Array
 from refscene.scoring.results import WORST
-from refscene.usd.write import write_physics
 
 RATE_HZ = 120
 _SETTLE_S = 1.0
 _MOVED_M, _TURNED_DEG, _SPEED_M_S = 0.005, 2.0, 0.01
-
-
-@contextmanager
-def _loaded(engine: Engine, model: Scene) -> Iterator[Simulation]:
-    with tempfile.TemporaryDirectory() as folder, np.errstate(all="ignore"):
-        write_physics(model, usd := Path(folder, "model.usda"))
-        with closing(engine.load(usd)) as simulation:
-            yield simulation
 
 
 def motion(
@@ -41,7 +30,7 @@ def motion(
     If `like` holds other records of the same probes, each new record gets the length of the one there.
     """
     free_bodies = LabelledScene(model, {}).free_bodies
-    with _loaded(engine, model) as simulation:
+    with loaded(engine, model) as simulation:
         rig = Rig(simulation, free_bodies, {})
         return {
             name: rig.measure(probe, rate_hz, len(like[name]) if like else None)
@@ -69,7 +58,7 @@ def settle(engine: Engine, model: Scene) -> tuple[bool, float | None]:
     """Return whether a model stays at rest as authored, and the furthest that a body moves (None if it diverges)."""
     if not any(body.mass for body in model.bodies):
         return True, 0.0
-    with _loaded(engine, model) as simulation:
+    with loaded(engine, model) as simulation:
         before = simulation.body_poses()
         for _ in range(round(_SETTLE_S / simulation.dt)):
             simulation.step()

@@ -1,7 +1,7 @@
 """Fit physical values to measured motion by least squares. Each trial simulates a model with other values."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -17,6 +17,8 @@ from refscene.scoring.behaviour import motion
 
 GOOD_FIT = 1.4
 """The misfit up to which a fit is not tried again from another start."""
+_LOST, _RESTARTS = 30.0, 4
+"""The misfit above which a fit is in a false minimum, and the number of further starts that it then gets."""
 _SCAN, _LONE_SCAN = 5, 30
 """The number of values that are tried across a prior: of each of several parameters, and of one that is alone."""
 _STEP, _FINE_STEP = 0.03, 0.001
@@ -33,6 +35,18 @@ class Fit:
     standard_errors: dict[str, float]
     misfit: float
     """The root mean square of the residuals, in units of the noise: about one, if the model is right."""
+
+    def with_model_error(self, errors: Mapping[str, float]) -> "Fit":
+        """Return the fit with the model's own error added to each standard error.
+
+        `errors` has that error by kind of θ, on the kind's error scale. The key "" stands for all other kinds.
+        """
+        total = {}
+        for key, error in self.standard_errors.items():
+            quantity = quantity_of(key)
+            own = errors.get(quantity.name, errors.get("", 0.0))
+            total[key] = float(np.hypot(error, own * self.values[key] if quantity.error_scale == "log" else own))
+        return replace(self, standard_errors=total)
 
 
 def fit(engine: Engine, evidence: Evidence, names: Collection[str], model: Scene, priors: Mapping[str, Prior]) -> Fit:
@@ -59,11 +73,19 @@ def fit(engine: Engine, evidence: Evidence, names: Collection[str], model: Scene
     if np.sqrt(np.mean(result[1] ** 2)) > GOOD_FIT:  # a body that never starts to move gives no gradient
         second = descend(residuals, _scan(residuals, median, low, high))
         result = min(result, second, key=lambda found: found[1] @ found[1])
+    for start in starts_across(median, low, high, _RESTARTS if len(median) > 1 else 0):
+        if np.sqrt(np.mean(result[1] ** 2)) > _LOST:  # as when a lid is thrown against its stop
+            result = min(result, descend(residuals, start), key=lambda found: found[1] @ found[1])
     point, gaps, jacobian = result
     misfit, found = float(np.sqrt(np.mean(gaps**2))), values_at(point)
     spread = max(misfit, 1.0) * np.sqrt(np.diag(np.linalg.inv(jacobian.T @ jacobian + 1e-6 * np.eye(len(point)))))
     errors = spread * np.where(is_position, _POSITION_M, found)
     return Fit(dict(zip(priors, found.tolist(), strict=True)), dict(zip(priors, errors.tolist(), strict=True)), misfit)
+
+
+def starts_across(median: Array, low: Array, high: Array, count: int) -> Array:
+    """Return some starts that are spread over the middle of the priors. They are the same on every call."""
+    return median + (high - low) * np.random.default_rng(0).uniform(-0.3, 0.3, (count, len(median)))
 
 
 def _scan(residuals: Callable[[Array], Array], start: Array, low: Array, high: Array) -> Array:

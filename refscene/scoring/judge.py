@@ -84,6 +84,7 @@ def score_theta(question: Question, answer: Submission | None) -> SceneScore:
     return SceneScore(
         scene_id=question.record.scene_id,
         family=question.record.family,
+        twin_of=question.record.twin_of,
         status=status,
         message=answer.problem if answer else None,
         is_rebuilt=bool(answer and answer.scene),

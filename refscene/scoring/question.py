@@ -33,7 +33,7 @@ class Question:
     """The folder of the scene's bundle, which is read only for simulation."""
     bundle_sha256: str
     revealable: Sequence[str] | None = None
-    """The keys that the scene's probes can reveal, or None if that is not known."""
+    """The keys that evidence can reveal under this condition, or None if that is not known."""
 
     @cached_property
     def withheld(self) -> list[str]:

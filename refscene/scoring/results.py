@@ -88,6 +88,8 @@ class SceneScore(Frozen):
     """Whether the answer was given, `refused`, `unreadable` or `cut_off`. It is None if there is no answer at all."""
     notes: list[str] = []
     """What was left out of the answer, such as a bad value or an unknown key."""
+    twin_of: str | None = None
+    """For a twin, the id of the scene that it looks the same as."""
 
 
 class Mean(Frozen):

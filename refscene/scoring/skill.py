@@ -2,7 +2,8 @@
 
 A parameter's skill is (b − e) / (b + e), where e is the estimate's error and b is that of the prior's median. It is 1
 for the truth and 0 for the median, and it falls towards −1 as the error grows. A missing value gets −1, so no answer
-does worse. Every figure is averaged within a scene first, over parameters and repeats, and then over scenes.
+does worse. Every figure is averaged within a scene first, over parameters and repeats, and then over scenes. A
+scene and its twins are not independent, so together they count as one.
 """
 
 from collections import defaultdict
@@ -56,6 +57,10 @@ class Marks:
     def __init__(self, questions: Sequence[Question], answers: Sequence[tuple[int, Estimate]]) -> None:
         self._questions, self._answers = questions, [answer for _, answer in answers]
         self._scenes = np.array([index for index, _ in answers], int)
+        twinned = {q.record.twin_of for q in questions}
+        names = [q.record.layout_id if q.record.layout_id in twinned else n for n, q in enumerate(questions)]
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        self._layouts = np.array([numbers[name] for name in names], int)
         self._keys = keys = list(dict.fromkeys(key for question in questions for key in question.counted))
         self._is_log = np.array([scale_of(key) == "log" for key in keys], bool)
         truths = [[q.record.theta[key] if key in q.counted else np.nan for key in keys] for q in questions]
@@ -84,7 +89,24 @@ class Marks:
     def _by_scene(self, cells: Array) -> Array:
         """Average the cells that are not NaN within each scene, and leave out the scenes that have none."""
         sums, numbers = (total.sum(axis=1) for total in self._sums(cells))
-        return sums[numbers > 0] / numbers[numbers > 0]
+        layouts = self._layouts[numbers > 0]
+        totals, counts = np.bincount(layouts, sums[numbers > 0] / numbers[numbers > 0]), np.bincount(layouts)
+        return totals[counts > 0] / counts[counts > 0]
+
+    @property
+    def tracking(self) -> Mean | None:
+        """How far the answers move with θ between twins, or None if the scenes have no twins.
+
+        For each parameter and each two twins, the answers score 1 if they are in the order of the truths, −1 if they
+        are in the other order, and 0 if they are equal or missing. The mean of that is Kendall's tau.
+        """
+        means, layouts = [], self._layouts[self._scenes]
+        for layout in np.flatnonzero(np.bincount(self._layouts) > 1):
+            truth, value = (table[layouts == layout] for table in (self._truth, self._value))
+            order, answered = (np.nan_to_num(np.sign(table[:, None] - table)) for table in (truth, value))
+            if order.any():
+                means.append(float((order * answered).sum() / np.abs(order).sum()))
+        return bounded_mean(means, -1, 1) if means else None
 
     @cached_property
     def skills(self) -> Skills:
@@ -149,14 +171,17 @@ class Marks:
         return self._scaled(table[..., 0]), self._scaled(table[..., 1])
 
 
-def skill_difference(first: Skills, second: Skills) -> SkillDifference | None:
-    """Pair two agents' skills by scene, on the parameters that count for both. Return None if there are none."""
-    gaps = []
+def skill_difference(first: Skills, second: Skills, twin_of: Mapping[str, str | None] = {}) -> SkillDifference | None:
+    """Pair two agents' skills by scene, on the parameters that count for both. Return None if there are none.
+
+    `twin_of` has the id of the scene that each twin looks the same as. The two then count as one.
+    """
+    by_layout = defaultdict(list)
     for scene, own in first.items():
         other = second.get(scene, {})
         if both := [skill - other[key] for key, skill in own.items() if key in other]:
-            gaps.append(sum(both) / len(both))
-    if not gaps:
+            by_layout[twin_of.get(scene) or scene].append(sum(both) / len(both))
+    if not (gaps := [sum(each) / len(each) for each in by_layout.values()]):
         return None
     return SkillDifference(
         scenes=len(gaps),

@@ -163,7 +163,9 @@ def compare_scores(first: Scores, second: Scores) -> Comparison:
         first=first,
         second=second,
         skill=first.skill,
-        paired_skill=skill_difference(_skills(first), _skills(second)),
+        paired_skill=skill_difference(
+            _skills(first), _skills(second), {s.scene_id: s.twin_of for s in first.scenes.values()}
+        ),
     )
 
 

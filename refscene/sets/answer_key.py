@@ -29,7 +29,7 @@ class Answer(Frozen):
     bundle_sha256: str
     record: HarnessRecord
     revealable: list[str] | None = None
-    """The keys that the scene's probes can reveal. The answer keys of refscene 0.1.0 do not have them."""
+    """The keys that evidence can reveal, which count towards skill. Answer keys of refscene 0.1.0 lack them."""
 
 
 class AnswerKey(Stored):

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from refscene.observe.conditions import Condition
 from refscene.observe.observation import Observation
 from refscene.observe.package import MANIFEST
 from refscene.sets import task
+from refscene.sets.adding import add_condition
 from refscene.sets.answer_key import ANSWER_KEYS, SHEET, Answer, AnswerKey, ExportSheet
 from refscene.sets.reference import Reference
 from refscene.sets.store import ReferenceStore
@@ -32,11 +33,21 @@ class Export:
     warnings: list[str]
 
 
-def export(store: ReferenceStore, condition: str, to: str | Path, answer_key: str | Path | None = None) -> Export:
+def export(
+    store: ReferenceStore,
+    condition: str,
+    to: str | Path,
+    answer_key: str | Path | None = None,
+    *,
+    secret_file: str | Path | None = None,
+    config_dir: str | Path | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Export:
     """Copy one condition's packages to a folder for an agent, and write the answer key elsewhere.
 
     The packages get random ids, and nothing in their names, order or dates tells their seeds. The folder also gets
-    the task's statement and the JSON Schemas of an answer.
+    the task's statement and the JSON Schemas of an answer. A run that has no package of the condition gets one, as from
+    `add_condition`.
 
     Args:
         store: The scenes to export.
@@ -44,15 +55,18 @@ def export(store: ReferenceStore, condition: str, to: str | Path, answer_key: st
         to: The export's folder, which must be new or empty.
         answer_key: The path of the answer key, which holds θ. By default it is
             `<output_root>/answer_keys/<export id>.json`.
+        secret_file: The scenes' key, if a package has to be added and the key is no longer where it was.
+        config_dir: The folder of a family of your own, if a package has to be added.
+        progress: Called as scenes are made ready, with the numbers that are done and that are to do.
 
     Returns:
         An object with the export's `folder`, the path of its `answer_key`, the packages' `ids`, and `warnings`, such
         as that the scenes were made without a secret key.
 
     Raises:
-        ConfigError: `condition` is not the name of a condition.
+        ConfigError: `condition` is not the name of a condition, or cannot be added to a run.
         SetError: A run is unfinished, no run passed, `to` is not empty, or the answer key exists or would lie in `to`.
-        RunError: A run has no package of the condition, or has changed since it was published.
+        RunError: A run has changed since it was published.
 
     Examples:
         ```python
@@ -72,11 +86,12 @@ def export(store: ReferenceStore, condition: str, to: str | Path, answer_key: st
         raise SetError(f"The answer key {key_path} would lie in the export, where the agent can read it.")
     if key_path.exists():
         raise SetError(f"{key_path} exists, and an answer key is never overwritten. Choose another path.")
+    add_condition(store, condition, secret_file=secret_file, config_dir=config_dir, progress=progress)
     observations = {id: reference.observation(condition) for id, reference in references.items()}
-    warnings = list(_warnings(store, parsed, list(observations.values())))
+    warnings = list(_warnings(store, parsed))
     held_out = store.held_out
     sheet = ExportSheet(export_id=export_id, condition=condition, held_out=held_out, packages=[*references])
-    answers = {id: _answer(reference, key_path.parent) for id, reference in references.items()}
+    answers = {id: _answer(reference, condition, key_path.parent) for id, reference in references.items()}
     with scratch_folder(folder.parent) as scratch:
         _write(scratch / "export", sheet, observations)
         with owner_only():  # before the export appears, so that none is ever without its key and its marks
@@ -93,11 +108,10 @@ def _opaque() -> str:
     return "".join(secrets.choice("bcdfghjkmnpqrstvwxz") for _ in range(14))
 
 
-def _answer(reference: Reference, key_folder: Path) -> Answer:
+def _answer(reference: Reference, condition: str, key_folder: Path) -> Answer:
     folder = Path(os.path.relpath(reference.run.folder, key_folder)).as_posix()
-    return Answer(
-        folder=folder, bundle_sha256=reference.sha256, record=reference.record, revealable=reference.revealable
-    )
+    record, revealable = reference.record_under(condition), reference.revealed_by(condition)
+    return Answer(folder=folder, bundle_sha256=reference.sha256, record=record, revealable=revealable)
 
 
 def _write(folder: Path, sheet: ExportSheet, observations: dict[str, Observation]) -> None:
@@ -114,7 +128,7 @@ def _write(folder: Path, sheet: ExportSheet, observations: dict[str, Observation
         os.utime(path, (_DATE, _DATE))
 
 
-def _warnings(store: ReferenceStore, condition: Condition, observations: list[Observation]) -> Iterator[str]:
+def _warnings(store: ReferenceStore, condition: Condition) -> Iterator[str]:
     references, total = store.references, len(store)
     if unkeyed := sum(not reference.record.secret_fingerprint for reference in references):
         yield (
@@ -122,11 +136,16 @@ def _warnings(store: ReferenceStore, condition: Condition, observations: list[Ob
             "so an agent can find their "
             "θ by trying seeds. For a held-out set, see refscene keygen."
         )
-    counts = Counter(observation.manifest.observation_sha256 for observation in observations)
-    if alike := sum(count for count in counts.values() if count > 1):
+    # Twins are meant to look the same, and a lab's evidence is not in its package.
+    looks = {
+        (reference.record.layout_id, reference.disclosure(str(condition)).observation_sha256)
+        for reference in references
+    }
+    counts = Counter(sha256 for _, sha256 in looks)
+    if not condition.lab and (alike := sum(count for count in counts.values() if count > 1)):
         yield (
             f"{alike} of the {total} packages are identical to another, so no agent can tell their θ apart. "
-            "Use a -probes condition, or a family whose scenes look different."
+            "Use a -video, -probes or -lab condition, or a family whose scenes look different."
         )
     fuller = [
         [name for name in reference.run.marks("exported") if Condition.parse(name).tells_more_than(condition)]

@@ -1,5 +1,6 @@
 """One published scene, as an evaluator reads it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -7,13 +8,18 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from refscene.errors import RunError, unknown
+from refscene.observe.added import RECORD as ADDED_RECORD
+from refscene.observe.added import Added, Revealed, added_folder
 from refscene.observe.conditions import Condition
 from refscene.observe.evidence import ProbeSheet
 from refscene.observe.labelled import LabelledScene
+from refscene.observe.levels import LEVELS, NORMAL
 from refscene.observe.observation import Observation, hash_without_litter, load_observation
-from refscene.observe.package import GEOMETRY, PROBES
+from refscene.observe.package import PROBES
+from refscene.observe.probes import Gauge
+from refscene.observe.protocol import Lock
 from refscene.observe.record import Disclosed, HarnessRecord
-from refscene.observe.revealable import revealable_keys
+from refscene.observe.revealable import Source, of_lab, of_probes, of_videos, revealable_keys
 from refscene.pipeline.formats import BundleManifest
 from refscene.pipeline.run import BUNDLE, OBSERVATION, RECORD, Run
 from refscene.scene.problems import explain
@@ -103,17 +109,68 @@ class Reference:
 
     @cached_property
     def revealable(self) -> list[str]:
-        """The keys of θ that the scene's probes can reveal, which are the ones that count towards skill.
+        """The keys of θ that the scene's probes can reveal, which count towards skill in a condition without motion.
 
         The probes are those of the scene's `-probes` package. Without such a package, they are the scored probes.
         """
-        sheets = [self.bundle.parent / OBSERVATION / name / PROBES for name in self.record.observations]
-        if sheet := next(filter(Path.is_file, sheets), None):
-            probes = [experiment.probe for experiment in ProbeSheet.read(sheet).experiments.values()]
+        return self.revealed_by(None)
+
+    def revealed_by(self, condition: str | None) -> list[str]:
+        """Return the keys of θ that count towards skill under a condition, since its evidence is sensitive to them.
+
+        That takes a few seconds of simulation, so the result is kept in the run if the run can be written.
+
+        Args:
+            condition: The name of a condition that the scene has a package of. For None, see `revealable`.
+        """
+        kept = self.revealed_file(condition)
+        if kept and kept.is_file():
+            return Revealed.read(kept).keys
+        labelled, known = LabelledScene(self.scene, self.record.labels), []
+        if condition and Condition.parse(condition).motion:
+            sources, known = _sources(self.observation(condition)), self.disclosure(condition).disclosed
         else:
-            probes = list(self.record.scored_probes.values())
-        has_geometry = sheet.with_name(GEOMETRY).is_file() if sheet else any(body.solid for body in self.scene.bodies)
-        return revealable_keys(LabelledScene(self.scene, self.record.labels), probes, has_geometry)
+            published = (self.bundle.parent / OBSERVATION / name / PROBES for name in self.record.observations)
+            sheet = next(map(ProbeSheet.read, filter(Path.is_file, published)), None)
+            probes = (
+                [each.probe for each in sheet.experiments.values()] if sheet else self.record.scored_probes.values()
+            )
+            sources = of_probes(probes, _gauge(self.record.protocol, NORMAL))
+        keys = revealable_keys(labelled, self.record.priors, sources, known)
+        if kept:
+            with suppress(OSError):
+                Revealed(keys=keys).write(kept)
+        return keys
+
+    def revealed_file(self, condition: str | None) -> Path | None:
+        """Return where `revealed_by` keeps its result, or None for a bundle that lies outside its run.
+
+        Args:
+            condition: The name of a condition, or None.
+        """
+        name = condition if condition and Condition.parse(condition).motion else "without_motion"
+        return self.added and self.added / "revealed" / f"{name}.json"
+
+    @property
+    def added(self) -> Path | None:
+        """The run's folder for what is added after publishing, or None for a bundle that lies outside its run."""
+        return added_folder(self.bundle.parent) if (self.bundle.parent / RECORD).exists() else None
+
+    @property
+    def conditions(self) -> list[str]:
+        """The conditions that the scene has a package of: those that it was published with, and those added since."""
+        added = sorted(path.parent.name for path in self.added.glob(f"*/{ADDED_RECORD}")) if self.added else []
+        return list(dict.fromkeys([*self.record.observations, *added]))
+
+    def record_under(self, condition: str) -> HarnessRecord:
+        """Return the record that answers under a condition are scored against, with that package's entry and lock.
+
+        Args:
+            condition: The name of a condition that the scene has a package of.
+        """
+        observations = self.record.observations | {condition: self.disclosure(condition)}
+        lock = self.record.protocol.of_package(Condition.parse(condition))
+        return self.record.model_copy(update={"observations": observations, "protocol": lock})
 
     def disclosure(self, condition: str) -> Disclosed:
         """Return the keys that a condition's package has `disclosed`, and its `observation_sha256`.
@@ -123,15 +180,17 @@ class Reference:
 
         Raises:
             ConfigError: `condition` is not the name of a condition.
-            RunError: The scene was not published under that condition.
+            RunError: The scene has no package of that condition.
         """
         Condition.parse(condition)
-        if condition not in self.record.observations:
-            raise RunError(f"In {self.bundle.parent}: " + unknown("package", condition, self.record.observations))
-        return self.record.observations[condition]
+        if condition in self.record.observations:
+            return self.record.observations[condition]
+        if not (self.added and condition in self.conditions):
+            raise RunError(f"In {self.bundle.parent}: " + unknown("package", condition, self.conditions))
+        return Added.read(self.added / condition / ADDED_RECORD).package
 
     def observation(self, condition: str) -> Observation:
-        """Load the package that was published with this scene under a condition.
+        """Load the scene's package of a condition.
 
         Args:
             condition: The name of a condition, such as `text-partial`.
@@ -144,3 +203,17 @@ class Reference:
         if observation.manifest.observation_sha256 != pinned.observation_sha256:
             raise RunError(f"{observation.folder} is not the package that was published with {self.bundle}.")
         return observation
+
+
+def _gauge(lock: Lock, level: str) -> Gauge:
+    gauge = Gauge.model_validate({name: lock.rules[f"observe.gauge.{name}"] for name in Gauge.model_fields})
+    return LEVELS[level].scaled(gauge)
+
+
+def _sources(package: Observation) -> list[Source]:
+    if package.videos:
+        return of_videos(package.videos)
+    if package.lab:
+        return of_lab(package.lab)
+    probes = [each.probe for each in package.evidence.sheet.experiments.values()] if package.evidence else []
+    return of_probes(probes, _gauge(package.manifest.protocol, Condition.parse(package.condition).level))

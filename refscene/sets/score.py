@@ -14,6 +14,7 @@ from refscene.scoring.answers import read_answers
 from refscene.scoring.judge import judge
 from refscene.scoring.question import Question
 from refscene.scoring.results import Scores
+from refscene.sets.adding import add_condition
 from refscene.sets.answer_key import ANSWER_KEYS, SHEET, AnswerKey, ExportSheet, find_answer_key
 from refscene.sets.reference import Reference
 from refscene.sets.store import ReferenceStore
@@ -68,7 +69,7 @@ def score(
     if not 0 < timeout_s <= 86_400 or (workers is not None and workers < 1):
         raise ConfigError("The timeout must be above 0 s and at most a day, and there must be at least one worker.")
     aliases: dict[str, str] = {}
-    if not isinstance(truth, ReferenceStore) and (path := _answer_key(user_path(truth))):
+    if not isinstance(truth, ReferenceStore) and (path := answer_key_of(user_path(truth))):
         key = AnswerKey.read(path)
         if condition not in (None, key.condition):
             raise SetError(f"This export is of {key.condition}, not of {condition}.")
@@ -95,7 +96,7 @@ def score(
     return judge(questions, found, held_out=held_out, engine=chosen, timeout_s=timeout_s, workers=workers)
 
 
-def _answer_key(path: Path) -> Path | None:
+def answer_key_of(path: Path) -> Path | None:
     """Return `path` if it is an answer key, the key's path if it is an export, and None otherwise."""
     folder = path.parent if path.name == SHEET else path
     if (folder / SHEET).is_file():
@@ -136,8 +137,11 @@ def _stored(store: ReferenceStore, condition: str | None) -> dict[str, Question]
     for reference in store.references:
         condition = condition or next(iter(reference.record.observations))
         reference.disclosure(condition)  # raises if the scene has no package of this condition
+    name = str(condition)
+    if all(reference.added for reference in store.references):
+        add_condition(store, name)  # no package is missing, so this only works out what each one reveals
     return {
-        r.record.scene_id: Question(r.record, str(condition), r.bundle, r.sha256, r.revealable)
+        r.record.scene_id: Question(r.record_under(name), name, r.bundle, r.sha256, r.revealed_by(name))
         for r in store.references
     }
 
@@ -170,5 +174,7 @@ def require_bundle(question: Question) -> None:
             f"{question.bundle} is gone, and simulation needs it. Keep the answer key where it was among the runs, "
             "or score estimates with --no-behaviour."
         )
-    if Reference.open(question.bundle, question.bundle_sha256).record != question.record:
+    stored = Reference.open(question.bundle, question.bundle_sha256).record
+    own = {"observations": question.record.observations | stored.observations, "protocol": question.record.protocol}
+    if stored.model_copy(update=own) != question.record:
         raise RunError(f"The answer key was changed: it differs from {question.bundle}.")

@@ -5,7 +5,18 @@ from typing import Any
 
 from refscene.observe.conditions import VIEWS, Condition
 from refscene.observe.observation import Observation
-from refscene.observe.package import CAMERAS, GEOMETRY, MANIFEST, PARAMETERS, PROBES, TASK, TEXT, ParameterSheet
+from refscene.observe.package import (
+    CAMERAS,
+    GEOMETRY,
+    LAB,
+    MANIFEST,
+    PARAMETERS,
+    PROBES,
+    TASK,
+    TEXT,
+    VIDEOS,
+    ParameterSheet,
+)
 from refscene.scene.quantities import (
     FORMAT_1_QUANTITIES,
     JOINT_STIFFNESS,
@@ -17,6 +28,13 @@ from refscene.storage.files import json_text
 ANSWER_SCHEMA, SCENE_SCHEMA, PACKAGES = "answer.schema.json", "scene.schema.json", "packages"
 ANSWER = "answer.json"
 """The file in which a command leaves its answer for one package."""
+LAB_URL = "REFSCENE_LAB_URL"
+"""The environment variable that gives a command the address of its lab."""
+_LAB = """\
+You make the experiments yourself, with the tools of the MCP server {address}. Begin with its tool
+`look`. Its tool `submit` takes your estimate, and you may use it in place of a file.
+
+"""
 _STATEMENT = """\
 # The task
 
@@ -109,6 +127,10 @@ def task_files(observations: Sequence[Observation], *, single: bool = False) -> 
         files |= {"views/": "pictures of the scene at rest", CAMERAS: "the camera of each picture"}
     if condition.probes:
         files |= {PROBES: "experiments that were made on the scene", "probes/": "the motion that each one gave"}
+    if condition.video:
+        files |= {VIDEOS: "experiments that were filmed", "videos/": "each one's clip, and a picture of its frames"}
+    if condition.lab:
+        files[LAB] = "the experiments that you may make, and your budget"
     if any(GEOMETRY in package.manifest.files for package in observations):
         files[GEOMETRY] = "the colliders and joints that the experiments were made on"
     text = _STATEMENT.format(
@@ -116,6 +138,8 @@ def task_files(observations: Sequence[Observation], *, single: bool = False) -> 
         goal="Estimate the physical parameters that it withholds." if withheld else "Rebuild that scene.",
         files="\n".join(f"| `{name}` | {meaning} |" for name, meaning in files.items()),
     )
+    if condition.lab:
+        text += _LAB.format(address=f"at the address in the variable `{LAB_URL}`" if single else "that you are given")
     if single:
         estimate = f"Write your answer to `{ANSWER}` in this folder, or print it."
         scene = f"Write it to `scene.json`, in the form `{SCENE_SCHEMA}`, or to a single file `scene.usda`."

@@ -89,7 +89,8 @@ class Askers:
             ask = partial(ask_model, price=connection.prices.get(name), structured="structured" in agent.settings)
             own = {"model": self._models[name], "max_samples": connection.parallel or PARALLEL_CALLS}
             return make_task(requests, ask, Recorder(work, budget), **shared, **own)
-        run = partial(ask_command, command=connection.commands[agent.sha256], timeout_s=connection.timeout_s)
+        command = connection.commands[agent.sha256]
+        run = partial(ask_command, command=command, timeout_s=connection.timeout_s, session=work.session)
         kind, _, config = agent.settings["sandbox"].partition(":")
         own = {"sandbox": (kind, config) if config else kind, "max_samples": connection.parallel or usable_cores()}
         return make_task(requests, run, Recorder(work, Budget()), **shared, **own)

@@ -1,4 +1,4 @@
-"""The built-in agents that need only a package: one that trusts a handbook, and the least-squares solver.
+"""The built-in agents that need only a package: one that trusts a handbook, and the reference solver.
 
 Run as a module, this file is the worker that fits packages. The third built-in row, the prior, needs the answer key,
 so `table` adds it.
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from refscene import lab
 from refscene.errors import RefsceneError, WorkerError
 from refscene.observe.observation import Observation
 from refscene.processes.pool import in_workers, usable_cores
@@ -52,7 +53,9 @@ def ask_identify(work: Work, overrides: Sequence[str], config_dir: Path | None) 
             return
         request = work.requests[call[0]]
         try:
-            reply = worker.ask([str(request.package.folder), list(overrides), config_dir and str(config_dir)], _FIT_S)
+            in_lab = request.open_lab and [str(request.open_lab.keywords["answer_key"]), work.session]
+            folders = [str(request.package.folder), config_dir and str(config_dir)]
+            reply = worker.ask([*folders, list(overrides), in_lab], _FIT_S)
         except WorkerError as error:
             if worker.stopped:
                 return
@@ -70,8 +73,12 @@ def ask_identify(work: Work, overrides: Sequence[str], config_dir: Path | None) 
 
 
 def _fit(request: Any) -> dict[str, Any]:
-    folder, overrides, config_dir = request
+    folder, config_dir, overrides, in_lab = request
     try:
+        if in_lab:
+            package, (answer_key, session) = Path(folder), in_lab
+            opened = lab.Lab(package.parents[1], package.name, session=session, answer_key=answer_key)
+            return lab.identify(opened, *overrides, config_dir=config_dir).document()
         return identify(folder, *overrides, config_dir=config_dir).document()
     except RefsceneError as error:
         return {"problem": str(error)}

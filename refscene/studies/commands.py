@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from inspect_ai.model import ChatMessageAssistant, ModelOutput
 from inspect_ai.solver import TaskState
@@ -12,7 +13,7 @@ from refscene.errors import shortened
 from refscene.observe.package import MANIFEST
 from refscene.scoring.replies import read_reply
 from refscene.scoring.submission import Submission
-from refscene.sets.task import ANSWER, task_files
+from refscene.sets.task import ANSWER, LAB_URL, task_files
 from refscene.storage.documents import MOST_BYTES
 from refscene.studies.keys import without_keys
 from refscene.studies.prompt import Request
@@ -35,8 +36,31 @@ _NOT_THE_AGENTS_FAULT = {75: "asked to be tried again", 126: "cannot be run", 12
 _LONGEST_OUTPUT = 20_000
 
 
-async def ask_command(request: Request, state: TaskState, command: str, timeout_s: float) -> Answer:
-    """Run a command in the sample's sandbox, and read `answer.json`, a rebuilt scene, or else what it printed."""
+async def ask_command(request: Request, state: TaskState, command: str, timeout_s: float, session: str) -> Answer:
+    """Run a command in the sample's sandbox, and read its answer: a file, what it submitted, or what it printed.
+
+    In a lab, a command that is run again has what is left of its budget, since it could have kept what it learnt.
+    """
+    if not request.open_lab:
+        return await _run(request, state, command, timeout_s, {}, None)
+    from refscene.lab.server import serving_on_loopback
+
+    lab, serving = await asyncio.to_thread(request.open_lab, session=f"{session}-{state.epoch}"), ExitStack()
+    try:
+        address = serving.enter_context(serving_on_loopback(lab))
+        return await _run(request, state, command, timeout_s, {LAB_URL: address}, lab.answer_file)
+    finally:
+        await asyncio.to_thread(serving.close)
+
+
+async def _run(
+    request: Request,
+    state: TaskState,
+    command: str,
+    timeout_s: float,
+    variables: dict[str, str],
+    submitted: Path | None,
+) -> Answer:
     box, package = sandbox(), request.package
     with box.no_events():  # type: ignore[attr-defined]  # Inspect would log the output as it is, with any key in it
         for name in (*package.manifest.files, MANIFEST):
@@ -51,6 +75,7 @@ async def ask_command(request: Request, state: TaskState, command: str, timeout_
                 ["sh", "-c", _RUNNER, "sh", f"{timeout_s:g}", command],
                 timeout=int(timeout_s) + 3 * _GRACE_S,
                 timeout_retry=False,
+                env=variables,
             )
             status, printed, errors = done.returncode, without_keys(done.stdout), without_keys(done.stderr)
         except TimeoutError:
@@ -58,6 +83,8 @@ async def ask_command(request: Request, state: TaskState, command: str, timeout_
         if status and now() >= deadline:
             status = None
         written = await _first_answer_file(box)
+    if not written and submitted and submitted.is_file():
+        written = "submitted", submitted.read_bytes()
     answer = _read(request, written, printed, status, errors)
     state.output = ModelOutput.from_content("command", answer.text)
     state.messages.append(ChatMessageAssistant(content=answer.text))

@@ -12,6 +12,7 @@ from typing import Any
 
 from refscene import extras
 from refscene.errors import ConfigError, unknown
+from refscene.observe.conditions import Condition
 from refscene.storage.files import user_path
 from refscene.studies import plan
 from refscene.studies.baselines import ask_handbook, ask_identify
@@ -104,17 +105,19 @@ def evaluate(
     config_dir: str | Path | None = None,
     dry_run: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    answer_keys: Sequence[str | Path] = (),
 ) -> Evaluation:
     """Ask models and commands about each package of some exports, and store their replies in a study.
 
-    Only the exports are read, so this can run where θ is not. What the study already holds is not asked again.
+    Only the exports are read, so this can run where θ is not. The exception is a `-lab` export, whose lab needs its
+    answer key and its runs. What the study already holds is not asked again.
 
     Args:
         *exports: The folders of the exports.
         to: The study's folder, which is new, empty, or a study to add to.
         models: The models to ask, by their names in Inspect, such as `openai/MODEL` or `ollama/MODEL`.
         commands: Shell commands. Each runs once for each package and repeat, in a fresh copy of the package.
-        baselines: The built-in agents to add: `handbook`, and `identify`, which needs a `-probes` condition.
+        baselines: The built-in agents to add: `handbook`, and `identify`, which needs a condition with motion.
         repeats: How many times each model and command is asked about each package.
         limit: How many packages of each export to use. By default all are.
         name: The name in tables of the one model or command.
@@ -135,6 +138,7 @@ def evaluate(
         config_dir: The folder of a family of your own, which `identify` needs.
         dry_run: Whether to only count the calls and fill in the first prompt. Nothing is then sent or written.
         progress: Called after each reply, with the numbers of calls that have ended and that were to be made.
+        answer_keys: The answer keys of `-lab` exports, unless they are near the exports or the working folder.
 
     Raises:
         ConfigError: An argument or the prompt is not valid, or a model cannot be opened.
@@ -163,7 +167,7 @@ def evaluate(
     agents = [model_agent(model, template, base_url, settings, model_args) for model in models]
     agents += [command_agent(command, timeout_s, sandbox) for command in commands]
     agents = [agent.model_copy(update={"name": name}) if name else agent for agent in agents]
-    opened, asked, built_in = plan.open_exports(exports, limit, study), list[Work](), list[Work]()
+    opened, asked, built_in = plan.open_exports(exports, limit, study, answer_keys), list[Work](), list[Work]()
     warnings = list(plan.keys_within_reach(opened)) if commands and sandbox == "local" else []
     for export in opened:
         asked += plan.work_of_agents(agents, export, study, template, repeats, retry_crashed=retry_crashed)
@@ -215,6 +219,8 @@ def _ask(
     askers = None
     if asked := [work for work in works if work.missing and work.series.agent.kind != "baseline"]:
         extras.require("evaluate", "Asking a model or a command")
+        if any(work.series.agent.kind == "command" and Condition.parse(work.series.condition).lab for work in asked):
+            extras.require("lab", "Giving a command a lab")
         from refscene.studies.asking import Askers
 
         askers = Askers(asked, connection)

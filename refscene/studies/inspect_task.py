@@ -98,7 +98,7 @@ def estimate(export: str, to: str | None = None, prompt: str | None = None) -> T
     """
     hide_keys()
     opened, template = OpenExport.open(export), Template(prompt)
-    requests = {id: template.request(package) for id, package in opened.packages.items()}
+    requests = opened.requests(template.request)
     recorder = _RecorderOfInspectEval(Study(to), opened, template, requests) if to else Recorder(None, Budget())
     config = GenerateConfig(max_retries=RETRIES, attempt_timeout=int(TIMEOUT_S))
     return make_task(requests, partial(ask_model, price=None), recorder, config=config)

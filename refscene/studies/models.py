@@ -1,16 +1,15 @@
 """Ask one of Inspect's models about a package."""
 
 import asyncio
-import base64
 import contextvars
 import re
-from collections.abc import Collection, Mapping
+import secrets
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from inspect_ai.model import (
     ChatMessageUser,
     Content,
-    ContentImage,
     ContentText,
     GenerateConfig,
     Model,
@@ -28,10 +27,13 @@ from refscene.scene.problems import explain
 from refscene.scoring.replies import read_reply
 from refscene.scoring.submission import Submission
 from refscene.studies.keys import hide_keys, without_keys
+from refscene.studies.messages import answer_call, conversation, picture, tool_infos
 from refscene.studies.prompt import Request
 from refscene.studies.store import Answer
 
 _LONGEST_ERROR = 600
+_TURNS_PER_EXPERIMENT, _FREE_TURNS = 2, 10
+"""How long a conversation in a lab may be. Refused calls cost no budget, so its turns are limited too."""
 
 
 class ProviderError(Exception):
@@ -105,7 +107,7 @@ def _answer_form(keys: Collection[str]) -> ResponseSchema:
 async def ask_model(
     request: Request, state: TaskState, price: tuple[float, float] | None, *, structured: bool = False
 ) -> Answer:
-    """Send a request to the task's model, and read its reply.
+    """Send a request to the task's model, and read its reply. In a lab, answer its tool calls until it has replied.
 
     Args:
         request: What to send.
@@ -116,29 +118,52 @@ async def ask_model(
     model = get_model()
     guard(model.api)
     # The text comes last, since Ollama drops a message's first parts when its context is full.
-    pictures = (base64.b64encode(path.read_bytes()).decode() for path in request.package.views.values())
-    parts: list[Content] = [ContentImage(image=f"data:image/png;base64,{picture}") for picture in pictures]
+    parts: list[Content] = [picture((request.package.folder / name).read_bytes()) for name in request.package.pictures]
     state.messages = [ChatMessageUser(content=[*parts, ContentText(text=request.text)] if parts else request.text)]
-    form = _answer_form(request.package.withheld) if structured and request.package.withheld else None
-    try:
-        output = state.output = await model.generate(state.messages, config=GenerateConfig(response_schema=form))
-    except Exception as error:  # Inspect has tried again where that could help
-        cause = error.__cause__ or error
-        return Answer.failed(shortened(" ".join(without_keys(str(cause) or repr(cause)).split()), _LONGEST_ERROR))
-    usage = output.usage
-    is_too_long = not output.empty and output.stop_reason == "model_length" and not (usage and usage.output_tokens)
-    if output.empty or is_too_long or (output.error and output.stop_reason != "content_filter"):
-        what = "The prompt does not fit the model's context." if is_too_long else "The provider sent no reply."
-        return Answer.failed(shortened(f"{what} {output.error or output.completion}".strip(), _LONGEST_ERROR))
-    state.messages.append(output.message)
+    # A conversation that is begun again remembers nothing, so it gets a whole budget.
+    session = f"model-{secrets.token_hex(8)}"
+    lab = await asyncio.to_thread(request.open_lab, session=session) if request.open_lab else None
+    form = _answer_form(request.package.withheld) if structured and request.package.withheld and not lab else None
+    outputs, turns = list[ModelOutput](), _TURNS_PER_EXPERIMENT * lab.budget_left + _FREE_TURNS if lab else 1
+    tools, config = tool_infos(lab) if lab else [], GenerateConfig(response_schema=form)
+    while True:
+        try:
+            output = state.output = await model.generate(state.messages, tools, config=config)
+        except Exception as error:  # Inspect has tried again where that could help
+            cause = error.__cause__ or error
+            problem = " ".join(without_keys(str(cause) or repr(cause)).split())
+            return _metered(Answer.failed(shortened(problem, _LONGEST_ERROR)), outputs, price)
+        usage = output.usage
+        is_too_long = not output.empty and output.stop_reason == "model_length" and not (usage and usage.output_tokens)
+        if output.empty or is_too_long or (output.error and output.stop_reason != "content_filter"):
+            what = "The prompt does not fit the model's context." if is_too_long else "The provider sent no reply."
+            problem = f"{what} {output.error or output.completion}".strip()
+            return _metered(Answer.failed(shortened(problem, _LONGEST_ERROR)), outputs, price)
+        outputs.append(output)
+        state.messages.append(output.message)
+        if not (lab and output.message.tool_calls):
+            break
+        state.messages += [await asyncio.to_thread(answer_call, lab, call) for call in output.message.tool_calls]
+        if len(outputs) == turns:
+            break
     is_refusal = any(getattr(part, "refusal", False) for part in output.message.content)
-    read = read_reply(output.completion, request.keys, cut_off=output.stop_reason in ("max_tokens", "model_length"))
+    is_cut_off = output.stop_reason in ("max_tokens", "model_length") or bool(lab and output.message.tool_calls)
+    read = read_reply(output.completion, request.keys, cut_off=is_cut_off)
+    if read.outcome != "answered" and lab and lab.answer_file.is_file():
+        read = read_reply(lab.answer_file.read_text("utf-8"), request.keys)
     if read.outcome != "answered" and (is_refusal or output.stop_reason == "content_filter"):
         read = Submission(outcome="refused", problem="The model or its provider's filter refused.")
-    answer = Answer(text=output.completion, read=read, served_by=output.model)
-    if not usage:
+    text = conversation(state.messages[1:], lab) if lab else output.completion
+    return _metered(Answer(text=text, read=read, served_by=output.model), outputs, price)
+
+
+def _metered(answer: Answer, outputs: Sequence[ModelOutput], price: tuple[float, float] | None) -> Answer:
+    """Add the tokens and the cost of all the calls that led to an answer, if each of them stated its usage."""
+    if not (usages := [output.usage for output in outputs if output.usage]) or len(usages) < len(outputs):
         return answer
-    sent = usage.input_tokens + (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-    received = max(usage.output_tokens, usage.total_tokens - sent)  # some providers count reasoning in the total alone
-    cost = (sent * price[0] + received * price[1]) / 1e6 if price else usage.total_cost
+    sent = sum(u.input_tokens + (u.input_tokens_cache_read or 0) + (u.input_tokens_cache_write or 0) for u in usages)
+    # Some providers count reasoning in the total alone.
+    received = max(sum(u.output_tokens for u in usages), sum(u.total_tokens for u in usages) - sent)
+    costs = [usage.total_cost for usage in usages if usage.total_cost is not None]
+    cost = (sent * price[0] + received * price[1]) / 1e6 if price else sum(costs) if len(costs) == len(usages) else None
     return answer.model_copy(update={"input_tokens": sent, "output_tokens": received, "cost_usd": cost})

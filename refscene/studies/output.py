@@ -39,6 +39,7 @@ def _cells(row: Row, kinds: Sequence[str]) -> dict[str, str]:
         "model": row.model,
         "scenes": str(row.scenes),
         "skill": _mean(row.skill),
+        "tracking": _mean(row.tracking),
         "answered": _share(row.answered),
         **{kind.replace("_", " "): f"{row.errors[kind].mean:.3f}" if kind in row.errors else "" for kind in kinds},
         "with interval": _share(found.given) if found and found.given < 1 else "",
@@ -77,7 +78,8 @@ def parts(results: StudyTable, *, every_comparison: bool = False) -> Iterator[st
             for row in own
             if (others := [f"{n} {name.replace('_', ' ')}" for name, n in row.outcomes.items() if name != "answered"])
         ]
-        yield from ("\n".join(lines) for lines in (within, unanswered) if lines)
+        twins = [_tracking(row.model, row.tracking) for row in own if row.tracking and row.kind != "baseline"]
+        yield from ("\n".join(lines) for lines in (within, twins, unanswered) if lines)
     if across := [c.sentence for c in comparisons if rows[c.first].condition != rows[c.second].condition]:
         yield "\n".join(["Between conditions:", *across])
     yield _legend(results)
@@ -85,8 +87,18 @@ def parts(results: StudyTable, *, every_comparison: bool = False) -> Iterator[st
         yield "\n".join(f"Warning: {warning}" for warning in results.warnings)
 
 
+def _tracking(model: str, tracking: Mean) -> str:
+    if tracking.low is None or tracking.high is None:
+        return f"The twins of one scene cannot show whether the answers of {model} move with θ."
+    if tracking.low <= 0 <= tracking.high:
+        return f"The answers of {model} are not shown to move with θ between twins, so they may follow only the looks."
+    return f"The answers of {model} move {'with' if tracking.mean > 0 else 'against'} θ between twins."
+
+
 def _legend(results: StudyTable) -> str:
     lines = ["Skill is 1 for the truth, 0 for the prior's median and −1 for no answer. Brackets hold 95% intervals."]
+    if any(row.tracking for row in results.rows):
+        lines.append("Tracking is 1 if answers always move with θ between twins, and 0 if they follow only the looks.")
     if kinds := _kinds(results.rows):
         scales = {"log": "|ln(estimate / truth)|", "absolute": "|estimate − truth|"}
         named = {

@@ -14,9 +14,13 @@ from refscene.studies.store import Agent, Study
 from refscene.studies.work import OpenExport, Work
 
 
-def open_exports(folders: Sequence[str | Path], limit: int | None, study: Study) -> list[OpenExport]:
+def open_exports(
+    folders: Sequence[str | Path], limit: int | None, study: Study, answer_keys: Sequence[str | Path]
+) -> list[OpenExport]:
     """Read each export once, however often it is named."""
-    opened = {export.sheet.export_id: export for export in (OpenExport.open(folder, limit) for folder in folders)}
+    opened = {
+        export.sheet.export_id: export for export in (OpenExport.open(folder, limit, answer_keys) for folder in folders)
+    }
     if not opened:
         raise ConfigError("Name at least one export.")
     for export in opened.values():
@@ -29,9 +33,9 @@ def work_of_agents(
     agents: Sequence[Agent], export: OpenExport, study: Study, template: Template, repeats: int, *, retry_crashed: bool
 ) -> Iterator[Work]:
     """Yield the work of each model and command on one export."""
-    packages, kinds = export.packages.items(), {agent.kind for agent in agents}
-    prompts = {id: template.request(package) for id, package in packages if "model" in kinds}
-    tasks = {id: Request(p, task_files([p], single=True)[TASK]) for id, p in packages if "command" in kinds}
+    kinds = {agent.kind for agent in agents}
+    prompts = export.requests(template.request) if "model" in kinds else {}
+    tasks = export.requests(lambda p: Request(p, task_files([p], single=True)[TASK])) if "command" in kinds else {}
     for agent in agents:
         if agent.kind == "model":
             yield Work(study, export.series(agent, study, template.source), prompts, repeats)
@@ -44,11 +48,11 @@ def work_of_baselines(
     names: Sequence[str], export: OpenExport, study: Study, priors: Sequence[str], config_dir: Path | None
 ) -> tuple[list[Work], list[str]]:
     """Return the work of the built-in agents on one export, and a warning if `identify` cannot take part."""
-    requests, warnings = {id: Request(package, "") for id, package in export.packages.items()}, []
+    requests, warnings = export.requests(lambda package: Request(package, "")), []
     if not any(package.withheld for package in export.packages.values()):
         return [], []
     agents = [Agent(name="handbook", kind="baseline")] if "handbook" in names else []
-    if "identify" in names and Condition.parse(export.sheet.condition).probes:
+    if "identify" in names and Condition.parse(export.sheet.condition).motion:
         try:
             for package in {package.manifest.family: package for package in export.packages.values()}.values():
                 family_priors(package, priors, config_dir)

@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from refscene.errors import ConfigError, InputError
+from refscene.lab import Lab
 from refscene.observe.observation import Observation
 from refscene.observe.package import PARAMETERS, ParameterSheet
 from refscene.scoring.rebuilt import scene_schema
@@ -27,6 +28,8 @@ class Request:
 
     package: Observation
     text: str
+    open_lab: partial[Lab] | None = None
+    """For a `-lab` package, a function that opens the `session` of a given name."""
 
     @cached_property
     def sha256(self) -> str:
@@ -68,6 +71,7 @@ class Template:
             "disclosed": sheet["parameters"],
             "withheld": sheet["withheld"],
             "pictures": list(package.views),
+            "clips": list(package.videos.clips) if package.videos else [],
             "bodies": list(package.manifest.bodies),
             "joints": list(package.manifest.joints),
             "files": {name: _compact(package.folder / name) for name in names},

@@ -37,6 +37,8 @@ class Row(Frozen):
     output_tokens: int | None
     cost_usd: float | None
     """The cost of all the row's replies, or None unless each of them has a cost."""
+    tracking: Mean | None = None
+    """Between twins: 1 if the answers always move with θ, and 0 if they follow only the looks. None without twins."""
 
 
 class RowComparison(SkillDifference):
@@ -66,6 +68,6 @@ class StudyTable(Stored):
     comparisons: list[RowComparison]
     """Each pair of rows that have the same condition or the same agent."""
     left_out: dict[str, dict[str, int]]
-    """The number of scenes in which skill leaves a key out as `inert` or `not revealable`, by key."""
+    """The number of scenes in which skill leaves a key out as `inert` or `not revealable`, under any condition."""
     warnings: list[str]
     """What a reader of the figures should know, such as that some calls failed."""

@@ -165,10 +165,10 @@ class Study:
         """Store a reply for good, with its request and its rebuilt scene. Call this within `writing`."""
         if series.agent.kind != "baseline" and not (path := self.folder / REQUESTS / f"{request.sha256}.json").exists():
             package, pictures = request.package, []
-            for camera in package.cameras.values():
-                pictures.append(name := f"{package.manifest.files[camera.image]}.jpg")
+            for picture in package.pictures:
+                pictures.append(name := f"{package.manifest.files[picture]}.jpg")
                 if not (target := self.folder / PICTURES / name).exists():
-                    write_bytes(target, thumbnail(package.folder / camera.image, _PICTURE_PX))
+                    write_bytes(target, thumbnail(package.folder / picture, _PICTURE_PX))
             SentRequest(text=request.text, pictures=pictures).write(path)
         if reply.scene and scene is not None:
             write_bytes(self.folder / SCENES / reply.scene, scene)

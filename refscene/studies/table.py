@@ -77,6 +77,7 @@ def _row(group: Group, name: str) -> Row:
             "answers": len(group.entries),
             "skill": marks.skill,
             "answered": marks.answered,
+            "tracking": marks.tracking,
             "errors": marks.errors,
             "calibration": marks.calibration,
             "rebuilt": _rebuilt(group),
@@ -105,23 +106,28 @@ def _rebuilt(group: Group) -> dict[str, Mean]:
 
 
 def _comparisons(rows: Sequence[Row], groups: Sequence[Group]) -> Iterator[RowComparison]:
+    twin_of = {id: question.record.twin_of for group in groups for id, question in group.questions.items()}
     for (first, one), (second, other) in combinations(enumerate(rows), 2):
         same_agent = one.model == other.model and one.kind != "baseline"
         if not (one.condition == other.condition or same_agent):
             continue
-        if paired := skill_difference(groups[first].marks.skills, groups[second].marks.skills):
+        if paired := skill_difference(groups[first].marks.skills, groups[second].marks.skills, twin_of):
             names = [f"{row.model} under {row.condition}" if same_agent else row.model for row in (one, other)]
             sentence = verdict(names[0], names[1], paired)
             yield RowComparison(**dict(paired), first=first, second=second, sentence=sentence)
 
 
 def _left_out(groups: Sequence[Group]) -> dict[str, dict[str, int]]:
-    questions = {scene_id: question for group in groups for scene_id, question in group.questions.items()}
+    left_out = {
+        (key, scene_id): "inert" if key in question.record.inert else "not revealable"
+        for group in groups
+        for scene_id, question in group.questions.items()
+        for key in question.withheld
+        if question.revealable is not None and key not in question.revealable
+    }
     reasons: dict[str, Counter[str]] = defaultdict(Counter)
-    for question in questions.values():
-        for key in question.record.theta:
-            if question.revealable is not None and key not in question.revealable:
-                reasons[key]["inert" if key in question.record.inert else "not revealable"] += 1
+    for (key, _), reason in left_out.items():
+        reasons[key][reason] += 1
     return {key: dict(counts) for key, counts in sorted(reasons.items())}
 
 

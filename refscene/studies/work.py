@@ -3,14 +3,18 @@
 import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from refscene.errors import SetError
+from refscene.lab import Lab
+from refscene.observe.conditions import Condition
 from refscene.observe.observation import Observation, load_observation
-from refscene.sets.answer_key import SHEET, ExportSheet
+from refscene.sets.answer_key import ANSWER_KEYS, SHEET, AnswerKey, ExportSheet, find_answer_key
 from refscene.sets.task import PACKAGES
 from refscene.storage.files import user_path
+from refscene.storage.hashing import hash_data
 from refscene.studies.prompt import Request
 from refscene.studies.store import Agent, Answer, Reply, Series, Study
 
@@ -25,16 +29,35 @@ class OpenExport:
     folder: Path
     sheet: ExportSheet
     packages: dict[str, Observation]
+    answer_key: Path | None = None
+    """The path of the answer key, which only an export of a `-lab` condition has here."""
 
     @classmethod
-    def open(cls, folder: str | Path, limit: int | None = None) -> "OpenExport":
+    def open(cls, folder: str | Path, limit: int | None = None, answer_keys: Sequence[str | Path] = ()) -> "OpenExport":
         """Read an export's first `limit` packages. Their order is random, and the same at every reading."""
         root = user_path(folder).resolve()
         if not (root / SHEET).is_file():
             raise SetError(f"{root} is not an export: it has no {SHEET}. `refscene export` makes one.")
         sheet = ExportSheet.read(root / SHEET)
         packages = {id: load_observation(root / PACKAGES / id, sheet.condition) for id in sheet.packages[:limit]}
-        return cls(root, sheet, packages)
+        if not Condition.parse(sheet.condition).lab:
+            return cls(root, sheet, packages)
+        named = (path for path in map(user_path, answer_keys) if AnswerKey.read(path).export_id == sheet.export_id)
+        if not (key := next(named, None) or find_answer_key(sheet.export_id, [Path.cwd(), root.parent])):
+            raise SetError(
+                f"The lab of {root} needs the scenes, and its answer key is not near it. "
+                f"Give its path: --answer-key .../{ANSWER_KEYS}/{sheet.export_id}.json"
+            )
+        return cls(root, sheet, packages, key)
+
+    def requests(self, request_for: Callable[[Observation], Request]) -> dict[str, Request]:
+        """Make the request about each package, by its id, with the way into its lab if it has one."""
+        requests = {id: request_for(package) for id, package in self.packages.items()}
+        if not self.answer_key:
+            return requests
+        Lab(self.folder, next(iter(requests)), answer_key=self.answer_key)  # runs that are gone are found out at once
+        opening = partial(partial, Lab, self.folder, answer_key=self.answer_key)
+        return {id: replace(request, open_lab=opening(id)) for id, request in requests.items()}
 
     def series(self, agent: Agent, study: Study, template: str | None = None) -> Series:
         """Describe an agent's replies to this export."""
@@ -98,6 +121,11 @@ class Work:
     replies: dict[tuple[str, int], Reply] = field(default_factory=dict)
     """The reply to each request that has one, by package and repeat. Repeats count from 1."""
     failures_in_a_row: int = 0
+
+    @property
+    def session(self) -> str:
+        """The start of the names of this work's sessions in a lab. It is the same when the study is resumed."""
+        return f"{self.series.stem}-{hash_data(str(self.study.folder))[:8]}"
 
     def load(self) -> None:
         """Read the replies that the study already has to these very requests."""

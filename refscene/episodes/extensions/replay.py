@@ -118,7 +118,7 @@ class Replay(Extension):
         return self._manifest.start
 
     def begin(self) -> None:
-        from refscene.episodes.recordings.video import Video
+        from refscene.render.video import Video
 
         assert self.sim.folder
         if self.sim.leader is not self:

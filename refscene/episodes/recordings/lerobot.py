@@ -17,7 +17,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from refscene.episodes.recordings.demonstrations import Demonstration
-from refscene.episodes.recordings.video import Video, even
+from refscene.render.video import Video, even
 from refscene.scene.values import Array
 from refscene.storage.files import write_json, write_text
 

@@ -13,8 +13,8 @@ from PIL import Image
 
 from refscene.episodes.recordings.reader import IMAGES, TABLES, frame_folder
 from refscene.episodes.recordings.tables import Tables
-from refscene.episodes.recordings.video import Video
 from refscene.episodes.simulation.observer_configs import Observation
+from refscene.render.video import Video
 from refscene.scene.values import Array
 
 _PREVIEW_HEIGHT = 240

@@ -23,7 +23,7 @@ from refscene.scene.quantities import (
 )
 from refscene.scene.schema import Body, Joint, Scene
 from refscene.scene.support import standing_margin
-from refscene.scene.theta import Parameter, uniform
+from refscene.scene.theta import Parameter, draw
 from refscene.scene.values import Range, significant
 
 _OFF_CENTRE = 0.12
@@ -68,7 +68,7 @@ def with_theta(scene: Scene, items: list[Item], joints: Mapping[str, JointSpec],
         )
     for name, spec in joints.items():
         _require_used(f"The joint {name}", spec, {key: v for key, v in values.items() if split_key(key)[0] == name})
-    drawn = {key: uniform(random, value.ends) if value.is_hidden else value.middle for key, value in values.items()}
+    drawn = {key: draw(random, each.ends, "").value if each.is_hidden else each.middle for key, each in values.items()}
     scene, theta = scene.with_values(drawn), {}
     for key in (key for key, value in values.items() if value.is_hidden):
         owner, quantity = split_key(key)

@@ -8,7 +8,7 @@ import numpy as np
 
 from refscene.families.rejection import Refusal
 from refscene.families.tabletop.config import CubeRanges, Gates, Material, Table
-from refscene.scene.theta import Prior, uniform
+from refscene.scene.theta import Prior, draw, uniform
 from refscene.scene.values import Array, significant
 
 _TIPPING_FRICTION = 1.0
@@ -51,9 +51,11 @@ def draw_cube(random: np.random.Generator, ranges: CubeRanges, materials: dict[s
     """Draw a cube. Changing the order of these eight draws would change the scene of every seed."""
     name = ranges.classes[random.integers(len(ranges.classes))]
     material = materials[name]
-    edge, density = uniform(random, ranges.edge), uniform(random, material.density)
+    edge, density = uniform(random, ranges.edge), draw(random, material.density, "kg/m³").value
     x, y, yaw_deg = (uniform(random, bounds) for bounds in (ranges.x, ranges.y, ranges.yaw_deg))
-    friction, restitution = uniform(random, material.friction), uniform(random, restitution_range(material, ranges))
+    friction, restitution = (
+        draw(random, bounds, "1").value for bounds in (material.friction, restitution_range(material, ranges))
+    )
     return Cube(name, edge, significant(density * edge**3), (x, y), yaw_deg, friction, restitution)
 
 

@@ -1,8 +1,11 @@
 """Part of publishing: write a package for each condition, and scan it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +13,13 @@ from refscene.checks.record import Check, equals
 from refscene.config.run_config import RunConfig
 from refscene.engines.registry import open_engine
 from refscene.observe import leaks
+from refscene.observe.bench.plan import lab_sheet
+from refscene.observe.bench.running import Bench
 from refscene.observe.conditions import Condition, default_conditions
-from refscene.observe.evidence import Evidence, gather
+from refscene.observe.evidence import gather
 from refscene.observe.geometry import Geometry
 from refscene.observe.labelled import LabelledScene
+from refscene.observe.levels import LEVELS, NORMAL
 from refscene.observe.package import Package
 from refscene.observe.probes import Rig
 from refscene.observe.public import JointLabel, PublicScene
@@ -61,35 +67,48 @@ def public_scene(config: RunConfig, labelled: LabelledScene) -> PublicScene:
     )
 
 
-def packages(config: RunConfig, labelled: LabelledScene, physics_usd: Path) -> Iterator[Package]:
-    """Yield the package of each condition, with the part of θ that it discloses and any measured motion."""
+def packages(
+    config: RunConfig, labelled: LabelledScene, run: Run, conditions: Sequence[Condition]
+) -> Iterator[Package]:
+    """Yield the package of each condition, with the part of θ that it discloses and any motion."""
     public, family, digits = public_scene(config, labelled), config.family, config.observe.disclosed_digits
-    conditions = conditions_of(config, labelled.scene)
-    evidence = _evidence(config, labelled, physics_usd) if any(condition.probes for condition in conditions) else None
     keys = {
         "none": [],
         "partial": labelled.partial(family.partial, config.streams.named("partial")),
         "all": [*labelled.theta],
     }
+    motion = cache(partial(_motion, config, labelled, run))
     for condition in conditions:
         disclosed = {key: significant(labelled.theta[key].value, digits) for key in keys[condition.disclosure]}
-        yield Package(public, condition, disclosed, evidence if condition.probes else None)
+        own = public.model_copy(update={"protocol": public.protocol.of_package(condition)})
+        yield Package(own, condition, disclosed, **motion(condition.motion, condition.level))
+
+
+def write_package(
+    package: Package, run: Run, withheld: dict[str, float], seed: int, folder: Path
+) -> tuple[Disclosed, list[Check]]:
+    """Write and scan one package. Return its entry in the harness's record, and its checks."""
+    manifest = package.write(folder, run.folder / paths.RENDERS / REST)
+    checks = [leaks.scan(folder, package, manifest, withheld, seed)]
+    if package.evidence:
+        finite = all(np.isfinite(positions).all() for positions in package.evidence.positions.values())
+        checks.append(Check.of("probes", "the probes measured motion", equals("is_finite", finite, True)))
+    if package.videos:
+        checks.append(Check.of("clips", "the clips show motion", equals("is_finite", package.videos.is_finite, True)))
+    return Disclosed(disclosed=[*package.disclosed], observation_sha256=manifest.observation_sha256), checks
 
 
 def write_packages(
     config: RunConfig, run: Run, scene: Scene, truth: GroundTruth, folder: Path
 ) -> tuple[HarnessRecord, dict[str, list[Check]]]:
     """Write and scan every package. Return the harness's record of them, and their checks by condition."""
-    family, observations, checks = config.family, {}, {}
+    family, observations, checks, conditions = config.family, {}, {}, conditions_of(config, scene)
     labelled, withheld = LabelledScene(scene, family.labels(scene.without_physics())), withheld_values(scene, truth)
-    for package in packages(config, labelled, run.folder / paths.PHYSICS_USD):
+    for package in packages(config, labelled, run, conditions):
         name = str(package.condition)
-        manifest = package.write(folder / name, run.folder / paths.RENDERS / REST)
-        observations[name] = Disclosed(disclosed=[*package.disclosed], observation_sha256=manifest.observation_sha256)
-        checks[name] = [leaks.scan(folder / name, package, manifest, withheld, config.seed)]
+        observations[name], checks[name] = write_package(package, run, withheld, config.seed, folder / name)
         if package.evidence:
-            finite = all(np.isfinite(positions).all() for positions in package.evidence.positions.values())
-            checks["probes"] = [Check.of("probes", "the probes measured motion", equals("is_finite", finite, True))]
+            checks["probes"] = [checks[name].pop()]
     record = HarnessRecord(
         scene_id=config.scene_id,
         family=scene.family,
@@ -101,20 +120,31 @@ def write_packages(
         inert=[key for key, parameter in labelled.theta.items() if parameter.inert],
         observations=observations,
         scored_probes=labelled.probes(family.probes.scored),
-        protocol=package.public.protocol,
+        protocol=config.protocol.covering(labelled.theta, conditions),
         engines=config.engines,
         renderer=config.renderer.name,
+        twin_of=config.with_twin(0).scene_id if config.twin else None,
     )
     return record, checks
 
 
-def _evidence(config: RunConfig, labelled: LabelledScene, usd: Path) -> Evidence:
-    """Simulate the probes that an agent is shown on the first engine, and measure their motion with noise."""
-    engine, probes = config.engines[0], labelled.probes(config.family.probes.shown)
+def _motion(config: RunConfig, labelled: LabelledScene, run: Run, kind: str | None, level: str) -> dict[str, Any]:
+    """Make one kind of motion at one level, as the fields that it adds to a `Package`."""
+    if not kind:
+        return {}
+    if kind == "video":
+        filming = import_module("refscene.observe.bench.filming")  # by name, so that only videos depend on its code
+        return {"videos": filming.make_videos(Bench(labelled), run.usd, LEVELS[level])}
     geometry = Geometry.of(labelled) if config.family.public_geometry else None
-    with closing(open_engine(engine, config.isaac.python).load(usd)) as simulation:
-        rig, noise = Rig(simulation, labelled.free_bodies, labelled.names), config.streams.named("gauge")
-        return gather(rig, probes, labelled, engine, config.observe.gauge, noise, geometry)
+    if kind == "lab":
+        return {"lab": lab_sheet(Bench(labelled), config.observe.gauge, LEVELS[level]), "geometry": geometry}
+    # Each twin and each level has noise of its own, since shared noise could be cancelled out.
+    stream = "gauge" + (f" of twin {config.twin}" if config.twin else "") + ("" if level == NORMAL else f" at {level}")
+    engine, probes = config.engines[0], labelled.probes(config.family.probes.shown)
+    with closing(open_engine(engine, config.isaac.python).load(run.folder / paths.PHYSICS_USD)) as simulation:
+        rig, gauge = Rig(simulation, labelled.free_bodies, labelled.names), LEVELS[level].scaled(config.observe.gauge)
+        evidence = gather(rig, probes, labelled, engine, gauge, config.streams.named(stream))
+    return {"evidence": evidence, "geometry": geometry}
 
 
 def withheld_values(scene: Scene, truth: GroundTruth) -> dict[str, float]:

@@ -3,6 +3,8 @@
 from refscene.checks.record import Check, equals, none_of, require
 from refscene.config.run_config import RunConfig
 from refscene.engines.registry import engine_modules, engine_versions
+from refscene.observe.bench.running import ENGINE
+from refscene.observe.conditions import Condition
 from refscene.pipeline import run as paths
 from refscene.pipeline.formats import BundleManifest, GroundTruth, ValidationRecord, Verdict, all_pass
 from refscene.pipeline.provenance import versions
@@ -108,11 +110,26 @@ def _attribution(config: RunConfig, scene: Scene) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _has_video(config: RunConfig) -> bool:
+    return any(Condition.parse(name).video for name in config.observe.conditions or ())
+
+
+def _environment(config: RunConfig) -> dict[str, str]:
+    filming = versions(["av", "mujoco", "pillow"]) if _has_video(config) else {}
+    return versions(["numpy", "usd-core"]) | engine_versions(config.engines[0]) | filming
+
+
+def _loads(config: RunConfig) -> list[str]:
+    filming = ["refscene.observe.bench.filming", *engine_modules(ENGINE)] if _has_video(config) else []
+    return [*engine_modules(config.engines[0]), *(["refscene.assets.*"] if config.assets else []), *filming]
+
+
 STAGE = Stage(
     "publish",
     publish,
     keys=(
         "seed",
+        "twin",
         "secret_fingerprint",
         "observe",
         "family",
@@ -125,6 +142,6 @@ STAGE = Stage(
     ),
     reads=_READS,
     writes=(paths.FINAL_VERDICT, paths.HARNESS_RECORD, paths.BUNDLE, paths.OBSERVATION),
-    environment=lambda config: versions(["numpy", "usd-core"]) | engine_versions(config.engines[0]),
-    loads=lambda config: [*engine_modules(config.engines[0]), *(["refscene.assets.*"] if config.assets else [])],
+    environment=_environment,
+    loads=_loads,
 )

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from refscene.errors import ConfigError
+from refscene.families.twins import draw_twin
 from refscene.observe.labelled import LabelledScene
 from refscene.pipeline import run as paths
 from refscene.pipeline.code_digest import code_digest
@@ -34,7 +35,7 @@ def sample(job: Job) -> None:
     cache = Cache(config.cache_folder, code_digest(("refscene.usd.write", "refscene.assets.strip")))
     job.say("drawing θ and planning")
     try:
-        drawn = config.family.sample(config.streams, config.robot, config.cameras)
+        drawn = draw_twin(config.family, config.streams, config.twin, config.robot, config.cameras)
     except ValidationError as error:
         raise ConfigError(
             f"The family's config gives an impossible scene, in a {error.title}: {explain(error, '')}"
@@ -89,7 +90,7 @@ def _fixed(scene: Scene, robot: Robot) -> dict[str, float]:
 STAGE = Stage(
     "sample",
     sample,
-    keys=("seed", "secret_fingerprint", "family", "camera", "robot", "assets"),
+    keys=("seed", "twin", "secret_fingerprint", "family", "camera", "robot", "assets"),
     reads=(),
     writes=(paths.SCENE, paths.GROUND_TRUTH, paths.PHYSICS_USD, *paths.USD_FILES),
     environment=lambda config: versions(["coacd", "manifold3d", "numpy", "pillow", "scipy", "trimesh", "usd-core"]),
