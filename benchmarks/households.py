@@ -25,7 +25,7 @@ def main():
     with tempfile.TemporaryDirectory() as root:
         for family in families:  # so that neither pays for compiling, or for converting the robot
             seconds(root, family, *options.overrides)
-        for count in (1, 3, 5):
+        for count in (1, 3):  # five cubes do not always fit on a tabletop
             shared = (f"family.objects={count}", "demo_views=false", *options.overrides)
             times = [[seconds(root, f, f"seed={1000 + n}", *shared) for f in families] for n in range(options.seeds)]
             ours, theirs = (sum(each) / options.seeds for each in zip(*times, strict=True))

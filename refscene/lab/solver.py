@@ -22,8 +22,8 @@ from refscene.scoring.ledger import Identified, Ledger
 from refscene.scoring.subjects import FreeBody, LoneJoint, Subject
 from refscene.sets.identify import family_priors
 
-_LAWS_ERRORS = {"": 0.0, CONTACT_FRICTION.name: 0.001, RESTITUTION.name: 0.002}
-"""The errors of the laws that the noise does not account for, by kind of θ."""
+_OF_BODIES, _OF_JOINTS = {"": 0.0, CONTACT_FRICTION.name: 0.001, RESTITUTION.name: 0.0035}, {"": 0.0007}
+"""The errors of the laws that the noise does not account for, as `Fit.with_model_error` takes them."""
 _DRAWS, _FINEST = 4, 1e-6
 _MASSES_PER_NEWTON = Prior(low=1 / 180, median=1 / 50, high=1 / 25)
 """The masses that a body may have, in kilograms for each newton of the largest force that its lab allows."""
@@ -101,13 +101,13 @@ def estimates(
 def _subject(package: Observation, sheet: LabSheet, label: str, ledger: Ledger) -> Subject:
     if label in sheet.joints:
         public = geometry.scene(Physics(gravity=sheet.gravity)) if (geometry := package.geometry) else None
-        return LoneJoint(sheet, label, ledger, _LAWS_ERRORS, sheet.max_effort[label], public, None)
+        return LoneJoint(sheet, label, ledger, _OF_JOINTS, sheet.max_effort[label], public, None)
     bounds = sheet.bounds[label]
     hints = {f"{label}.{MASS.name}": Prior(**{end: bounds.max_force * each for end, each in _MASSES_PER_NEWTON})}
     for axis, low, high in zip(CENTER_OF_MASS, bounds.low, bounds.high, strict=True):
         hints[f"{label}.{axis.name}"] = Prior.uniform(0.7 * low + 0.3 * high, 0.3 * low + 0.7 * high)
     ledger.hint(hints)
-    return FreeBody(sheet, label, ledger, _LAWS_ERRORS, float(np.linalg.norm(np.abs([bounds.low, bounds.high]).max(0))))
+    return FreeBody(sheet, label, ledger, _OF_BODIES, float(np.linalg.norm(np.abs([bounds.low, bounds.high]).max(0))))
 
 
 def _noise(sheet: LabSheet, label: str) -> float:

@@ -17,6 +17,8 @@ from refscene.scene.values import Array
 
 _IMPACT_S = 0.008
 """The time after an impact during which the body still touches the bench."""
+_SKIPPING = {"launch": 0.02, "": 0.002}
+"""The share of a slide's length by which skipping can change it. A body that starts at speed skips most."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,9 @@ def gaps(sheet: BenchSheet, record: Record, body: BodyValues) -> Array:
     """Return how far a record is from its law, in units of its noise."""
     law, off = law_of(record.experiment), record.values - predict(sheet, record, body)
     if law == "slide":  # a body that skips as it slides pays for its height in distance
-        return (off[:, 0] + body.friction * off[:, 2]) / record.noise
+        start = apply(sheet.bodies[record.experiment.subject].matrix(), record.point)
+        skipping = _SKIPPING.get(record.experiment.kind, _SKIPPING[""]) * (record.values[:, 0] - start[0]).clip(0)
+        return (off[:, 0] + body.friction * off[:, 2]) / np.hypot(record.noise, skipping)
     return (off[:, 2] if law == "drop" else off.ravel()) / record.noise
 
 

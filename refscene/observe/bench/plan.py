@@ -31,7 +31,7 @@ from refscene.scene.pose import Pose, apply
 from refscene.scene.quantities import CENTER_OF_MASS
 from refscene.scene.values import Array, significant, tidy
 
-_DROP_M, _TOSS_S, _TOSS_M_S2, _SPIN_RAD_S = 0.15, 0.45, 4.0, 8.0
+_DROP_M, _TOSS_S, _TOSS_M_S2, _SPIN_RAD_S = 0.13, 0.45, 4.0, 8.0
 _BALL_M, _APPROACH_M = (0.01, 0.02), 0.12
 _STRONGEST_M_S2 = 30.0
 """The acceleration that the largest force of the lab gives the heaviest body that the prior allows."""
@@ -171,7 +171,7 @@ def lab_menu(sheet: LabSheet, label: str, *, standard: bool = False) -> list[Exp
     level = np.eye(3)[:2]
     raised = middle + 0.3 * half.min() * axes[2]  # a force through this point turns the body gently
     return [
-        *(Drop(subject=label, height=height, guided=True, watch_s=0.8) for height in some(0.03, 0.12, 0.4)),
+        *(Drop(subject=label, height=height, guided=True, watch_s=0.8) for height in some(0.04, 0.13, 0.4)),
         *(Tilt(subject=label, angle_deg=angle, guided=True, watch_s=1.0) for angle in some(30.0, 60.0)),
         *(push(share, level[0], middle, in_the_air=False) for share in ([] if standard else (0.1, 0.25, 0.5))),
         *(push(share, along, raised, in_the_air=True) for share, along in product(some(0.03, 0.1, 0.25), level)),
