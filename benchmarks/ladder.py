@@ -3,7 +3,8 @@
 python benchmarks/ladder.py --scenes 50 --to outputs/ladder
 
 It also lets the lab's solver choose its experiments, and draw them at random, and compares the two at each budget.
-The figures go to `ladder.json` in that folder, which `docs/make_pictures.py` plots. A second call goes on from the first.
+The figures go to `ladder.json` in that folder, which `docs/make_pictures.py` plots.
+A second call goes on from the first.
 """
 
 import argparse
@@ -82,7 +83,9 @@ def main():
         rows = refscene.table(root / f"study-{family}").rows
         for row in (row for row in rows if row.model != "prior"):
             coverage = f", coverage {row.calibration.coverage}" if row.calibration else ""
-            print(f"  {row.condition}, {row.model}: skill {row.skill}, answered {row.answered:.1%}{coverage}", flush=True)
+            print(
+                f"  {row.condition}, {row.model}: skill {row.skill}, answered {row.answered:.1%}{coverage}", flush=True
+            )
         figures[family] = {"rows": [row.model_dump(include={"model", "condition", "skill"}) for row in rows]}
         if RUNGS[-1] in options.rungs:
             figures[family]["budget"] = compare_strategies(exports[options.rungs.index(RUNGS[-1])])

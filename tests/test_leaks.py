@@ -8,12 +8,12 @@ from PIL import Image, PngImagePlugin
 import refscene
 from refscene.observe.labelled import LabelledScene
 from refscene.observe.leaks import scan
-from refscene.pipeline.stages.packages import packages, withheld_values
+from refscene.pipeline.stages.packages import conditions_of, packages, withheld_values
 
 
 @pytest.fixture(scope="module")
 def meant(quick, published):
-    made = packages(quick, LabelledScene(published.scene, {}), published.folder / "hidden/scene_physics.usda")
+    made = packages(quick, LabelledScene(published.scene, {}), published, conditions_of(quick, published.scene))
     return {str(package.condition): package for package in made}
 
 

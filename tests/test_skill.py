@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 import refscene
 from refscene.observe.labelled import LabelledScene
-from refscene.observe.revealable import revealable_keys
+from refscene.observe.probes import Gauge, JointProbe
+from refscene.observe.revealable import of_probes, revealable_keys
 from refscene.scene.theta import Prior
 from refscene.scoring.means import bounded_mean
 from refscene.scoring.question import Question
@@ -55,14 +56,28 @@ def test_leaving_a_value_out_never_raises_skill(question, data):
 
 def test_skill_counts_what_the_probes_reveal(published, tabletop, door):
     assert question_of(published).counted == DYNAMICS
-    assert question_of(door).counted == ["hinge.joint_damping", "hinge.joint_friction"]
+    assert set(question_of(door).counted) == {"door.mass", "hinge.joint_damping", "hinge.joint_friction"}
     cube = question_of(tabletop)
     smaller = min(("table.contact_friction", "object_1.contact_friction"), key=cube.record.theta.get)
     assert set(cube.withheld) - set(cube.counted) == {smaller}
-    labelled = LabelledScene(tabletop.scene, cube.record.labels)
-    glide = cube.record.scored_probes["object_1-glide"]  # it coasts, which shows no mass
-    assert [key.partition(".")[2] for key in revealable_keys(labelled, [glide])] == ["contact_friction"]
-    assert set(revealable_keys(labelled, [])) == cube.record.theta.keys() - set(cube.record.inert)
+
+
+def test_what_is_revealed_follows_the_sensitivity_of_the_evidence(tabletop, question):
+    record, gauge = question.record, Gauge(rate_hz=120, noise_m=1e-4, noise_rad=2e-4)
+
+    def revealed(*probes, gauge=gauge, known=()):
+        keys = revealable_keys(
+            LabelledScene(tabletop.scene, record.labels), record.priors, of_probes(probes, gauge), known
+        )
+        return [key.partition(".")[2] for key in keys]
+
+    glide = record.scored_probes["object_1-glide"]  # it coasts, which shows no mass
+    assert revealed(glide) == ["contact_friction"]
+    assert revealed(glide, gauge=gauge.model_copy(update={"noise_m": 1.0})) == []
+    steady = JointProbe(subject="drawer_slide", efforts=(2.0,), each_s=0.5, reach=0.19)
+    assert "joint_friction" not in revealed(steady)  # one steady force cannot tell a rough drawer from a heavy one
+    assert revealed(steady, known=["drawer.mass"]) == ["joint_damping", "joint_friction"]
+    assert len(revealed()) == len(record.theta) - len(record.inert)
 
 
 def test_saying_nothing_loses_to_a_poor_guess_and_the_command_says_so(published, tmp_path, verb):
