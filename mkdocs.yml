@@ -32,6 +32,8 @@ nav:
       - Use Isaac Sim: guides/isaac.md
   - Test estimates of θ:
       - Make a held-out set: guides/held-out-sets.md
+      - Choose the evidence: guides/evidence.md
+      - Let an agent experiment: guides/lab.md
       - Evaluate models: guides/evaluate.md
       - Score answers: guides/scoring.md
   - Test policies:
@@ -59,6 +61,7 @@ nav:
   - Python API:
       - refscene.kit: api/kit.md
       - refscene: api/refscene.md
+      - refscene.lab: api/lab.md
       - refscene.episodes: api/episodes.md
       - refscene.gym: api/gym.md
       - refscene.agent: api/agent.md

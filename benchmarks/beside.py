@@ -1,6 +1,6 @@
 """Time the same work on another commit and on the working tree, one after the other.
 
-python benchmarks/beside.py COMMIT [job] [quality] [rerun] [seed] [gymnasium] [picture]
+python benchmarks/beside.py COMMIT [job] [quality] [rerun] [seed] [gymnasium] [videos] [picture]
 
 Both sides use this Python and its libraries. Each gets its own output root, and its own cache of Dr.Jit's kernels.
 The sides take turns at least twice, and the shorter time counts, since a shared machine's speed drifts.
@@ -49,6 +49,22 @@ import sys, refscene
 config = refscene.load_config("seed=848", "until=sample", *sys.argv[1:])
 renderer = config.renderer.open(refscene.make_scene(config).usd, config.cache_folder, config.threads)
 renderer.render(next(iter(config.cameras)), {}).save(config.output_root, "view")
+"""
+STILLS = """
+import sys, refscene
+run = refscene.make_scene(refscene.load_config("until=render", "demo_views=false", "engine=mujoco", *sys.argv[1:]))
+print(run.record.stages["render"].seconds)
+"""
+VIDEOS = """
+import sys, time, refscene
+from refscene.observe.bench.filming import make_videos
+from refscene.observe.bench.running import Bench
+from refscene.observe.labelled import LabelledScene
+from refscene.observe.levels import LEVELS
+config = refscene.load_config("until=sample", "engine=mujoco", *sys.argv[1:])
+run, start = refscene.make_scene(config), time.perf_counter()
+videos = make_videos(Bench(LabelledScene(run.scene, config.family.labels(run.scene))), run.usd, LEVELS["normal"])
+print(time.perf_counter() - start, sum(map(len, videos.files.values())) / 1e6, len(videos.sheet.clips))
 """
 GYMNASIUM = """
 import sys, time, numpy
@@ -148,6 +164,16 @@ def gymnasium(sides):
         row(f"a Gymnasium step of the {family} with two cameras", *1000 * np.array(printed, float).min(axis=0), "ms")
 
 
+def videos(sides):
+    """Hold a scene's videos against the other commit's two stills. A household stands against a tabletop's."""
+    largest = ("family=household", "family.objects=5", "family.kinds=[bottle,can,carton,chest,cupboard]")
+    for family, *others in (("family=kitchen",), ("family=tabletop", ("family=household", "seed=1000"), largest)):
+        stills = float(sides[0].python("-c", STILLS, family)[2])
+        for overrides in ((family,), *others):
+            seconds, megabytes, clips = sides[1].python("-c", VIDEOS, *overrides)[2].split()
+            row(f"{clips} clips of {' '.join(overrides)}, with {float(megabytes):.2f} MB", stills, float(seconds), "s")
+
+
 def picture(sides):
     """Save the middle of each family's first view, pixel for pixel, with the other commit's above the tree's."""
     sheet = Image.new("RGB", (4 * 486 - 6, 2 * 486 - 6), "white")
@@ -162,7 +188,7 @@ def picture(sides):
 
 if __name__ == "__main__":
     commit, *chosen = sys.argv[1:] or sys.exit(__doc__)
-    parts = {part.__name__: part for part in (job, quality, rerun, seed, gymnasium, picture)}
+    parts = {part.__name__: part for part in (job, quality, rerun, seed, gymnasium, videos, picture)}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         subprocess.run(

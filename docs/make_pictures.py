@@ -1,11 +1,14 @@
 """Make the pictures in docs/images from real runs: python docs/make_pictures.py [NAME...]"""
 
 import io
+import json
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 from playwright.sync_api import sync_playwright
 
@@ -152,7 +155,64 @@ def study():
         return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
 
 
+def frames():
+    overrides = ("family=household", "family.objects=1", "family.kinds=[carton]", "seed=1", "engine=mujoco")
+    run = refscene.make_scene(
+        refscene.load_config(*overrides, "renderer=draft", "observe.conditions=[text-none-video]")
+    )
+    return Image.open(run.observations["text-none-video"] / "videos/object_1-toss.jpg")
+
+
+def plots(draw, across, up):
+    """Draw a plot for each family in the results of `benchmarks/ladder.py --to outputs/ladder`."""
+    results = json.loads(Path("outputs/ladder/ladder.json").read_text())
+    figure = Figure((10, 3.8), dpi=130, layout="constrained")
+    for axes, (family, found) in zip(figure.subplots(1, len(results), sharey=True), results.items(), strict=True):
+        for label, (places, means) in draw(found).items():
+            mean, low, high = (np.array([each[end] for each in means]) for end in ("mean", "low", "high"))
+            axes.errorbar(places, mean, [mean - low, high - mean], marker="o", capsize=3, label=label)
+        axes.set(title=f"{family}s", xlabel=across)
+        axes.grid(alpha=0.3)
+    figure.axes[0].set_ylabel(up)
+    figure.axes[-1].legend()
+    figure.savefig(file := io.BytesIO())
+    return Image.open(file).convert("RGB").quantize(64)
+
+
+def rungs(found):
+    names = {
+        "text-none": "text",
+        "two_views-none": "stills",
+        "video": "video",
+        "probes": "measured\nmotion",
+        "lab": "lab",
+    }
+    lines = {}
+    for model, label in (("prior", "prior"), ("handbook", "handbook"), ("identify", "reference solver")):
+        skills = {
+            row["condition"].removeprefix("two_views-none-"): row["skill"]
+            for row in found["rows"]
+            if row["model"] == model
+        }
+        lines[label] = (
+            [names[rung] for rung in names if rung in skills],
+            [skills[rung] for rung in names if rung in skills],
+        )
+    return lines
+
+
+def budgets(found):
+    return {
+        f"{name} experiments": (found["budget"]["shares"], errors) for name, errors in found["budget"]["errors"].items()
+    }
+
+
 PICTURES = {
+    "frames": frames,
+    "ladder": lambda: plots(rungs, "evidence", "skill, with its 95% interval"),
+    "budget": lambda: plots(
+        budgets, "share of the budget that is spent", "relative error, e / (e + the prior's error)"
+    ),
     "study": study,
     "report": report,
     "pens": pens,
@@ -170,4 +230,5 @@ PICTURES = {
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PICTURES:
-        PICTURES[name]().save(Path(__file__).parent / "images" / f"{name}.jpg", quality=88)
+        picture = PICTURES[name]()
+        picture.save(Path(__file__).parent / "images" / f"{name}.{'png' if picture.mode == 'P' else 'jpg'}", quality=88)

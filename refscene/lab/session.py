@@ -16,6 +16,7 @@ from refscene.lab.apparatus import Apparatus
 from refscene.lab.tools import Costly, Look, Recall, Submit, described, parsed
 from refscene.lab.transcript import Entry, Transcript
 from refscene.observe.observation import load_observation
+from refscene.scene.theta import Streams
 from refscene.scene.values import Array
 from refscene.scoring.replies import read_reply
 from refscene.sets.answer_key import SHEET, AnswerKey, ExportSheet
@@ -174,7 +175,7 @@ class Lab:
         return [entry for entry in self._transcript.entries() if entry.noise_seed]
 
     def _make(self, call: Costly, number: int, noise_seed: str) -> Result:
-        experiment, random = call.experiment(self._sheet), np.random.default_rng(int(noise_seed, 16))
+        experiment, random = call.experiment(self._sheet), Streams(int(noise_seed, 16)).main()
         data: dict[str, Any] = {"number": number, "budget_left": self._sheet.budget - number}
         data["experiment"], image = experiment.model_dump(mode="json"), None
         if call.returns != "frames":
@@ -185,7 +186,7 @@ class Lab:
 
     def _look(self, call: Look, made: list[Entry]) -> Result:
         if call.subject:
-            image, facts = self._apparatus.film(call.experiment(self._sheet), np.random.default_rng(0))
+            image, facts = self._apparatus.film(call.experiment(self._sheet), Streams(0).main())
             return Result(facts, image)
         package = self.observation
         return Result(

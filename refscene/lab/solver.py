@@ -16,7 +16,7 @@ from refscene.observe.observation import Observation
 from refscene.scene.pose import rotation
 from refscene.scene.quantities import CENTER_OF_MASS, CONTACT_FRICTION, MASS, RESTITUTION
 from refscene.scene.schema import Physics
-from refscene.scene.theta import Prior
+from refscene.scene.theta import Prior, Streams
 from refscene.scoring.laws import Record
 from refscene.scoring.ledger import Identified, Ledger
 from refscene.scoring.subjects import FreeBody, LoneJoint, Subject
@@ -137,9 +137,7 @@ def _gains(subject: Subject, menu: list[Experiment], sheet: LabSheet, package: O
         return float(np.linalg.slogdet(covariance[np.ix_(asked, asked)])[1] / 2)
 
     spread = subject.covariance(subject.information)
-    points = np.random.default_rng(len(subject.records)).multivariate_normal(
-        subject.point, spread, _DRAWS, method="eigh"
-    )
+    points = Streams(len(subject.records)).main().multivariate_normal(subject.point, spread, _DRAWS, method="eigh")
     noise, gains = _noise(sheet, subject.label), []
     for experiment in menu:
         times = experiment.times(sheet.gauge.rate_hz)

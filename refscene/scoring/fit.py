@@ -85,7 +85,7 @@ def fit(engine: Engine, evidence: Evidence, names: Collection[str], model: Scene
 
 def starts_across(median: Array, low: Array, high: Array, count: int) -> Array:
     """Return some starts that are spread over the middle of the priors. They are the same on every call."""
-    return median + (high - low) * np.random.default_rng(0).uniform(-0.3, 0.3, (count, len(median)))
+    return median + (high - low) * np.random.Generator(np.random.PCG64(0)).uniform(-0.3, 0.3, (count, len(median)))
 
 
 def _scan(residuals: Callable[[Array], Array], start: Array, low: Array, high: Array) -> Array:
