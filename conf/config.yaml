@@ -43,7 +43,7 @@ extension:
   run: null  # a stored run, in place of the scene of `family` and `seed`
   engine: null  # the first of `engine`; for a replay, the recording's
   first_episode: 0
-  variation: {arm_rad: null, objects_m: null, objects_yaw_deg: null, stream: null}  # of each start; null is the family's
+  variation: {arm_rad: null, objects_m: null, objects_yaw_deg: null, stream: null, by_scene: null}  # of each start; null is the family's
   idle_s: 2.0  # the length of an episode that no extension leads
   resume: false  # keep each episode that the same command has finished, and play only the rest
   split: null  # development, selection, test or smoke. Only the first may shape a harness or a training set
@@ -51,6 +51,7 @@ extension:
   cameras: {}  # more fixed cameras, by name
   camera_renderer: shaded  # shaded, flat (the look of version 0.1) or mujoco (needs EGL)
   look_variation: {light_intensity: 0.0, light_color: 0.0, light_deg: 0.0, textures: 0.0, camera_m: 0.0, camera_deg: 0.0, stream: 0}
+  touch_noise: {force_n: 0.02, torque_nm: 0.002, joint_nm: 0.02}  # standard deviations
 
 # The pipeline names each run's folder once the config is known to be sound, so Hydra writes nothing.
 hydra:
@@ -71,6 +72,7 @@ hydra:
         refscene -m seed='range(0,5)'                   a sweep; add cluster=slurm for Slurm
         refscene extension=benchmark                    run a policy; also record, replay and server
         refscene family=bimanual extension=agent        run the layered agent
+        refscene experiment=certificate                 measure whether a task needs θ; see family=adaptive
         refscene experiment=improve                     select a better harness
         refscene --cfg job                              print the config
 

@@ -31,8 +31,10 @@ from refscene.extras import require_posix
 if TYPE_CHECKING:
     from refscene.config.compose import load_config
     from refscene.config.run_config import RunConfig
+    from refscene.episodes.tasks.certificate import Certificate
     from refscene.improve.plan import load_experiment
     from refscene.observe.observation import Observation, load_observation
+    from refscene.pipeline.certify import certify
     from refscene.pipeline.run import Run, load_run
     from refscene.pipeline.runner import make_scene
     from refscene.pipeline.takes import run_episodes
@@ -53,6 +55,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AnswerError",
+    "Certificate",
     "Comparison",
     "ConfigError",
     "EpisodeError",
@@ -75,6 +78,7 @@ __all__ = [
     "SweepError",
     "UnavailableError",
     "add_condition",
+    "certify",
     "compare_scores",
     "evaluate",
     "export",
@@ -96,6 +100,8 @@ _HOMES = {
     "config.run_config": ("RunConfig",),
     "improve.plan": ("load_experiment",),
     "observe.observation": ("Observation", "load_observation"),
+    "episodes.tasks.certificate": ("Certificate",),
+    "pipeline.certify": ("certify",),
     "pipeline.run": ("Run", "load_run"),
     "pipeline.runner": ("make_scene",),
     "pipeline.takes": ("run_episodes",),

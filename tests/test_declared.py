@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -86,7 +87,10 @@ def test_a_ball_lies_in_a_bowl(load):
 
 
 def test_packages_without_motion_do_not_change_with_withheld_theta(load, household, monkeypatch, tmp_path):
-    monkeypatch.setattr(drawing, "uniform", lambda random, ends: round(ends[0] + 0.3 * (ends[1] - ends[0]), 6))
+    def other_value(random, ends, unit):
+        return SimpleNamespace(value=round(ends[0] + 0.3 * (ends[1] - ends[0]), 6))
+
+    monkeypatch.setattr(drawing, "draw", other_value)
     config = load(*SMALL_HOUSEHOLD, "seed=0", f"output_root='{tmp_path}'")
     other = refscene.make_scene(config)
     assert all(other.theta[key] != value for key, value in household.theta.items())

@@ -8,4 +8,5 @@ extension_cfg_dict:
     policy: {stereotype: agent, harness: '${harness}'}
     data_collector_name: null  # it has observers of its own
     episode_num: 1
+    action_frequency: 25  # the rate that its safety layer is made for
     action_timeout_s: 86400.0  # a planner may decide many times between two actions, and has its own limits

@@ -9,6 +9,7 @@ from refscene.agent.paths import line, timed
 from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import RATE_HZ, Guard
 from refscene.agent.workcell import Workcell
+from refscene.episodes.simulation.grippers import most_grip_force
 from refscene.errors import unknown
 from refscene.scene.values import Array
 
@@ -37,6 +38,10 @@ class Driver:
         """The commands in force. A gripper's command stays as it was last given, whatever stops its fingers."""
         self.measured: dict[str, Array] = {}
         """Each arm's measured joint positions, followed by those of its fingers."""
+        self.loads: dict[str, Array] = {}
+        """Each wrist's wrench in its hand's frame, and then its grip force. It is empty without a sense of touch."""
+        self.forces: dict[str, float] = {}
+        """The force of each gripper that was last commanded by force."""
         self.steps = 0
         self._bases = {name: arm.base.matrix() for name, arm in cell.arms.items()}
         self._to_base = {name: np.linalg.inv(base) for name, base in self._bases.items()}
@@ -78,6 +83,7 @@ class Driver:
                     "m",
                 )
         self.joints, self.grippers, self.steps = commanded, self.grippers | dict(grippers), self.steps + 1
+        self.forces = {arm: force for arm, force in self.forces.items() if arm not in grippers}
         yield cameras
 
     def hold(self, cameras: Collection[str] = ()) -> Steps[None]:
@@ -132,6 +138,21 @@ class Driver:
             earlier = current
             yield from self.hold()
         return self.opening_m(arm)
+
+    def squeeze(self, arm: str, force: float) -> Steps[float]:
+        """Close the fingers with a force, wait until they press with it, and return the gap that they stop at."""
+        if not 0 < force <= (most := most_grip_force(self.robot)):
+            raise ToolRefusal("gripper_range", f"{arm} grips with up to {most:g} N.", max(-force, force - most), "N")
+        self.grippers[arm], self.forces[arm] = 0.0, force
+        for _ in range(round(_MOST_WAIT_S * RATE_HZ)):
+            yield from self.hold()
+            if abs(self.loads[arm][-1] - force) < 0.2 * force or self.opening_m(arm) < 5 * _STILL_M:
+                break
+        return self.opening_m(arm)
+
+    def load(self, arm: str) -> Array:
+        """Return a wrist's force and then its torque about the TCP, along the world's axes."""
+        return (self.loads[arm][:6].reshape(2, 3) @ self.tcp(arm)[:3, :3].T).ravel()
 
     def effort(self, arm: str, poses: Sequence[Array]) -> float:
         """Rate how awkward it would be to pass through some TCP poses from here. Nothing moves.

@@ -112,6 +112,9 @@ class Episode:
                 "opening_m": _rounded(driver.opening_m(name)),
                 "commanded_opening_m": _rounded(driver.grippers[name] * driver.widest_m),
             }
+            if harness.touch:
+                force, torque = _rounded(driver.load(name).reshape(2, 3))
+                arms[name] |= {"force_n": force, "torque_nm": torque, "grip_n": _rounded(driver.loads[name][-1])}
         state = {
             "time_s": driver.steps / RATE_HZ,
             "actions_left": self._actions and self._actions - driver.steps,

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from refscene.agent.planner import AnyPlanner
-from refscene.agent.skills.functions import NAMES
+from refscene.agent.skills.functions import NAMES, TOUCH_NAMES
 from refscene.agent.skills.program import Program, read_program
 from refscene.agent.tools import TOOLS
 from refscene.episodes.policies.openpi_client import ServerAddress
@@ -110,10 +110,13 @@ class Harness(Frozen):
     cameras: dict[Name, Pixels] = {}
     """The width of each camera's pictures in pixels, by camera name.
 
-    The first camera is the default of `detect_objects`, and the one whose history is shown.
+    The first camera is the default of `detect_objects`, and the one whose history is shown. A camera that is given as
+    None is left out.
     """
     depth: bool = True
     """Whether depth is rendered, and so whether the tool `detect_objects` is offered."""
+    touch: bool = False
+    """Whether the planner is shown each wrist's load and grip force, and skills may feel and grip by force."""
     query_budget: Annotated[int, _count(0, 60)] = 20
     """How many queries, such as `detect_objects` and `pixel_ray`, the planner may make in an episode."""
     history_every: Annotated[int, _count(1, 1000)] = 8
@@ -136,6 +139,8 @@ class Harness(Frozen):
             if others := data.keys() - {"file"}:
                 raise ValueError(f"a stored harness is frozen, so it takes no {', '.join(others)}")
             return load_harness(str(data["file"])).model_dump(mode="json")
+        if isinstance(data, dict) and isinstance(cameras := data.get("cameras"), dict):
+            data = data | {"cameras": {name: width for name, width in cameras.items() if width is not None}}
         if isinstance(data, dict) and isinstance(skills := data.get("skills"), dict):
             return data | {
                 "skills": {name: _source(name, given) for name, given in skills.items() if given is not None}
@@ -156,10 +161,11 @@ class Harness(Frozen):
             raise ValueError(
                 "remote.images: " + unknown("camera of the harness", min(absent), self.cameras).rstrip(".")
             )
-        if taken := self.skills.keys() & {*TOOLS, *NAMES}:
+        names = (*NAMES, *(TOUCH_NAMES if self.touch else ()))
+        if taken := self.skills.keys() & {*TOOLS, *names}:
             raise ValueError(f"a skill cannot be named {min(taken)}, which already means something")
         for program in self.programs.values():
-            program.require_known((*NAMES, *self.skills))
+            program.require_known((*names, *self.skills))
         for tool in self.planner.needs if self.planner else ():
             if tool not in self.tools:
                 raise ValueError(

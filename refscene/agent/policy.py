@@ -38,7 +38,13 @@ class AgentConfig(PolicyConfig):
         observed = {"observe_rgb": True, "observe_intrinsic_matrix": True, "observe_extrinsic_matrix": True}
         return (
             WorkcellObserverConfig(),
-            RobotObserverConfig(name="*", observe_joint_positions=True, observe_joint_targets=True),
+            RobotObserverConfig(
+                name="*",
+                observe_joint_positions=True,
+                observe_joint_targets=True,
+                observe_wrist_wrench=self.harness.touch,
+                observe_grip_force=self.harness.touch,
+            ),
             *(
                 SensorObserverConfig.model_validate(
                     {"name": name, "width": width, "observe_depth": self.harness.depth, **observed}
@@ -97,6 +103,9 @@ class Agent(Policy):
         episode, action = self._episode, BenchmarkAction()
         driver = episode.driver
         driver.measured = {arm: observation.data["robot"][arm]["joint_positions"] for arm in driver.joints}
+        if self.config.harness.touch:
+            felt = observation.data["robot"].items()
+            driver.loads = {arm: np.concatenate([each["wrist_wrench"], each["grip_force"]]) for arm, each in felt}
         episode.feed.take(observation.time_s, observation.data["sensor"])
         try:
             self._cameras = {*next(self._steps), *episode.feed.due()}
@@ -105,6 +114,9 @@ class Agent(Policy):
         except InfrastructureError as error:
             action.gives_up = ("infrastructure", str(error))
         for arm, joints in driver.joints.items():
-            action.add_robot_action(self._layout.action(arm, np.append(joints, driver.grippers[arm])))
+            command = self._layout.action(arm, np.append(joints, driver.grippers[arm]))
+            if arm in driver.forces:
+                command.gripper, command.grip_force = None, driver.forces[arm]
+            action.add_robot_action(command)
         action.usage, action.events, episode.events = episode.usage, episode.events, []
         return action

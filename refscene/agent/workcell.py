@@ -53,7 +53,7 @@ class WorkcellObserver(Observer):
         if not (sim.task.surface and sim.world.robots):
             raise ConfigError(
                 f"The agent cannot work in the family {sim.world.labelled.scene.family}: its task names no "
-                "surface for a robot to work on. Choose the family with two arms."
+                "surface for a robot to work on. Choose a family whose task has a surface."
             )
         return ["workcell"]
 

@@ -57,6 +57,12 @@ def _run(composed: DictConfig, settings: HydraConf) -> None:
         if not getattr(config.cluster, "wait", True):
             raise ConfigError("An experiment needs each sweep's results for the next, so cluster.wait must be true.")
         improve(config, parse_plan(section_of(composed, "improve")))
+    elif "certificate" in composed:
+        from refscene.cli.certify import print_certificate
+
+        if folder_is_named or not is_one_local_run:
+            raise ConfigError("A certificate is of one seed and is made here, without batch, cluster or hydra.run.dir.")
+        print_certificate(config, section_of(composed, "certificate"))
     elif is_one_local_run and config.extension.enabled:
         from refscene.cli.episodes import play
 

@@ -12,10 +12,12 @@ from refscene import extras
 from refscene.cli.analyze import add_plugin_options
 from refscene.cli.console import short
 from refscene.config.compose import adopt_folder
+from refscene.config.run_config import RunConfig
 from refscene.episodes.config import import_users
-from refscene.episodes.recordings.demonstrations import require_exportable
-from refscene.episodes.recordings.export import FORMATS, SOURCES, export_dataset, without_duplicates
+from refscene.episodes.recordings.demonstrations import Arms, require_exportable
+from refscene.episodes.recordings.export import FORMATS, SOURCES, export_dataset, grips_by_force, without_duplicates
 from refscene.episodes.recordings.reader import Hidden, Recording, find_recordings
+from refscene.episodes.simulation.action_spaces import ACTION_KINDS
 from refscene.errors import SetError, plural
 from refscene.pipeline.episode_scenes import find_runs, hidden_of
 from refscene.pipeline.run import Run
@@ -29,6 +31,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("recordings", nargs="+", help="episodes, or folders above them")
     parser.add_argument("--format", choices=FORMATS, required=True)
     parser.add_argument("--to", required=True, help="a new or empty folder")
+    parser.add_argument("--actions", choices=ACTION_KINDS, default="joint", help="as the Gymnasium environment's")
     parser.add_argument("--only-successes", action="store_true")
     parser.add_argument("--with-theta", action="store_true", help=f"put θ and the seed in {SOURCES}")
     parser.add_argument(
@@ -38,7 +41,7 @@ def main(arguments: list[str]) -> int:
         metavar="PATH",
         help="the scenes' runs or their output root, if they are not under ./outputs or a folder above the recordings",
     )
-    parser.add_argument("--config-dir", help="where the code of a family of your own is, for --with-theta")
+    parser.add_argument("--config-dir", help="where the code of a family of your own is")
     parser.add_argument("--select", type=int, metavar="N", help="the N successes with the most gain")
     parser.add_argument(
         "--weights", type=float, nargs=3, default=WEIGHTS, metavar=("COVERAGE", "RECOVERY", "DIVERSITY")
@@ -70,10 +73,12 @@ def main(arguments: list[str]) -> int:
         )
     scenes = {recording.manifest.scene_id: recording for recording in chosen}
     places = [*map(user_path, (*options.run, "outputs")), *(path for r in chosen for path in r.folder.parents[1:4])]
-    runs = find_runs(scenes, places) if options.with_theta or options.format == "robomimic" else {}
+    needs_arms = options.actions.startswith("ee_") or grips_by_force(chosen)
+    runs = find_runs(scenes, places) if options.with_theta or options.format == "robomimic" or needs_arms else {}
+    arms = {scene_id: _arms(scene_id, runs, options.config_dir) for scene_id in scenes} if needs_arms else None
     hidden = _hidden(chosen, runs, options.config_dir) if options.with_theta else {}
     roots = {scene_id: run.output_root for scene_id, run in runs.items() if not _may_name_its_seed(run)}
-    unframed = export_dataset(chosen, options.format, target, hidden, roots)
+    unframed = export_dataset(chosen, options.format, target, hidden, roots, options.actions, arms)
     print(f"Exported {plural(len(chosen), 'episode')} ({_count_by_end_reason(chosen)}) to {options.to}")
     if duplicates:
         example = short(min(recording.folder for recording in duplicates))
@@ -93,6 +98,18 @@ def _may_name_its_seed(run: Run) -> bool:
     """Say whether the path of a run's output root could tell the seed, and so must stay out of a dataset."""
     path, seed = str(run.output_root), run.record.seed
     return bool(re.search(rf"seed\D?0*{seed}(?!\d)" if seed < 100 else rf"(?<![1-9]){seed}(?!\d)", path))
+
+
+def _arms(scene_id: str, runs: dict[str, Run], config_dir: str | None) -> Arms:
+    if scene_id not in runs:
+        raise SetError(
+            f"Poses and grip forces need the robot's model, and the run of the scene {scene_id} was not found. Name "
+            "the run or its output root with --run."
+        )
+    if config_dir:
+        adopt_folder(config_dir)
+    robot = RunConfig.for_simulating(runs[scene_id].config_data, {"names": ["mujoco"]}).robot
+    return robot, {placement.name: placement for placement in runs[scene_id].scene.robots}
 
 
 def _hidden(recordings: list[Recording], runs: dict[str, Run], config_dir: str | None) -> dict[str, Hidden]:

@@ -52,7 +52,7 @@ def launch(
             configs.append(composed[others].with_seed(seeds[-1]))
             continue
         job = compose(list(overrides))
-        if "improve" in job:
+        if "improve" in job or "certificate" in job:
             raise ConfigError("An experiment makes its own sweeps. Leave out -m; cluster=slurm works without it.")
         try:
             configs.append(typed(job))

@@ -142,7 +142,8 @@ def typed(composed: DictConfig) -> "RunConfig":
     from refscene.config.run_config import RunConfig
 
     with config_errors():
-        run_keys = OmegaConf.masked_copy(composed, [str(key) for key in composed if key not in ("hydra", "improve")])
+        others = ("hydra", "improve", "certificate")
+        run_keys = OmegaConf.masked_copy(composed, [str(key) for key in composed if key not in others])
         data: Any = OmegaConf.to_container(run_keys, resolve=True, throw_on_missing=True)
     _require_used(data.pop("harness", None), data.pop("planner", None), data["extension"])
     return RunConfig.from_data(data)

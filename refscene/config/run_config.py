@@ -57,6 +57,8 @@ class Validation(Frozen):
     """The least mean difference between two cameras' views, in levels of 255."""
     limits: dict[str, Any]
     """The family's limits as plain data. `RunConfig.limits` holds them once they are parsed."""
+    task: Literal["required", "recorded"] = "required"
+    """Whether a scripted task that fails refuses the scene, or is only recorded, as θ outside the prior may need."""
 
 
 class Isaac(Frozen):

@@ -1,7 +1,7 @@
 """The MuJoCo engine."""
 
-from collections.abc import Callable
 from copy import copy
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from refscene.engines.mujoco_bounce import Bounces
 from refscene.engines.mujoco_model import DOUBLE, JOINT_TYPES, build_model
+from refscene.engines.mujoco_twins import with_values
 from refscene.engines.protocol import BodyReadback, Contact, Engine, JointReadback, Simulation
 from refscene.scene.pose import rotation
-from refscene.scene.schema import ContactMaterial
+from refscene.scene.schema import ContactMaterial, Scene
 from refscene.scene.values import Array
 from refscene.usd.read_physics import read_physics
 from refscene.usd.saved import SavedPhysics
@@ -48,6 +49,7 @@ class MujocoSimulation:
         restitution = np.array([saved.colliders[name].material.restitution for name in self._colliders])
         self._bounces = Bounces(model, self._data, restitution, saved.bounce_threshold_m_s)
         self._posed = False
+        self._wrenches: Array | None = None
         self.set_targets([joint.target for joint in moving.values()])
         self.set_joint_state([joint.position for joint in moving.values()], np.zeros(len(moving)))
 
@@ -59,7 +61,7 @@ class MujocoSimulation:
             model.jnt_margin[joint] = abs(speed) * self.dt if speed * (data.qpos[qpos] - middle) > 0 else 0.0
         if not self._bounces.step():
             mujoco.mj_step(model, data)
-        self._posed = False
+        self._posed, self._wrenches = False, None
 
     def joint_positions(self) -> Array:
         return self._data.qpos.take(self._qpos)
@@ -92,6 +94,26 @@ class MujocoSimulation:
             for geom, other in ((first, second), (second, first))
             if owners[geom]
         ]
+
+    def contact_forces(self) -> Array:
+        data, owners = self._data, self._owners
+        forces = np.where(data.contact.efc_address < 0, 0.0, np.append(data.efc_force, 0.0)[data.contact.efc_address])
+        return np.repeat(forces, [bool(owners[a]) + bool(owners[b]) for a, b in data.contact.geom.tolist()])
+
+    def joint_wrench(self, name: str) -> Array:
+        model, data, body = self._model, self._data, self._model.body(name).id
+        if self._wrenches is None:
+            self.body_velocities()
+            mujoco.mj_rnePostConstraint(model, data)
+            # MuJoCo turns a link's gravity off by efforts on the joints, which so still carry its weight.
+            lift = -(model.body_gravcomp * model.body_mass)[:, None] * model.opt.gravity
+            carried = np.hstack([np.cross(data.xipos - data.subtree_com[model.body_rootid], lift), lift])
+            for child in range(model.nbody - 1, 0, -1):
+                carried[model.body_parentid[child]] += carried[child]
+            self._wrenches = data.cfrc_int - carried
+        torque, force = self._wrenches[body].reshape(2, 3)
+        torque = torque + np.cross(data.subtree_com[model.body_rootid[body]] - data.xpos[body], force)
+        return (np.array([force, torque]) @ data.xmat[body].reshape(3, 3)).ravel()
 
     def targets(self) -> Array:
         return self._targets.copy()
@@ -148,6 +170,22 @@ class MujocoSimulation:
         """Do nothing, since MuJoCo holds no resource outside this object."""
 
 
+@dataclass(frozen=True)
+class MujocoLoader:
+    """A compiled scene. Each call makes a fresh simulation of it."""
+
+    saved: SavedPhysics
+    model: Any
+    trees: list[list[str]]
+
+    def __call__(self) -> Simulation:
+        return MujocoSimulation(self.saved, copy(self.model), self.trees)  # stepping changes the model's margins
+
+    def with_values_of(self, twin: Scene) -> "MujocoLoader":
+        """Return the loader of a scene that differs from this one only in θ, without compiling it."""
+        return MujocoLoader(*with_values(self.saved, self.model, twin), self.trees)
+
+
 class Mujoco:
     """The `Engine` that runs MuJoCo in this process."""
 
@@ -156,10 +194,9 @@ class Mujoco:
     def load(self, usd: Path) -> Simulation:
         return self.loader(usd)()
 
-    def loader(self, usd: Path) -> Callable[[], Simulation]:
+    def loader(self, usd: Path) -> "MujocoLoader":
         saved = read_physics(usd)
-        model, trees = build_model(saved)
-        return lambda: MujocoSimulation(saved, copy(model), trees)  # stepping changes the model's margins
+        return MujocoLoader(saved, *build_model(saved))
 
 
 ENGINE: Engine = Mujoco()

@@ -164,6 +164,12 @@ class PhysxSimulation:
         return self._tensor(TensorType.RIGID_BODY_VELOCITY, *self.body_names).read().astype(float)
 
     def contacts(self) -> list[Contact]:
+        return [contact for contact, _ in self._touches()]
+
+    def contact_forces(self) -> Array:
+        return np.abs([force for _, force in self._touches()])
+
+    def _touches(self) -> list[tuple[Contact, float]]:
         count = self._sensors.read_raw_contact_data(*self._report_tensors) if self._sensors else 0
         if not count:
             return []
@@ -172,11 +178,19 @@ class PhysxSimulation:
         forces, _, _, separations, layout, actors = self._report
         force, gap, other = (column[:count].tolist() for column in (forces[:, 0], separations[:, 0], actors[:, 1]))
         return [
-            Contact(name, self._actor(other[index]), gap[index])
+            (Contact(name, self._actor(other[index]), gap[index]), force[index])
             for name, (points, start) in zip(self._sensor_names, layout.tolist(), strict=True)
             for index in range(start, start + points)
             if force[index] or gap[index] <= 0  # PhysX also lists points that are merely near
         ]
+
+    def joint_wrench(self, name: str) -> Array:
+        robot, _, link = name.partition("/")
+        root = next(root for root, _ in self._roots if root.startswith(f"{robot}/"))
+        wrenches = self._tensor(TensorType.ARTICULATION_LINK_INCOMING_JOINT_FORCE, root)
+        frame = next(joint.to_child for joint in self._saved.joints.values() if joint.child == name)
+        force, torque = wrenches.read()[0, wrenches.binding.body_names.index(link)].reshape(2, 3) @ frame[:3, :3].T
+        return np.concatenate([force, torque + np.cross(frame[:3, 3], force)])
 
     def _actor(self, token: int) -> str:
         if token not in self._actors:

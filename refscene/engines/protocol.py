@@ -99,6 +99,19 @@ class Simulation(Protocol):
             `separation_m`, which is negative for an overlap. Two moving bodies are listed from both sides.
         """
 
+    def contact_forces(self) -> Array:
+        """Return the normal force of each of `contacts`, in newtons."""
+
+    def joint_wrench(self, name: str) -> Array:
+        """Return the force and then the torque with which a link's joint acted on it in the last step.
+
+        Both are in the link's frame, in N and N m, and the torque is about the link's origin. They leave out the
+        weight of links whose gravity is turned off.
+
+        Args:
+            name: The name of one of a robot's links.
+        """
+
     def targets(self) -> Array:
         """Return the position target of each joint's drive."""
 

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refscene.engines.protocol import BodyReadback, Contact, JointReadback, Simulation
+from refscene.errors import UnavailableError
 from refscene.isaac.link import IsaacLink
 from refscene.scene.schema import ContactMaterial
 from refscene.scene.values import Array
 from refscene.usd.read_physics import read_physics
 
 _STATE = ("joint_positions", "joint_velocities", "body_poses", "body_velocities", "contacts", "targets")
+_NO_TOUCH = "Forces cannot be sensed on Isaac Sim. Use extension.engine=physx, which is the same solver."
 
 
 class RemoteSimulation:
@@ -60,6 +62,12 @@ class RemoteSimulation:
 
     def contacts(self) -> list[Contact]:
         return [Contact(*contact) for contact in self._read("contacts")]
+
+    def contact_forces(self) -> Array:
+        raise UnavailableError(_NO_TOUCH)
+
+    def joint_wrench(self, name: str) -> Array:
+        raise UnavailableError(_NO_TOUCH)
 
     def targets(self) -> Array:
         return np.array(self._read("targets"))

@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from refscene import extras
+from refscene.episodes.simulation.touch import TouchNoise
 from refscene.episodes.stereotype import Stereotyped, by_stereotype
 from refscene.episodes.tasks.results import Split
 from refscene.episodes.tasks.task import Variation
@@ -135,6 +136,8 @@ class ExtensionConfig(Frozen):
     """What draws the cameras' frames: `shaded`, `flat` for the look of version 0.1, or `mujoco` where EGL works."""
     look_variation: LookVariation = LookVariation()
     """The random differences between the episodes' lights, textures and camera poses. By default there are none."""
+    touch_noise: TouchNoise = TouchNoise()
+    """The noise of the robots' force and torque sensors."""
 
     @model_validator(mode="before")
     @classmethod

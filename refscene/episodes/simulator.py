@@ -1,15 +1,19 @@
 """The simulation loop that plays every episode, and the base class of the extensions that hook into it."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
+
 from refscene.episodes.config import ExtensionConfig
 from refscene.episodes.simulation.actions import RobotAction
 from refscene.episodes.simulation.control import Request
 from refscene.episodes.simulation.sensors import Sensors
+from refscene.episodes.simulation.touch import Touch
 from refscene.episodes.simulation.world import Start, World
 from refscene.episodes.stereotype import model_of
 from refscene.episodes.tasks.results import EpisodeResult, Report, episode_name
@@ -161,6 +165,7 @@ class Simulator:
         judge (Judge): The judge of the task, with `success`, `score` and the goals that `held`. It is made after
             all extensions have been enabled.
         sensors (Sensors): The cameras, which render on demand.
+        touch (Touch): The robots' force and torque sensors.
         folder (Path | None): The take's folder. It must be set before an episode that writes anything.
         kept (set[int]): The numbers of the episodes that a resumed take already has.
         leader (Extension | None): The extension that leads the current episode.
@@ -180,6 +185,7 @@ class Simulator:
         self.task = prepared.task.model_copy(update={"variation": variation})
         cameras = config.wrist_camera, config.cameras
         self.sensors = Sensors(self.world, *cameras, config.camera_renderer, config.look_variation, prepared.threads)
+        self.touch = Touch(self.world, config.touch_noise, prepared.scene_id)
         self.folder: Path | None = None
         self.kept: set[int] = set()
         self.leader: Extension | None = None
@@ -280,6 +286,7 @@ class Simulator:
         self.start = leader.start_of(episode) if leader else self.task.variation.start(self.world, episode)
         self.world.reset(self.start)
         self.sensors.begin(episode)
+        self.touch.episode = episode
         self.judge.begin()
         for extension in self._extensions.values():
             extension.begin()
@@ -295,6 +302,8 @@ class Simulator:
             return
         world = self.world
         world.step()
+        for watch in self.judge.watches:
+            watch()
         if world.steps % self.judge.period == 0 and self.is_sound():
             self.judge.look()
 
@@ -324,6 +333,8 @@ class Simulator:
         for request in requests:
             command, reached = self.world.control.command(request, self.world.command_of(request.robot))
             self.world.dispatch(request.robot, command)
+            if not np.isnan(request.joint_positions[self.world.layout.arm_joints :]).all():
+                self.world.grip(request.robot, None if math.isnan(request.grip_force) else request.grip_force)
             self.actions += 1
             if not reached:
                 self.out_of_reach += 1
@@ -358,6 +369,7 @@ class Simulator:
             identity=self.report.identity,
             usage=self.report.usage,
             injected=self.report.injected,
+            told_theta=self.report.told_theta,
         )
         for extension in self._extensions.values():
             extension.end(result)

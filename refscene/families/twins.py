@@ -20,15 +20,20 @@ def draw_twin(family: Family, streams: Streams, twin: int, robot: Robot, cameras
     is drawn once more. So a twin's θ follows the family's own distribution, given all that can be seen.
     """
     own = family.sample(streams, robot, cameras)
-    if not twin:
-        return own
-    varying = [key for key, parameter in own.scene.theta.items() if parameter.prior[0] < parameter.prior[1]]
+    return twin_of(own.scene, family, streams, twin, robot, cameras) if twin else own
+
+
+def twin_of(
+    own: Scene, family: Family, streams: Streams, twin: int, robot: Robot, cameras: dict[str, Camera]
+) -> Sample:
+    """Draw a twin of a seed's scene, which is at hand."""
+    varying = [key for key, parameter in own.theta.items() if parameter.prior[0] < parameter.prior[1]]
     problem = "the scene never looked the same"
     for attempt in range(_ATTEMPTS):
         with suppress(GateError):
             drawn = family.sample(replace(streams, twin=f"twin {twin} attempt {attempt}"), robot, cameras)
-            if _public(drawn.scene) == _public(own.scene):
-                if not (kept := [key for key in varying if drawn.scene.value_of(key) == own.scene.value_of(key)]):
+            if _public(drawn.scene) == _public(own):
+                if not (kept := [key for key in varying if drawn.scene.value_of(key) == own.value_of(key)]):
                     return drawn
                 problem = f"{kept[0]} never changed"
     raise ConfigError(

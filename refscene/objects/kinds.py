@@ -38,7 +38,7 @@ KINDS = {
     "cupboard": Kind("a small cupboard with a sprung door", ("wood",), is_furniture=True),
     "chest": Kind("a small chest of drawers", ("wood", "plastic"), is_furniture=True),
     "table": Kind("a table", ("laminate",), is_furniture=True),
-    "counter": Kind("a kitchen counter", ("stone",), is_furniture=True),
+    "counter": Kind("a counter", ("stone",), is_furniture=True),
 }
 
 

@@ -34,7 +34,7 @@ class HarnessRecord(Reproducible):
     engines: tuple[str, ...]
     renderer: str
     twin_of: str | None = None
-    """For a twin, the id of the scene that it looks the same as."""
+    """The id of the scene that a twin looks the same as, or None if this is no twin."""
 
     @property
     def layout_id(self) -> str:

@@ -92,10 +92,18 @@ class Worker:
 
     def exchange(self, request: bytes, timeout_s: float | None) -> bytes:
         """Send raw bytes to a process that has been started, and return its reply. It raises as `ask` does."""
+        self.send(request)
+        return self.receive(timeout_s)
+
+    def send(self, request: bytes) -> None:
+        """Do the first half of `exchange`, so that several workers can work at once."""
         if self.stopped:
             raise WorkerError("crashed", "Its process was stopped.")
         with suppress(BrokenPipeError):
             self._requests.send_bytes(request)
+
+    def receive(self, timeout_s: float | None) -> bytes:
+        """Wait for the reply to the request that `send` sent."""
         return self._receive(self._replies.recv_bytes, timeout_s)
 
     def start(self, timeout_s: float = _START_S) -> None:

@@ -130,8 +130,8 @@ def uniform(random: np.random.Generator, bounds: Range) -> float:
     return significant(random.uniform(*bounds))
 
 
-def draw(random: np.random.Generator, prior: Range, unit: str) -> Parameter:
-    """Draw one parameter of θ uniformly from its prior, rounded as `uniform` rounds.
+def draw(random: np.random.Generator, prior: Range, unit: str, log: bool = False) -> Parameter:
+    """Draw one parameter of θ from its prior, rounded as `uniform` rounds.
 
     A scene's twins differ from it in the values that come from this function, and in no others.
 
@@ -139,15 +139,21 @@ def draw(random: np.random.Generator, prior: Range, unit: str) -> Parameter:
         random: A generator from `Streams`.
         prior: The lower and the upper end of the interval.
         unit: The value's SI unit, such as "kg" or "N m s/rad", or "1" for a pure number.
+        log: Whether the logarithm is uniform, in place of the value. `Family.priors` should then give the geometric
+            mean of the ends as the median.
 
     Examples:
         >>> from refscene import kit
         >>> kit.draw(kit.Streams(7).main(), (0.8, 2.5), "kg")
         Parameter(value=1.86266, unit='kg', prior=(0.8, 2.5), inert=None)
     """
-    value = uniform(random, prior)  # a twin takes this too, so that its stream stays in step with the scene's
+
+    def drawn_from(source: np.random.Generator) -> float:
+        return significant(np.exp(source.uniform(*np.log(prior)))) if log else uniform(source, prior)
+
+    value = drawn_from(random)  # a twin takes this too, so that its stream stays in step with the scene's
     if isinstance(random, _TwinGenerator):
-        value = uniform(random.of_theta, prior)
+        value = drawn_from(random.of_theta)
     return Parameter(value=value, unit=unit, prior=prior)
 
 

@@ -89,7 +89,7 @@ class SceneScore(Frozen):
     notes: list[str] = []
     """What was left out of the answer, such as a bad value or an unknown key."""
     twin_of: str | None = None
-    """For a twin, the id of the scene that it looks the same as."""
+    """The id of the scene that a twin looks the same as, or None if this is no twin."""
 
 
 class Mean(Frozen):

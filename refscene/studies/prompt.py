@@ -29,7 +29,7 @@ class Request:
     package: Observation
     text: str
     open_lab: partial[Lab] | None = None
-    """For a `-lab` package, a function that opens the `session` of a given name."""
+    """A function that opens the lab `session` of a given name, which only a `-lab` package has."""
 
     @cached_property
     def sha256(self) -> str:

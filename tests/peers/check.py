@@ -39,10 +39,9 @@ def check_dataset(root, form, python):
         [sys.executable, "-m", "refscene", "dataset", *folders, "--format", form, "--to", root / form], check=True
     )
     demos = [Demonstration(recording) for folder in folders for recording in find_recordings(folder)]
-    layout, actions = demos[0].recording.manifest.layout, np.vstack([demo.actions[:, 0] for demo in demos])
     np.savez(
         root / "expected.npz",
-        actions=layout.to_unit(actions) if form == "robomimic" else actions,
+        actions=np.vstack([demo.unit_actions if form == "robomimic" else demo.actions[:, 0] for demo in demos]),
         states=np.vstack([demo.states[:, 0] for demo in demos]),
         images=[image for demo in demos for image in demo.recording.images("wrist_cam")],
         tasks=[demo.recording.manifest.task["instruction"] for demo in demos for _ in range(len(demo))],

@@ -1,4 +1,4 @@
-"""A planner that needs no model. It reads five kinds of instruction, and looks again after each object it moves."""
+"""A planner that needs no model. It reads six kinds of instruction, and looks again after each object it moves."""
 
 import math
 import re
@@ -67,6 +67,7 @@ class RulesPlanner(Planner):
             if self._script:
                 return self._script.send(situation.turns[-1].result)
             self._table, self._tried = self._state["table"]["height"], Counter[str]()
+            self._can_weigh = any(tool["name"] == "weigh" for tool in situation.tools)
             self._seen: dict[str, Thing] = {}
             self._script = self._script_for(situation.instruction)
             return next(self._script)
@@ -88,6 +89,10 @@ class RulesPlanner(Planner):
             return self._arrange(lambda: self._in_a_row([given["x"], given["y"]], room, None))
         if instruction.startswith("Hold the") and colors:
             return self._pens(colors[0])
+        if instruction.startswith("Put the heaviest") and len(colors) == 2:
+            if not self._can_weigh:
+                raise ConfigError("The rule-based planner needs the skill weigh for this task. Use harness=touch.")
+            return self._heaviest(*colors)
         raise ConfigError(f"The rule-based planner does not know the instruction {instruction!r}. Use a model.")
 
     def _look(self) -> Script:
@@ -153,6 +158,22 @@ class RulesPlanner(Planner):
                 if (yield Call("lift", {"arm": arm, "height_m": 0.0}))["ok"]:
                     return
             yield from self._leave(arm, failed=True)
+
+    def _heaviest(self, color: str, target_color: str) -> Script:
+        """Weigh each box of one colour where it stands, and carry the heaviest to the object of the other colour."""
+        things, masses = (yield Call("detect_objects")).get("objects", []), []
+        boxes, targets = ([thing for thing in things if thing["color"] == each] for each in (color, target_color))
+        if not (boxes and targets):
+            return
+        arm = self._nearest_arm(boxes[0]["top"])
+        for box in boxes:
+            if not ((yield from self._take(arm, box, 0.04)) and (weighed := (yield Call("weigh", {"arm": arm})))["ok"]):
+                return
+            masses.append(weighed["value"][0])
+            yield Call("place", {"arm": arm, "position": [*box["top"][:2], self._table + self._edge(box) / 2]})
+        box, (x, y, z) = boxes[masses.index(max(masses))], targets[0]["top"]
+        if (yield from self._take(arm, box, 0.1)):
+            yield Call("place", {"arm": arm, "position": [x, y, z + self._edge(box) / 2]}, "this one is the heaviest")
 
     def _arrange(self, goals: Callable[[], list[Goal]]) -> Script:
         """Move cubes one at a time, until `goals` lists none that is out of place and has attempts left."""

@@ -45,7 +45,8 @@ class Functions:
         self, driver: Driver, parameters: Mapping[str, float], memory: dict[str, Any], programs: Mapping[str, Program]
     ) -> None:
         self._driver, self._parameters, self._memory = driver, parameters, memory
-        self._interpreter = Interpreter(programs, {name: getattr(self, name) for name in _METHOD_NAMES})
+        names = (*_METHOD_NAMES, *(TOUCH_NAMES if driver.loads else ()))
+        self._interpreter = Interpreter(programs, {name: getattr(self, name) for name in names})
         self._stages: list[str] = []
 
     def pose(self, point: Any, yaw_deg: float = 0, tilt_deg: float = 0, flipped: bool = False) -> _Pose:
@@ -130,6 +131,14 @@ class Functions:
         """Command a gap between the fingers, and return the gap that they stop at."""
         return self._driver.grip(self._driver.arm(arm), number(opening_m))
 
+    def finger_force(self, arm: str, force_n: float) -> Steps[float]:
+        """Close the fingers with a force, and return the gap that they stop at."""
+        return self._driver.squeeze(self._driver.arm(arm), number(force_n))
+
+    def wrench(self, arm: str) -> tuple[float, ...]:
+        """Return the load on the hand along the world's axes: a force in N, and a torque about the TCP in N m."""
+        return tuple(self._driver.load(self._driver.arm(arm)).tolist())
+
     def pause(self, seconds: float) -> Steps[None]:
         return self._driver.wait(number(seconds))
 
@@ -169,7 +178,9 @@ class Functions:
             return refusal.result() | {"finished": self._stages[:-1], "stopped_in": "".join(self._stages[-1:])}
 
 
-_METHOD_NAMES = tuple(name for name in vars(Functions) if not name.startswith("_"))
+TOUCH_NAMES = ("finger_force", "wrench")
+"""The functions that only a harness with `touch` has."""
+_METHOD_NAMES = tuple(name for name in vars(Functions) if not name.startswith("_") and name not in TOUCH_NAMES)
 NAMES = (*PURE, *_METHOD_NAMES)
 run_skill: Callable[[Functions, str, Mapping[str, Any]], Steps[dict[str, Any]]] = Functions._run
 """Run a skill. The result lists the finished stages, which exclude the one in which something was refused."""

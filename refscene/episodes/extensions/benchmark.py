@@ -9,13 +9,13 @@ from refscene.episodes.config import OrTask
 from refscene.episodes.extensions.data_collect import CollectingConfig
 from refscene.episodes.extensions.observer import Observers
 from refscene.episodes.policies.link import PolicyFailure, PolicyLink
-from refscene.episodes.policies.policy import AnyPolicy, ExpertConfig
+from refscene.episodes.policies.policy import AnyPolicy, ExpertConfig, ReferenceConfig
 from refscene.episodes.simulation.actions import RobotAction
 from refscene.episodes.simulation.beat import Beat
 from refscene.episodes.simulator import Extension, Simulator
 from refscene.episodes.stereotype import register_config, register_model
 from refscene.episodes.tasks.goals import AnyGoal
-from refscene.errors import ActionError, ConfigError
+from refscene.errors import ActionError, ConfigError, unknown
 from refscene.scene.values import NonNegative, Positive
 
 _COAST_S = 1.5
@@ -81,6 +81,11 @@ class Benchmark(Extension):
         if not sim.task.goals:
             raise ConfigError("The family has no task, so the benchmark needs goals of its own.")
         policy = task.expert if isinstance(config.policy, ExpertConfig) else config.policy
+        self._tells_theta = isinstance(config.policy, ExpertConfig) and task.expert_is_told_theta
+        if isinstance(policy, ReferenceConfig):
+            if policy.name not in task.references:
+                raise ConfigError(unknown("reference policy of this task", policy.name, task.references))
+            policy = task.references[policy.name]
         if not policy:
             raise ConfigError("The family has no expert. Give the benchmark another policy.")
         shared = config.collected(sim).only(config.required_observer_names, "required_observer_names")
@@ -108,7 +113,7 @@ class Benchmark(Extension):
         self._last_step = max(1, round(timeout_s * self.world.steps_per_second)) if timeout_s else None
         self._done: tuple[str, str] | None = None
         self._cameras: list[str] | None = None
-        self.sim.report.identity = self._identity
+        self.sim.report.identity, self.sim.report.told_theta = self._identity, self._tells_theta
         self._beat.restart()
         if self._load():
             self._ask("begin", self._observe(), self.config.start_timeout_s)
@@ -170,7 +175,9 @@ class Benchmark(Extension):
         return reply
 
     def _observe(self) -> dict[str, Any]:
+        theta = self.world.labelled.theta
         return {
+            **({"theta": {key: theta[key].value for key in theta}} if self._tells_theta else {}),
             "episode": self.sim.episode,
             "time_s": self.world.time_s,
             "period_s": 1 / self._rate_hz,

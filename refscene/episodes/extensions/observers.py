@@ -14,7 +14,7 @@ from refscene.scene.values import Array
 
 @register_model("robot_observer")
 class RobotObserver(Observer):
-    """The observer of a robot's joints, gripper and poses. Poses are in the world frame."""
+    """The observer of a robot's joints, gripper, poses and sense of touch. Poses are in the world frame."""
 
     group = "robot"
 
@@ -23,7 +23,8 @@ class RobotObserver(Observer):
         return sim.world.robots
 
     def constants(self) -> dict[str, Any]:
-        return self.world.layout.model_dump(mode="json")
+        links = {"link_names": list(self.world.robot.links)} if self.config.observe_contact_forces else {}
+        return self.world.layout.model_dump(mode="json") | links
 
     def joint_positions(self) -> Array:
         return self.world.state.joint_positions[self.world.columns[self.name]].copy()
@@ -42,6 +43,18 @@ class RobotObserver(Observer):
 
     def base_pose(self) -> Array:
         return self.world.pose(self.name)
+
+    def wrist_wrench(self) -> Array:
+        return self.sim.touch.wrist_wrench(self.name)
+
+    def joint_torques(self) -> Array:
+        return self.sim.touch.joint_torques(self.name)
+
+    def contact_forces(self) -> Array:
+        return self.sim.touch.contact_forces(self.name)
+
+    def grip_force(self) -> Array:
+        return self.sim.touch.grip_force(self.name)
 
 
 @register_model("sensor_observer")

@@ -205,6 +205,7 @@ class Recorder(Extension):
             cameras=sim.config.cameras,
             camera_renderer=sim.config.camera_renderer,
             look_variation=sim.config.look_variation,
+            limits_grip=world.limits_grip,
             images=self._images,
             split=sim.config.split,
             hand=world.robot.spec.hand,
@@ -233,6 +234,7 @@ def _action(step: int, robot: int, request: Request, dispatched: Array, measured
         "robot": robot,
         "requested": request.joint_positions,
         "requested_ee_pose": request.ee_pose,
+        "requested_grip_force": request.grip_force,
         "dispatched": dispatched,
         "measured": measured,
     }

@@ -90,6 +90,8 @@ class Replay(Extension):
         except ValidationError as error:
             raise ConfigError(f"The recording's goals cannot be made. {explain(error, '')}") from error
         self._same_engine = world.engine.name == self._manifest.engine
+        if self._same_engine:
+            world.limits_grip = self._manifest.limits_grip
         usual = 0.0 if self._same_engine else _OTHER_ENGINE_TOLERANCE
         self._tolerance = usual if config.tolerance is None else config.tolerance
         cameras = config.replay_camera_cfgs
@@ -159,7 +161,8 @@ class Replay(Extension):
         """
         actions = {name.removeprefix("actions/"): self._tables[name][row] for name in _ACTION_TABLES}
         robot, self._action = self._manifest.robots[actions["robot"]], row + 1
-        self.sim.dispatch([Request(robot, actions["requested"], actions["requested_ee_pose"])])
+        force = float(self._recording.grip_forces[row])
+        self.sim.dispatch([Request(robot, actions["requested"], actions["requested_ee_pose"], force)])
         names = self.world.layout.joint_names
         self._compare(f"actions/dispatched/{robot}", names, actions["dispatched"], self.world.command_of(robot))
 

@@ -14,6 +14,7 @@ from PIL import Image
 from pydantic import Field
 
 from refscene.episodes.simulation.actions import RobotAction
+from refscene.episodes.simulation.touch import SENSES
 from refscene.episodes.simulator import Extension, Simulator
 from refscene.errors import RefsceneError, unknown
 from refscene.scene.camera import Pixels
@@ -124,6 +125,14 @@ class SpawnableRoutes(Controller):
         }
 
     @api
+    def get_touch_data(self, robot_name: str) -> Reply:
+        """A robot's wrist wrench, joint torques, contact force on each link, and grip force."""
+        if self._known(robot_name) not in self.world.robots:
+            raise HttpRefusal(422, "Only robots have a sense of touch.")
+        readings = {name: getattr(self.sim.touch, name)(robot_name).tolist() for name in SENSES}
+        return readings | {"link_names": list(self.world.robot.links)}
+
+    @api
     def get_bounding_box(self, spawnable_name: str) -> Reply:
         """The box round an object's colliders, along the world's axes."""
         if self._known(spawnable_name) in self.world.robots:
@@ -140,13 +149,13 @@ class SpawnableRoutes(Controller):
         joint_positions: list[Number] | None = None,
         ee_pose: list[Number] | None = None,
         gripper: Number | None = None,
+        grip_force: Number | None = None,
     ) -> Reply:
         """Command a robot from the next step on. The reply has the targets that were dispatched."""
         self._must_lead()
         missed = self.sim.out_of_reach
-        self.sim.act(
-            [RobotAction(robot_name, control_mode, joint_names or (), joint_positions or (), ee_pose, gripper)]
-        )
+        names, positions = joint_names or (), joint_positions or ()
+        self.sim.act([RobotAction(robot_name, control_mode, names, positions, ee_pose, gripper, grip_force)])
         targets = self.world.command_of(robot_name).tolist()
         return {"step": self.world.steps, "joint_targets": targets, "within_reach": self.sim.out_of_reach == missed}
 

@@ -56,6 +56,13 @@ class ExpertConfig(PolicyConfig):
     """A placeholder that a benchmark replaces with the expert policy of the family's task."""
 
 
+@register_config("reference")
+class ReferenceConfig(PolicyConfig):
+    """A placeholder that a benchmark replaces with one of the `references` of the family's task."""
+
+    name: str
+
+
 @dataclass(frozen=True)
 class BenchmarkObservation:
     """Everything that a policy is shown at one control step.
@@ -89,6 +96,8 @@ class BenchmarkObservation:
     """The observed values, by group, then by name, and then by field, as in `data["robot"]["left"]["ee_pose"]`."""
     timeout_s: float | None = None
     """The episode's time limit in simulated seconds, or None if it has none."""
+    theta: dict[str, float] | None = None
+    """The scene's θ by public key, for a task's expert that has `Task.expert_is_told_theta`. Others get None."""
 
     def names(self, group: str) -> list[str]:
         """List the names of everything that is observed in a group.

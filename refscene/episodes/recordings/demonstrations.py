@@ -11,9 +11,14 @@ import numpy as np
 
 from refscene.episodes.config import CAMERA_FIELDS
 from refscene.episodes.recordings.reader import Hidden, Recording
+from refscene.episodes.simulation.action_spaces import ActionKind, ActionSpace
 from refscene.errors import SetError
+from refscene.robot.model import Robot
+from refscene.scene.schema import RobotPlacement
 from refscene.scene.values import Array
 from refscene.storage.hashing import hash_data
+
+Arms = tuple[Robot, dict[str, RobotPlacement]]
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class Demonstration:
     recording: Recording
     output_root: Path | None = None
     """The folder under which the run of the episode's scene was found, if it was."""
+    kind: ActionKind = "joint"
+    with_force: bool = False
+    arms: Arms | None = None
+    """The robot's model and where each robot stands, which poses and forces need."""
 
     def __len__(self) -> int:
         return len(self.recording.tables["frames/step"])
@@ -34,9 +43,25 @@ class Demonstration:
 
     @property
     def names(self) -> list[str]:
-        """The names of the entries of a flattened state or action."""
-        robots, names = self.recording.manifest.robots, self.recording.manifest.layout.names
+        """The names of the entries of a flattened state."""
+        return self._of_each_robot(self.recording.manifest.layout.names)
+
+    @property
+    def action_names(self) -> list[str]:
+        """The names of the entries of a flattened action."""
+        return self._of_each_robot(self._spaces[0].names)
+
+    def _of_each_robot(self, names: list[str]) -> list[str]:
+        robots = self.recording.manifest.robots
         return [f"{robot}/{name}" if len(robots) > 1 else name for robot in robots for name in names]
+
+    @cached_property
+    def _spaces(self) -> list[ActionSpace]:
+        manifest, (robot, placements) = self.recording.manifest, self.arms or (None, {})
+        return [
+            ActionSpace(self.kind, self.with_force, manifest.layout, robot, placements.get(name))
+            for name in manifest.robots
+        ]
 
     @cached_property
     def states(self) -> Array:
@@ -47,9 +72,25 @@ class Demonstration:
 
     @cached_property
     def actions(self) -> Array:
-        """The commands in force from each frame on, in the same shape and units as `states`."""
-        manifest = self.recording.manifest
-        return manifest.layout.vector(np.stack(list(map(self.recording.commands_at_frames, manifest.robots)), axis=1))
+        """The commands in force from each frame on, in SI units, shaped (frames, robots, entries)."""
+        recording, firsts = self.recording, self.recording.tables["first_commands"]
+        encoded = [
+            space.encode(np.vstack([first, recording.commands_at_frames(name)]), recording.grip_forces_at_frames(name))
+            for name, space, first in zip(recording.manifest.robots, self._spaces, firsts, strict=True)
+        ]
+        return np.stack(encoded, axis=1)
+
+    @property
+    def unit_actions(self) -> Array:
+        """The actions as Gymnasium takes them: flat rows in [-1, 1]. A delta that is too large for that is refused."""
+        units = np.hstack([space.to_unit(self.actions[:, index]) for index, space in enumerate(self._spaces)])
+        for name, largest in zip(self.action_names, np.abs(units).max(axis=0), strict=True):
+            if "delta_" in name and largest > 1 + 1e-6:
+                raise SetError(
+                    f"{self.recording.folder} has a {name} of {largest:.2g} times the most that an action can hold. "
+                    "Record more frames a second, or export absolute actions."
+                )
+        return units.clip(-1, 1)
 
     @property
     def rewards(self) -> Array:

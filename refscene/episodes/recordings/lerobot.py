@@ -123,7 +123,7 @@ def _write_episodes(demonstrations: Iterable[Demonstration], folder: Path, paths
         columns = _columns(demo, index, written.frames, written.tasks.setdefault(task, len(written.tasks)))
         _write_table(folder / paths[0].format(**place), pa.table({name: _arrow(c) for name, c in columns.items()}))
         for name, column in columns.items():
-            names = demo.names if name in ("action", "observation.state") else None
+            names = {"action": demo.action_names, "observation.state": demo.names}.get(name)
             written.features[name] = {"dtype": column.dtype.name, "shape": [column.shape[1]], "names": names}
             moments[name] = _moments(column.astype(float), count)
         for camera in demo.cameras:

@@ -59,6 +59,8 @@ class RecordingManifest(Stored):
     camera_renderer: CameraRenderer = "flat"
     """What drew the frames. Version 0.1 did not say, and had only the flat look."""
     look_variation: LookVariation = LookVariation()
+    limits_grip: bool = False
+    """Whether the fingers' drives were kept below their force limit. Version 0.1 never did that."""
     images: dict[str, list[str]]
     """The kinds of image that were recorded, by camera."""
     split: Split | None = None
@@ -155,6 +157,11 @@ class Recording:
             raise RunError(f"{self.folder / TABLES} is damaged: it has no {absent[0]}.")
         return found
 
+    @property
+    def grip_forces(self) -> Array:
+        """The grip force that each row of `actions/` asked for, in newtons, or NaN where it asked for none."""
+        return self.tables.get("actions/requested_grip_force", np.full(len(self.tables["actions/step"]), np.nan))
+
     def images(self, camera: str, kind: str = "rgb", frames: list[int] | None = None) -> Iterator[Array]:
         """Yield a camera's images, one frame at a time.
 
@@ -218,6 +225,17 @@ class Recording:
         robot_rows = tables["actions/robot"] == index
         commands = np.vstack([tables["first_commands"][index], tables["actions/dispatched"][robot_rows]])
         return commands[np.searchsorted(tables["actions/step"][robot_rows], tables["frames/step"], side="right")]
+
+    def grip_forces_at_frames(self, robot: str) -> Array:
+        """Return the grip force in force from each frame on, in newtons. It is 0 while the fingers follow targets.
+
+        Args:
+            robot: The robot's name.
+        """
+        tables, fingers = self.tables, self.tables["actions/requested"][:, self.manifest.layout.arm_joints :]
+        rows = (tables["actions/robot"] == self.manifest.robots.index(robot)) & ~np.isnan(fingers).all(axis=1)
+        forces = np.append(0.0, np.nan_to_num(self.grip_forces[rows]))
+        return forces[np.searchsorted(tables["actions/step"][rows], tables["frames/step"], side="right")]
 
 
 _REQUIRED_TABLES = (

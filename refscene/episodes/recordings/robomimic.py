@@ -12,6 +12,7 @@ import numpy as np
 from refscene.episodes.config import CAMERA_FIELDS
 from refscene.episodes.recordings.demonstrations import Demonstration
 from refscene.episodes.recordings.tables import Tables
+from refscene.episodes.simulation.touch import SENSES
 
 FILE = "demos.hdf5"
 _VALID = 0.1
@@ -40,7 +41,7 @@ def write(demonstrations: Iterable[Demonstration], folder: Path) -> None:
             for mask in (manifest.scene_id, "success" if manifest.result.success else "failure"):
                 masks[mask].append(name)
             group["states"] = np.hstack(list(states.values()))
-            group["actions"] = manifest.layout.to_unit(demo.actions).reshape(count, -1).clip(-1, 1)
+            group["actions"] = demo.unit_actions
             group["rewards"], group["dones"] = demo.rewards, (np.arange(count) == count - 1).astype(int)
             for key, table in {"state": demo.states.reshape(count, -1), **demo.extras}.items():
                 group[f"obs/{key}"], group[f"next_obs/{key}"] = table, np.vstack([table[1:], table[-1:]])
@@ -80,4 +81,8 @@ def _environment(demo: Demonstration) -> dict[str, Any]:
         "observe_objects": any(path.startswith("observations/object/") for path in demo.recording.tables),
         "action_frequency": manifest.record_fps,
     }
+    if any(name.endswith(SENSES) for name in demo.extras):
+        options["observe_touch"] = True
+    if demo.kind != "joint" or demo.with_force:
+        options |= {"actions": demo.kind, "grip_force": demo.with_force}
     return {"env_name": "refscene.gym:refscene/recorded-v0", "type": _GYM_TYPE, "env_kwargs": options}

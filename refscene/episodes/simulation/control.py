@@ -1,5 +1,6 @@
 """Check a requested action, and turn it into the joint targets that are dispatched."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,8 @@ class Request:
     """The requested target of each driven joint, the arm's and then the fingers', in radians or metres."""
     ee_pose: Array
     """The requested pose of the tool centre point in the world frame: x, y, z, qw, qx, qy, qz."""
+    grip_force: float = math.nan
+    """The requested force of each finger, in newtons. The fingers' requested targets are then those of a closed hand."""
 
 
 class Control:
@@ -60,6 +63,13 @@ class Control:
                 raise ActionError("It has both gripper and finger joints. Give one of them.")
             lower, upper = self.limits[self._arm :].T
             positions[self._arm :] = lower + _numbers("gripper", [action.gripper], 1) * (upper - lower)
+        force = math.nan
+        if action.grip_force is not None:
+            if not np.isnan(positions[self._arm :]).all():
+                raise ActionError("It has grip_force and also gripper or finger joints. Give one of them.")
+            if (force := float(_numbers("grip_force", [action.grip_force], 1)[0])) < 0:
+                raise ActionError("grip_force cannot be negative. Open the fingers with gripper.")
+            positions[self._arm :] = self.limits[self._arm :, 0]
         if action.control_mode == ControlMode.EE_POSE:
             pose = _numbers("ee_pose", action.ee_pose, 7)
             if np.abs(pose).max() > _FARTHEST_M or abs(np.linalg.norm(pose[3:]) - 1) > _UNIT_TOLERANCE:
@@ -68,7 +78,7 @@ class Control:
                 raise ActionError("It has both ee_pose and joints of the arm. Give one of them.")
         elif action.ee_pose is not None:
             raise ActionError("ee_pose needs the control mode ee_pose.")
-        return Request(action.robot_name, positions, pose)
+        return Request(action.robot_name, positions, pose, force)
 
     def command(self, request: Request, last: Array) -> tuple[Array, bool]:
         """Return the joint targets for a request, and whether its pose was within reach.

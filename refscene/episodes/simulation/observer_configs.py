@@ -38,6 +38,10 @@ class RobotObserverConfig(ObserverConfig):
     observe_ee_pose: bool = False
     observe_gripper_state: bool = False
     observe_base_pose: bool = False
+    observe_wrist_wrench: bool = False
+    observe_joint_torques: bool = False
+    observe_contact_forces: bool = False
+    observe_grip_force: bool = False
 
 
 @register_config("sensor_observer")

@@ -7,17 +7,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from refscene.engines.protocol import Engine, Simulation
 from refscene.episodes.simulation.control import Control
+from refscene.episodes.simulation.grippers import Grippers
 from refscene.episodes.simulation.joint_layout import JointLayout
 from refscene.errors import ConfigError, unknown
 from refscene.observe.labelled import LabelledScene
 from refscene.robot.model import Robot
 from refscene.scene.parts import bounds
 from refscene.scene.pose import Pose, apply, matrix_of
+from refscene.scene.schema import Scene
 from refscene.scene.values import Array, Frozen
 
 SETTLE_S = 0.25
@@ -73,6 +76,7 @@ class World:
         columns (dict[str, slice]): Each robot's slice of `joint_names`, and so of the joint arrays in `state`.
         layout (JointLayout): The names and limits of one robot's driven joints.
         control (Control): The translator from actions to joint targets.
+        limits_grip (bool): Whether the fingers' drives are kept just below their force limit, as PhysX needs.
         steps (int): The number of physics steps since time zero.
         steps_per_second (int): The number of physics steps in a simulated second.
     """
@@ -96,7 +100,9 @@ class World:
         speeds = [joint.max_velocity or np.inf for joint in robot.driven] * len(self.robots)
         self._max_move_per_step = np.array([*speeds, *[np.inf] * len(labelled.joints)]) / self.steps_per_second
         self._load = engine.loader(usd)
+        self._load_as_saved: Any = self._load
         self._loaded: Simulation | None = None
+        self.limits_grip = engine.name != "mujoco"
         self.steps = 0
 
     @property
@@ -142,6 +148,8 @@ class World:
         self._state: WorldState | None = None
         self._touches: dict[str, set[str]] | None = None
         self._overrides = np.full(len(self._command), np.nan)
+        fingers = {name: self._joints[columns][len(self.robot.arm) :] for name, columns in self.columns.items()}
+        self._grippers = Grippers(self.robot, fingers, self.limits_grip)
         self.steps = 0
 
     def close(self) -> None:
@@ -160,6 +168,8 @@ class World:
             self._targets = self._ramp.pop()
             self._simulation.set_targets(self._targets)
             self._arrived = self._ramp_arrives and not self._ramp
+        if self._grippers.are_active:
+            self._simulation.set_targets(self._grippers.targets(self._targets, self._simulation.joint_positions()))
         self._simulation.step()
         self._state = self._touches = None
 
@@ -217,6 +227,28 @@ class World:
             command: One target for each of `layout.joint_names`, in radians or metres.
         """
         self._command[self.columns[robot]], self._arrived, self._ramp = command, False, []
+
+    def grip(self, robot: str, force: float | None) -> None:
+        """Make a robot's fingers close with a force, whatever their targets are.
+
+        Args:
+            robot: The robot's name.
+            force: The force of each finger in newtons, or None to make the fingers follow their targets again.
+        """
+        if force is not None:
+            self._grippers.forces[robot] = force
+        elif self._grippers.forces.pop(robot, None) is not None:  # the targets go on from where the force left them
+            fingers = self._joints[self.columns[robot]][len(self.robot.arm) :]
+            self._targets[fingers], self._arrived, self._ramp = self._simulation.targets()[fingers], False, []
+
+    def become(self, twin: Scene) -> None:
+        """Take on the θ of a twin of the scene from the next `reset` on. Only MuJoCo can do this.
+
+        Args:
+            twin: A scene that differs from this one in nothing but θ.
+        """
+        self._load = self._load_as_saved.with_values_of(twin)
+        self.labelled = LabelledScene(twin, self.labelled.labels)
 
     def require(self, kind: str, name: str) -> str:
         """Check that the scene has a part of a given name, and return the name.
@@ -311,6 +343,37 @@ class World:
             for contact in self._simulation.contacts():
                 self._touches[_owner(contact.collider)].add(contact.other)
         return self._touches[self.objects[name].name]
+
+    def link_wrench(self, link: str) -> Array:
+        """Return the force and the torque that a link's joint exerts on it, in the link's frame and about its origin.
+
+        Args:
+            link: The link, as `<robot>/<link>`.
+        """
+        return self._simulation.joint_wrench(link)
+
+    def contact_forces(self, robot: str) -> Array:
+        """Return the sum of the normal forces on each of a robot's links, in newtons and in the order of `robot.links`.
+
+        Args:
+            robot: The robot's name.
+        """
+        totals = dict.fromkeys((f"{robot}/{link}" for link in self.robot.links), 0.0)
+        for contact, force in zip(self._simulation.contacts(), self._simulation.contact_forces(), strict=True):
+            if (link := "/".join(contact.collider.split("/")[:2])) in totals:
+                totals[link] += force
+        return np.array(list(totals.values()))
+
+    def force_between(self, name: str, other: str) -> float:
+        """Return the sum of the normal forces between a moving object and something else, in newtons.
+
+        Args:
+            name: The moving object's label.
+            other: A robot's name, a link as `<robot>/<link>`, or another object's label.
+        """
+        own, other = self.objects[name].name, self.labelled.names.get(other, other)
+        touches = zip(self._simulation.contacts(), self._simulation.contact_forces(), strict=True)
+        return float(sum(f for c, f in touches if _owner(c.collider) == own and other in (c.other, _owner(c.other))))
 
     def set_velocity(self, name: str, velocity: Array) -> None:
         """Set a free body's linear velocity at once, as a blow would, and stop its rotation.

@@ -87,6 +87,9 @@ class Goal(ABC):
     def begin(self) -> None:  # noqa: B027
         """Prepare for an episode. This is called at time zero, after the world has been reset."""
 
+    def watch(self) -> None:  # noqa: B027
+        """Take note of what must not be missed, such as a brief touch. This is called after every physics step."""
+
     @abstractmethod
     def holds(self) -> bool:
         """Return whether the goal holds at this moment. This is called about 20 times in a simulated second."""

@@ -39,6 +39,7 @@ class Report:
     """The data that the extensions add to the current episode's result and log."""
 
     identity: str | None = None
+    told_theta: bool = False
     usage: dict[str, float] = field(default_factory=dict)
     injected: Injected | None = None
     log: list[str] = field(default_factory=list)
@@ -88,6 +89,8 @@ class EpisodeResult(Stored):
     """The last totals that the policy reported having spent, such as calls and tokens."""
     injected: Injected | None = None
     """The fault that the `inject` extension caused, if that extension was enabled."""
+    told_theta: bool = False
+    """Whether the policy was told θ, as only some experts are."""
 
     @property
     def counts(self) -> bool:

@@ -44,6 +44,8 @@ class Summary(Stored):
     """The mean score of the counted episodes, from 0 to 100, or None if no episode counts."""
     end_reasons: dict[str, int]
     """The number of episodes, counted or not, that ended for each reason, the most common first."""
+    told_theta: bool = False
+    """Whether the policy was told θ in any of the episodes."""
 
     @classmethod
     def of(cls, scenes: Sequence[Sequence[EpisodeResult]]) -> "Summary":
@@ -65,6 +67,7 @@ class Summary(Stored):
             interval=success_interval(tallies) if count else None,
             mean_score=math.fsum(result.score for group in groups for result in group) / count if count else None,
             end_reasons=dict(reasons.most_common()),
+            told_theta=any(result.told_theta for results in scenes for result in results),
         )
 
     def text(self) -> str:
@@ -75,8 +78,9 @@ class Summary(Stored):
         low, high = self.interval
         scenes = f" on {self.scenes} scenes" if self.scenes > 1 else ""
         uncounted = f" Not counted: {self.uncounted}." if self.uncounted else ""
+        told = " The policy was told θ." if self.told_theta else ""
         return (
             f"Success in {self.successes} of {plural(self.episodes, 'episode')}{scenes}: "
-            f"{self.success_rate:.1%} (95% interval {low:.1%} to {high:.1%}). Mean score {self.mean_score:.1f}.\n"
+            f"{self.success_rate:.1%} (95% interval {low:.1%} to {high:.1%}). Mean score {self.mean_score:.1f}.{told}\n"
             f"Ended by: {ends}.{uncounted}"
         )

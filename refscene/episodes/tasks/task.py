@@ -13,7 +13,7 @@ from refscene.episodes.tasks.goals import AnyGoal, Goal
 from refscene.errors import ConfigError
 from refscene.scene.pose import Pose
 from refscene.scene.theta import Streams
-from refscene.scene.values import Count, Frozen, NonNegative, Number, Positive, Range, tidy
+from refscene.scene.values import Count, Frozen, Name, NonNegative, Number, Positive, Range, tidy
 
 _TIMEOUT_S = 20.0
 _JUDGE_HZ = 20
@@ -40,11 +40,14 @@ class Variation(Frozen):
     """The largest turn of each free body about the vertical, in degrees."""
     stream: Count = 0
     """The number of the random stream that the starts are drawn from. Another number gives other starts."""
+    by_scene: Annotated[bool, Field(strict=True)] = False
+    """Whether the starts differ between scenes. They then follow from the layout, so twins still share them."""
 
     def start(self, world: World, episode: int) -> Start:
         """Draw the start of an episode.
 
-        The draw depends on the episode's number and on `stream`, and not on θ, the seed, the engine or what ran before.
+        The draw depends on the episode's number, on `stream`, and with `by_scene` on where the scene's bodies stand.
+        It does not depend on θ, the seed, the engine or what ran before.
 
         Args:
             world: The world whose robots and free bodies are varied.
@@ -53,7 +56,10 @@ class Variation(Frozen):
         Returns:
             The arms' joint positions and the free bodies' poses. Either is empty if it is not varied.
         """
-        random = Streams(self.stream).named(f"episode {episode}")
+        scene, name = world.labelled.scene, f"episode {episode}"
+        if self.by_scene:
+            name += f" among {[body.pose.position for body in scene.bodies]} {[r.base.position for r in scene.robots]}"
+        random = Streams(self.stream).named(name)
         joints, poses, robot = dict[str, float](), {}, world.robot
         for name, placement in world.robots.items():
             arm = np.clip(
@@ -62,7 +68,7 @@ class Variation(Frozen):
             joints |= dict(zip((f"{name}/{joint.name}" for joint in robot.arm), tidy(arm, 6), strict=True))
         for name in world.labelled.free_bodies:
             x, y, yaw = random.uniform(-1, 1, 3) * (self.objects_m, self.objects_m, self.objects_yaw_deg)
-            saved = world.labelled.scene.body(world.labelled.names.get(name, name)).pose
+            saved = scene.body(world.labelled.names.get(name, name)).pose
             turned = Pose.at(np.add(saved.position, (x, y, 0)), yaw).matrix()
             poses[name] = Pose.from_matrix(turned @ Pose(orientation=saved.orientation).matrix())
         return Start(
@@ -119,6 +125,13 @@ class Task(Frozen):
     """The random differences between the episodes' starts."""
     expert: AnyPolicy | None = None
     """The config of a policy that can do the task. A benchmark runs it for the policy stereotype `expert`."""
+    expert_is_told_theta: bool = False
+    """Whether the expert's observations have θ. Its results are then marked with `told_theta`."""
+    references: dict[Name, AnyPolicy] = {}
+    """Further policies that come with the task, by name, such as one that senses nothing.
+
+    A benchmark runs one for `{stereotype: reference, name: NAME}`, and a certificate runs them all.
+    """
     timeout_s: Positive = _TIMEOUT_S
     """An episode's default time limit, in simulated seconds."""
     action_hz: Annotated[int, Field(strict=True, ge=1)] = 20
@@ -139,6 +152,7 @@ class Judge:
 
     Attributes:
         goals (dict[str, Goal]): The task's goals, by name.
+        watches (list[Callable[[], None]]): The `watch` of each goal that has one.
         held (dict[str, bool]): Whether each goal held at the last check.
         success (bool): Whether all the goals had held together for `hold_steps` at the last check.
         period (int): The number of physics steps from one check to the next.
@@ -152,6 +166,7 @@ class Judge:
         if len(set(names)) < len(names):
             raise ConfigError(f"Two goals have one name: {', '.join(names)}.")
         self.goals: dict[str, Goal] = {n: model_of(g)(g, world) for n, g in zip(names, task.goals, strict=True)}
+        self.watches = [goal.watch for goal in self.goals.values() if type(goal).watch is not Goal.watch]
 
     def begin(self) -> None:
         """Start the goals on a new episode, and check them at time zero."""

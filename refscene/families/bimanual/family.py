@@ -51,6 +51,7 @@ class Bimanual(Family):
 
     limits_type = BimanualLimits
     load_check = "B1"
+    task_checks = ("B7",)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -12,7 +12,7 @@ from refscene.checks.layout import parts_fit
 from refscene.checks.record import Check, at_least
 from refscene.checks.rollout import Rollout, wait
 from refscene.checks.trial import Outcome, Trial
-from refscene.episodes.tasks.task import Task
+from refscene.episodes.tasks.task import Task, Variation
 from refscene.errors import ConfigError, unknown
 from refscene.families.declared import drawing, text
 from refscene.families.declared.config import BodySpec, DeclaredLimits, JointSpec, Material
@@ -161,7 +161,9 @@ class Declared(Family):
         return [Check.of("fits", "the parts fit together", *parts_fit(scene, limits.layout))]
 
     def episode_task(self, scene: Scene, robot: Robot, plans: dict[str, Plan]) -> Task:
-        return self.task or Task()
+        task = self.task or Task()
+        given = task.variation.model_dump(exclude_unset=True)
+        return task.model_copy(update={"variation": Variation(**{"by_scene": True} | given)})
 
     def check_view(self, shot: Shot, scene: Scene, limits: DeclaredLimits) -> list[Check]:
         return [gates.noise(shot, ["*"], limits.noise)]

@@ -69,6 +69,7 @@ class Kitchen(Family):
 
     limits_type = KitchenLimits
     load_check = "K1"
+    task_checks = ("K11", "K12", "K13", "K14", "K16")
     seeds_look_alike = True
 
     @model_validator(mode="after")

@@ -58,6 +58,7 @@ class Tabletop(Family):
 
     limits_type = TabletopLimits
     load_check = "V1"
+    task_checks = ("V9",)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -46,6 +46,11 @@ def validate(job: Job) -> None:
     _store_demo(job, outcomes, LabelledScene(scene, {}).free_bodies)
     groups = {name: outcome.checks for name, outcome in outcomes.items()}
     agreement = [engines_agree(outcomes, config.limits.X1)]
+    if config.validation.task == "recorded":
+        of_task = config.family.task_checks
+        groups = {name: [_waived(c) if c.id in of_task else c for c in checks] for name, checks in groups.items()}
+        if any(c.failed and c.id in of_task for outcome in outcomes.values() for c in outcome.checks):
+            agreement = list(map(_waived, agreement))  # engines need not agree on how a task fails
     record = ValidationRecord(
         passed=all_pass(groups | {"engines": agreement, "layout": layout}),
         inputs=hash_tree(run.folder, paths.USD_FILES),
@@ -55,6 +60,12 @@ def validate(job: Job) -> None:
     )
     record.write(job.out / paths.VALIDATION)
     require(record.groups)
+
+
+def _waived(check: Check) -> Check:
+    """Keep the measurements of a failed check of the scripted task, without letting it refuse the scene."""
+    reason = f"The scripted task failed, which validation.task=recorded allows: {check.reason}"
+    return check.model_copy(update={"status": "not_applicable", "reason": reason}) if check.failed else check
 
 
 def _store_demo(job: Job, outcomes: dict[str, Outcome], free_bodies: list[str]) -> None:
