@@ -9,12 +9,16 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from playwright.sync_api import sync_playwright
 
 import refscene
 from refscene.episodes import find_recordings
+from refscene.episodes.simulation.sensors import Sensor
+from refscene.episodes.simulator import Simulator
 from refscene.gym import SceneEnv
+from refscene.pipeline.episode_scenes import prepare_scene
+from refscene.pipeline.stage import Progress
 from refscene.scene.camera import Camera
 from refscene.scene.pose import Pose, matrix_of
 from refscene.usd.read_visuals import SavedCamera
@@ -207,7 +211,55 @@ def budgets(found):
     }
 
 
+def strip(task, policy, seed, camera, times):
+    """Frames of one episode at some times before its end, and whether it succeeded."""
+    reference = (f"{BENCHMARK}.policy.stereotype=reference", f"+{BENCHMARK}.policy.name={policy}")
+    overrides = ("engine=mujoco", "extension=benchmark", f"{BENCHMARK}.in_process=true", *reference)
+    config = refscene.load_config("family=adaptive", f"family.task={task}", f"seed={seed}", *overrides)
+    with Simulator(prepare_scene(config, refscene.make_scene(config), Progress()), config.extension) as sim:
+        sim.begin(0, sim.extensions[0])
+        states, images = [], []
+        while not sim.ending:
+            sim.step()
+            states.append(sim.world.state)
+        for before_s in times:
+            sim.world.show(states[-1 - round(before_s * sim.world.steps_per_second)])
+            images.append(Image.fromarray(sim.sensors.view(Sensor(camera)).rgb))
+        return images, sim.judge.success
+
+
+def needs_theta():
+    """For each task, the first seed on which the blind policy fails, beside the adaptive policy on that scene."""
+    shots = {  # a camera's eye and target, and the times before the end for each policy
+        "slide": ((1.45, 0.15, 1.25), (0.54, 0.15, 0.78), (2.9, 0), (1.7, 0)),
+        "soft_close": ((1.05, -0.25, 1.2), (0.54, -0.03, 0.82), (2.9, 0), (1.0, 0)),
+        "heaviest": ((1.3, 0.0, 1.15), (0.48, 0.0, 0.8), (5.4, 0), (12.0, 0)),
+        "balance": ((0.5, -0.55, 1.0), (0.49, 0.05, 0.82), (3.6, 0), (6.6, 0)),
+        "gentle_lift": ((0.95, 0.0, 0.95), (0.48, 0.0, 0.81), (3.6, 0), (1.8, 0)),
+    }
+    images, font = [], ImageFont.load_default(22)
+    for task, (eye, target, *times) in shots.items():
+        camera = Camera(eye=eye, target=target, fovy_deg=34.0, width=560, height=350)
+        for seed in range(1000, 1020):
+            blind, succeeded = strip(task, "blind", seed, camera, times[0])
+            if not succeeded and (task != "gentle_lift" or seed_is_heavy(seed)):
+                break
+        adaptive, succeeded = strip(task, "adaptive", seed, camera, times[1])
+        captions = (f"{task}: blind", "fails", f"{task}: adaptive", "succeeds" if succeeded else "fails")
+        for image, caption in zip((*blind, *adaptive), captions, strict=True):
+            ImageDraw.Draw(image).text((10, 318), caption, "white", font, stroke_width=2, stroke_fill="black")
+            images.append(image)
+    return sheet(images, 4, 420)
+
+
+def seed_is_heavy(seed):
+    """A box that slips can be seen to fail, and one that is crushed cannot."""
+    config = refscene.load_config("family=adaptive", "family.task=gentle_lift", f"seed={seed}", "until=sample")
+    return refscene.make_scene(config).theta["box.mass"] > 1.0
+
+
 PICTURES = {
+    "needs_theta": needs_theta,
     "frames": frames,
     "ladder": lambda: plots(rungs, "evidence", "skill, with its 95% interval"),
     "budget": lambda: plots(

@@ -148,7 +148,7 @@ class Family(Frozen):
     load_check: ClassVar[str] = "load"
     """The id of the check that fails when an engine cannot load the scene."""
     task_checks: ClassVar[tuple[str, ...]] = ()
-    """The ids of the checks that judge the scripted task and not the physics. `validation.task=recorded` waives them."""
+    """The ids of the checks of the scripted task, and not of the physics. `validation.task=recorded` waives them."""
     seeds_look_alike: ClassVar[bool] = False
     """Whether seeds differ only in θ, and so share their images. A sweep uses this to estimate disk space."""
     seeds_share_priors: ClassVar[bool] = True

@@ -72,6 +72,7 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
 
     Attributes:
         instruction (str): The current scene's task in words, for a policy that takes language.
+        timeout_s (float): The simulated seconds after which the current episode is truncated.
         action_names (list[str]): The name of each entry of an action.
         action_bounds (Array): The values in SI units that -1 and 1 stand for in each entry, as two rows.
 
@@ -167,7 +168,7 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
             family = world.labelled.scene.family
             raise ConfigError(f"The family {family} has no robot or no task, so it makes no environment.")
         self._beat = Beat("action_frequency", self._frequency or task.action_hz, world.steps_per_second)
-        self._timeout_s = self._time_limit or task.timeout_s
+        self.timeout_s = self._time_limit or task.timeout_s
         self._sensors = {name: sim.sensors.get(name).resized(*size) for name, size in self._sizes.items()}
         self._moving = [name for name, body in world.objects.items() if body.mass]
         self._spaces = {
@@ -200,7 +201,7 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
             if name not in _OPTIONS:
                 raise ConfigError(unknown("reset option", str(name), _OPTIONS))
             most = count if name == "scene" else np.inf
-            if not (isinstance(value, int | np.integer) and 0 <= value < most):
+            if not (isinstance(value, int | float | np.integer) and 0 <= value < most and value == int(value)):
                 raise ConfigError(f"The reset option {name} must be a whole number from 0, and below {most}.")
         super().reset(seed=seed)
         self._running, random = False, self.np_random
@@ -255,7 +256,7 @@ class SceneEnv(gymnasium.Env[Observed, Array]):
             self._running = False
             raise InfrastructureError("The simulation diverged. Call reset.")
         success, info, before = sim.judge.success, self._info(), self._potential
-        timed_out = not success and world.time_s >= self._timeout_s
+        timed_out = not success and world.time_s >= self.timeout_s
         self._running, self._potential = not (success or timed_out), self._potential_of(info["score"])
         return self._observe(), float(success) + self._potential - before, success, timed_out, info
 

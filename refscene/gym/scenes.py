@@ -116,7 +116,7 @@ def _members(path: Path, family: str, training: bool) -> list[tuple[str, Path]]:
     frozen = FrozenSet.read(path)
     if frozen.held_out and training:
         raise ConfigError(
-            f"The split '{frozen.split}' is held out, so nothing may be trained on it. To evaluate, pass training=False."
+            f"The split '{frozen.split}' is held out, so it is not for training. To evaluate, pass training=False."
         )
     members = [(id, path.parent / member.folder) for id, member in frozen.scenes.items() if member.family == family]
     if not members:

@@ -20,9 +20,11 @@ import refscene
 from refscene.cli.main import VERBS
 
 MODULES = {
-    **dict.fromkeys(f"refscene{name}" for name in ("", ".kit", ".episodes", ".agent", ".taskgraph", ".improve")),
+    **dict.fromkeys(
+        f"refscene{name}" for name in ("", ".kit", ".episodes", ".agent", ".taskgraph", ".improve", ".lab")
+    ),
     "refscene.episodes.stereotype": ["configclass", "field", "register_config", "register_model"],
-    "refscene.gym": ["SceneEnv"],
+    "refscene.gym": ["SceneEnv", "SceneVectorEnv"],
     "refscene.conformance": ["Conformance"],
 }
 CONF = Path(refscene.__file__).parents[1] / "conf"

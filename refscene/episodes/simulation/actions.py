@@ -53,7 +53,7 @@ class RobotAction:
     """The gripper's opening, from 0 (closed) to 1 (open). It cannot be combined with targets for the finger joints."""
     grip_force: float | None = None
     """The force in newtons with which each finger is to close, in place of `gripper` or targets for the finger joints.
-    
+
     It holds until the gripper gets another command, and is clipped to what the fingers' drives can give.
     """
 

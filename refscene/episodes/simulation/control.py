@@ -32,7 +32,7 @@ class Request:
     ee_pose: Array
     """The requested pose of the tool centre point in the world frame: x, y, z, qw, qx, qy, qz."""
     grip_force: float = math.nan
-    """The requested force of each finger, in newtons. The fingers' requested targets are then those of a closed hand."""
+    """The requested force of each finger, in newtons. The fingers' targets are then those of a closed hand."""
 
 
 class Control:

@@ -149,13 +149,13 @@ class Balanced(_WithFouls):
 
     def _fouls(self) -> bool:
         self._was_on_post = self._was_on_post or "post" in self.world.touching("bar")
-        return self._was_on_post and tilt_deg(self.world.pose("bar")) > _TIPPED_DEG
+        return self._was_on_post and bool(tilt_deg(self.world.pose("bar")) > _TIPPED_DEG)
 
     def _gap(self) -> float:
         return float(np.linalg.norm((self.world.pose("bar") - self.world.pose("post"))[:2]))
 
     def _is_done(self) -> bool:
-        return self._rests_on("bar", "post") and tilt_deg(self.world.pose("bar")) < _LEVEL_DEG
+        return self._rests_on("bar", "post") and bool(tilt_deg(self.world.pose("bar")) < _LEVEL_DEG)
 
 
 @register_config("lifted_gently")

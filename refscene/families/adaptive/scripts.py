@@ -104,7 +104,7 @@ class _Coasting(Script):
         speeds = np.diff(track) / hand.period_s
         speeds = speeds[: max(3, int((speeds > 0.025).sum()))]
         slowing, middles = -np.diff(speeds) / hand.period_s, (speeds[1:] + speeds[:-1]) / 2
-        drag, friction = np.polyfit(middles, slowing, 1) if self.has_drag else (0.0, np.mean(slowing))
+        drag, friction = np.polyfit(middles, slowing, 1) if self.has_drag else (0.0, float(np.mean(slowing)))
         yield from self._come_up(0.7)
         return float(np.mean(self._speeds(drag, friction)))
 

@@ -1,0 +1,53 @@
+"""What a reset to a new twin costs beside a plain reset, and the vector environment's speed beside one environment's.
+
+python benchmarks/environments.py
+"""
+
+import time
+
+import gymnasium
+import numpy as np
+
+SETTINGS = {
+    "adaptive, slide": ("adaptive", ["family.task=slide"]),
+    "adaptive, soft_close": ("adaptive", ["family.task=soft_close"]),
+    "kitchen": ("kitchen", []),
+    "tabletop": ("tabletop", []),
+    "bimanual": ("bimanual", []),
+}
+
+
+def seconds(work, count):
+    """The median time of a call."""
+    times = []
+    for _ in range(count):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return float(np.median(times))
+
+
+def steps_a_second(env, count, steps):
+    """Hold still for fewer steps than an episode has. The best of three runs counts."""
+    action, times = np.zeros(env.action_space.shape, np.float32), []
+    for _ in range(3):
+        env.reset(seed=0)
+        times.append(seconds(lambda: [env.step(action) for _ in range(steps)], 1))
+    return count * steps / min(times)
+
+
+def main():
+    for name, (family, overrides) in SETTINGS.items():
+        id, own = f"refscene.gym:refscene/{family}-v0", {"overrides": overrides, "actions": "joint_delta"}
+        with gymnasium.make(id, **own) as plain, gymnasium.make(id, twins=True, **own) as varied:
+            usual, twin = seconds(plain.reset, 30), seconds(varied.reset, 30)
+            print(f"{name}: a reset takes {1e3 * usual:.1f} ms, and {twin / usual:.1f} times that to a new twin.")
+            if name in ("adaptive, slide", "tabletop"):
+                envs = gymnasium.make_vec(id, num_envs=32, **own)
+                one, many = steps_a_second(plain, 1, 300), steps_a_second(envs, 32, 100)
+                print(f"  One environment takes {one:.0f} steps a second, and 32 take {many / one:.2f} times as many.")
+                envs.close()
+
+
+if __name__ == "__main__":
+    main()
