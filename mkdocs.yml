@@ -40,6 +40,8 @@ nav:
       - Run episodes: guides/episodes.md
       - Choose how episodes look: guides/cameras.md
       - Benchmark a policy: guides/policies.md
+      - Test whether a policy uses physics: guides/adaptive.md
+      - Train a policy with Gymnasium: guides/learning.md
       - Record and export episodes: guides/recordings.md
       - Serve a simulation over HTTP: guides/server.md
       - Run the layered agent: guides/agent.md
