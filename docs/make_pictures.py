@@ -229,33 +229,35 @@ def strip(task, policy, seed, camera, times):
 
 
 def needs_theta():
-    """For each task, the first seed on which the blind policy fails, beside the adaptive policy on that scene."""
+    """For each task, a scene in which the blind policy visibly fails, beside the adaptive policy in it."""
     shots = {  # a camera's eye and target, and the times before the end for each policy
         "slide": ((1.45, 0.15, 1.25), (0.54, 0.15, 0.78), (2.9, 0), (1.7, 0)),
         "soft_close": ((1.05, -0.25, 1.2), (0.54, -0.03, 0.82), (2.9, 0), (1.0, 0)),
         "heaviest": ((1.3, 0.0, 1.15), (0.48, 0.0, 0.8), (5.4, 0), (12.0, 0)),
-        "balance": ((0.5, -0.55, 1.0), (0.49, 0.05, 0.82), (3.6, 0), (6.6, 0)),
+        "balance": ((0.72, -0.55, 1.12), (0.49, 0.03, 0.81), (3.6, 0), (6.6, 0)),
         "gentle_lift": ((0.95, 0.0, 0.95), (0.48, 0.0, 0.81), (3.6, 0), (1.8, 0)),
     }
     images, font = [], ImageFont.load_default(22)
     for task, (eye, target, *times) in shots.items():
         camera = Camera(eye=eye, target=target, fovy_deg=34.0, width=560, height=350)
-        for seed in range(1000, 1020):
-            blind, succeeded = strip(task, "blind", seed, camera, times[0])
-            if not succeeded and (task != "gentle_lift" or seed_is_heavy(seed)):
+        for seed in (seed for seed in range(1000, 1040) if shows_a_failure(task, seed)):
+            blind, was_lucky = strip(task, "blind", seed, camera, times[0])
+            if not was_lucky:
                 break
         adaptive, succeeded = strip(task, "adaptive", seed, camera, times[1])
-        captions = (f"{task}: blind", "fails", f"{task}: adaptive", "succeeds" if succeeded else "fails")
+        verdicts = ["succeeds" if each else "fails" for each in (was_lucky, succeeded)]
+        captions = (f"{task}: blind", verdicts[0], f"{task}: adaptive", verdicts[1])
         for image, caption in zip((*blind, *adaptive), captions, strict=True):
             ImageDraw.Draw(image).text((10, 318), caption, "white", font, stroke_width=2, stroke_fill="black")
             images.append(image)
     return sheet(images, 4, 420)
 
 
-def seed_is_heavy(seed):
-    """A box that slips can be seen to fail, and one that is crushed cannot."""
-    config = refscene.load_config("family=adaptive", "family.task=gentle_lift", f"seed={seed}", "until=sample")
-    return refscene.make_scene(config).theta["box.mass"] > 1.0
+def shows_a_failure(task, seed):
+    """A box that slips can be seen to fail, and so can a puck that goes too far but stays in the picture."""
+    config = refscene.load_config("family=adaptive", f"family.task={task}", f"seed={seed}", "until=sample")
+    theta = refscene.make_scene(config).theta
+    return theta.get("box.mass", 2) > 1 and 0.05 < theta.get("puck.contact_friction", 0.055) < 0.058
 
 
 PICTURES = {

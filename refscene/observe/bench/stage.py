@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import product
 from typing import Any
 
@@ -54,19 +53,25 @@ class Stages:
         self._lens = Camera(
             eye=(0, -1, 0.25), target=(0, 0, 0), fovy_deg=20.0, width=width_px, height=width_px * 9 // 16
         )
-        self._of_joint, self._renderer = cache(self._joint_stage), cache(self._bench_renderer)
+        # A cached method would form a cycle, and keep these large objects until the collector's next full pass.
+        self._of_joint: dict[str, Stage] = {}
+        self._renderers: dict[tuple[str, bool, float], ShadedFrames] = {}
 
     def of(self, experiment: Experiment) -> Stage:
         if experiment.kind == "drive":
-            return self._of_joint(experiment.subject)
+            if experiment.subject not in self._of_joint:
+                self._of_joint[experiment.subject] = self._joint_stage(experiment.subject)
+            return self._of_joint[experiment.subject]
         start, name = self._bench.bodies[experiment.subject].start(experiment), self._bench.name(experiment.subject)
         points = apply(start, np.vstack([surface.triangles.points for surface in self._surfaces_of(name)]))
         # The side that is nearest to the camera stays in view, however the body turns about y.
         front = points[points[:, 1] < points[:, 1].min() + 5e-4]
         marker = apply(np.linalg.inv(start), (front.min(axis=0) + front.max(axis=0)) / 2)
         camera = self._lens.framing(self._room_for(experiment, points), 1.2)
-        ball = experiment.radius if experiment.kind == "strike" else 0.0
-        return Stage(self._renderer(name, experiment.kind == "tilt", ball), {BOARD: np.eye(4)}, camera, tidy(marker, 5))
+        key = (name, experiment.kind == "tilt", experiment.radius if experiment.kind == "strike" else 0.0)
+        if key not in self._renderers:
+            self._renderers[key] = self._bench_renderer(*key)
+        return Stage(self._renderers[key], {BOARD: np.eye(4)}, camera, tidy(marker, 5))
 
     def _surfaces_of(self, name: str) -> list[SavedSurface]:
         """Return what is seen of a moving body. One that has no look is shown as a small grey ball."""
