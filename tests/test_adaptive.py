@@ -175,5 +175,14 @@ def test_a_scene_outside_the_prior_is_kept_if_only_its_scripted_task_fails(load)
         )
 
 
+@pytest.mark.ci
+@pytest.mark.parametrize("name", TASKS[1:])
+def test_the_scene_of_each_task_is_published_with_its_instruction(load, name):
+    sizes = [f"camera.{camera}.{size}" for camera in ("front", "head") for size in ("width=640", "height=360")]
+    run = refscene.make_scene(load("family=adaptive", f"family.task={name}", *QUICK[:2], *sizes))
+    assert len(run.observations) == 10
+    assert any(word in refscene.load_observation(run.folder, "text-none").text for word in ("touch", "tip", "slip"))
+
+
 class TestSlide(Conformance):
     overrides = ("family=adaptive", *QUICK[:2])

@@ -39,7 +39,7 @@ appearances:
   legs: {color: [0.05, 0.05, 0.055], roughness: 0.4}
   mark: {color: [0.04, 0.04, 0.045], roughness: 0.9}
   floor: {color: [0.2, 0.2, 0.21], roughness: 0.6}
-  wall: {color: [0.5, 0.54, 0.58], roughness: 0.9}
+  wall: {color: [0.24, 0.27, 0.3], roughness: 0.9}
   wood: {color: [0.2, 0.18, 0.16], roughness: 0.55}
   red: {color: [0.6, 0.03, 0.025], roughness: 0.45}
   green: {color: [0.03, 0.35, 0.05], roughness: 0.45}

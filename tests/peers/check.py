@@ -1,6 +1,7 @@
 """Have LeRobot, robomimic and openpi read what refscene writes. Each needs an environment of its own.
 
-python3.12 -m venv lerobot && lerobot/bin/pip install 'lerobot[dataset]'
+python3.12 -m venv lerobot && lerobot/bin/pip install 'lerobot[training]' '.[episodes]' \\
+    integrations/lerobot_env_refscene
 python -m venv lerobot2 && lerobot2/bin/pip install lerobot==0.3.3
 python -m venv robomimic && robomimic/bin/pip install torch torchvision h5py tqdm termcolor psutil pillow \\
     matplotlib && robomimic/bin/pip install --no-deps robomimic
@@ -10,6 +11,7 @@ python tests/peers/check.py --lerobot lerobot/bin/python --lerobot-v2.1 lerobot2
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
@@ -49,6 +51,20 @@ def check_dataset(root, form, python):
     subprocess.run([python, READERS, form, root / form, root / "expected.npz"], check=True)
 
 
+def check_lerobot_eval(root, python):
+    """Train LeRobot's ACT for two steps on the export, and let LeRobot's own loop evaluate it through our plugin."""
+    scripts, small = Path(python).parent, ("dim_model=32", "dim_feedforward=32", "chunk_size=10", "n_action_steps=10")
+    policy = ("type=act", "device=cpu", "push_to_hub=false", "pretrained_backbone_weights=null", *small)
+    data = ("--dataset.repo_id=local/refscene", f"--dataset.root={root / 'lerobot'}", "--dataset.video_backend=pyav")
+    brief = ("--steps=2", "--batch_size=2", "--num_workers=0", f"--output_dir={root / 'trained'}")
+    subprocess.run([scripts / "lerobot-train", *(f"--policy.{each}" for each in policy), *data, *brief], check=True)
+    env = ("type=refscene", "task=tabletop", "twins=true", "timeout_s=1.5", f"overrides=[output_root={root}]")
+    trained = f"--policy.path={root / 'trained/checkpoints/last/pretrained_model'}"
+    counts = ("--eval.n_episodes=2", "--eval.batch_size=1", f"--output_dir={root / 'evaluated'}")
+    subprocess.run([scripts / "lerobot-eval", trained, *(f"--env.{each}" for each in env), *counts], check=True)
+    assert json.loads((root / "evaluated/eval_info.json").read_text())["overall"]["n_episodes"] == 2
+
+
 def check_openpi(root, python):
     picture = np.random.default_rng(0).integers(0, 256, (562, 712, 3), np.uint8)
     np.savez(root / "padded.npz", picture=picture, padded=padded(picture, (224, 224)))
@@ -74,3 +90,5 @@ if __name__ == "__main__":
         for name, python in vars(parser.parse_args()).items():
             if python:
                 check_openpi(Path(folder), python) if name == "openpi" else check_dataset(Path(folder), name, python)
+            if python and name == "lerobot":
+                check_lerobot_eval(Path(folder), python)

@@ -141,7 +141,7 @@ class Adaptive(Family):
                 words = "Put the heaviest of the yellow boxes on the green tray. No other box may touch the tray."
                 return say(words), goals.HeaviestConfig(boxes=BOXES)
             case "balance":
-                words = "Balance the blue bar on the green post, lying level. It has hidden ballast, and must not tip."
+                words = "Balance the blue bar on the green post, lying level. It has ballast inside, and must not tip."
                 return say(words), goals.BalancedConfig()
             case "gentle_lift":
                 box = self.gentle_lift
