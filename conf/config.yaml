@@ -83,6 +83,7 @@ hydra:
         refscene validate RUN          check a copy of a stored scene again
         refscene inspect USD           list bodies, joints and materials
         refscene view RUN              live physics in the browser
+        refscene robot FILE            write and try a config for your own arm
         refscene keygen PATH           write the private key of a held-out set
         refscene freeze RUNS           pin a set of runs as a split
         refscene export RUNS           copy packages for an agent, under opaque ids

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from refscene.agent.refusal import ToolRefusal
 from refscene.agent.workcell import Workcell
+from refscene.robot.clearance import box_spheres, spheres_of
 from refscene.scene.values import Array
 
 RATE_HZ = 25
@@ -16,7 +17,7 @@ STEP_RAD = 0.08
 ARM_GAP_M, TABLE_GAP_M, CAMERA_GAP_M = 0.005, 0.001, 0.035
 AXIS_DEG = 5.0
 _ROUNDING = 1e-9
-_SPHERES_PER_LINK, _CELL_M = 4, 0.03
+_SPHERES_PER_LINK = 4
 _FIXED_LINKS = 2
 """How many links, from the base on, are exempt from the table clearance, since they always stand on the table."""
 
@@ -40,12 +41,14 @@ class Guard:
         self._bases = {name: arm.base.matrix() for name, arm in cell.arms.items()}
         boxes = np.array(cell.spec.gripper_boxes_m)
         self._corners = np.array([corner for box in boxes for corner in product(*box.T)])
-        self._hand, hand_radii = (np.concatenate(parts) for parts in zip(*map(_spheres, boxes), strict=True))
+        self._hand, hand_radii = (np.concatenate(parts) for parts in zip(*map(box_spheres, boxes), strict=True))
         lengths = np.linalg.norm([joint.to_parent[:3, 3] for joint in self._robot.chain[1:]], axis=1)
         self._links = np.flatnonzero(lengths > 0)
         self._along = np.linspace(0, 1, _SPHERES_PER_LINK, endpoint=False)[:, None]
         self._arm_spheres = len(self._links) * _SPHERES_PER_LINK
         self._radii = np.append(np.full(self._arm_spheres, cell.spec.arm_radius_m), hand_radii)
+        self._spheres = spheres_of(self._robot)
+        self._radii = self._spheres.radii if self._spheres else self._radii
         self._shape_cache: dict[tuple[str, bytes], tuple[Array, Array]] = {}
 
     def require(self, arm: str, rows: Array, commanded: Mapping[str, Array]) -> None:
@@ -68,6 +71,8 @@ class Guard:
         ):
             if (gap := heights[:, column].min()) < min(least, heights_now[0, column]) - _ROUNDING:
                 raise ToolRefusal(reason, f"{what} would come to {gap:.4f} m above the table.", least - gap, "m")
+        if self._spheres and (gap := self._spheres.self_gap(rows)) < min(0, self._spheres.self_gap(commanded[arm])):
+            raise ToolRefusal("self_collision", f"{arm} would meet itself.", -gap, "m")
         for other in (name for name in commanded if name != arm):
             other_centers = self._cached_shape(other, commanded[other])[0][0]
             # An arm that is already too near may always move away.
@@ -102,8 +107,13 @@ class Guard:
         frames = self._bases[arm] @ self._robot.chain_poses(rows)
         origins, axes = frames[..., :3, 3], frames[:, -1, :3, :3].mT
         starts, ends, hand = origins[:, self._links, None], origins[:, self._links + 1, None], origins[:, -1:]
-        links = (starts + self._along * (ends - starts)).reshape(len(rows), -1, 3)
-        moving = links[:, _FIXED_LINKS * _SPHERES_PER_LINK :, 2].min(axis=1) - self._cell.spec.arm_radius_m
+        if spheres := self._spheres:
+            links = spheres.centers(rows)[:, : spheres.of_arm] @ self._bases[arm][:3, :3].T + self._bases[arm][:3, 3]
+            bottoms = links[..., 2] - spheres.radii[: spheres.of_arm]
+            moving = bottoms[:, spheres.joints[: spheres.of_arm] >= _FIXED_LINKS].min(axis=1, initial=np.inf)
+        else:
+            links = (starts + self._along * (ends - starts)).reshape(len(rows), -1, 3)
+            moving = links[:, _FIXED_LINKS * _SPHERES_PER_LINK :, 2].min(axis=1) - self._cell.spec.arm_radius_m
         lowest = np.minimum(moving, (self._corners @ axes + hand)[..., 2].min(axis=1))
         eye = self._cell.wrist_camera
         camera = (np.array([eye]) @ axes + hand)[:, 0, 2] if eye else np.full(len(rows), np.inf)
@@ -116,11 +126,3 @@ class Guard:
                 self._shape_cache.clear()
             self._shape_cache[arm, rows[0].tobytes()] = found
         return found
-
-
-def _spheres(box: Array) -> tuple[Array, Array]:
-    """Cover a box with equal spheres, one round each cell of a nearly cubic grid. Return their centres and radii."""
-    size = box[1] - box[0]
-    counts = np.round(size / _CELL_M).clip(1).astype(int)
-    cells = np.array(list(product(*map(range, counts))))
-    return box[0] + (cells + 0.5) * size / counts, np.full(len(cells), np.linalg.norm(size / counts) / 2)

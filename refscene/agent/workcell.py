@@ -61,6 +61,6 @@ class WorkcellObserver(Observer):
         world, wrist = self.world, self.sim.config.wrist_camera
         assert self.sim.task.surface
         cell = Workcell(
-            spec=world.robot.spec, arms=world.robots, surface=self.sim.task.surface, wrist_camera=wrist and wrist.eye
+            spec=world.robot.given, arms=world.robots, surface=self.sim.task.surface, wrist_camera=wrist and wrist.eye
         )
         return {"json": cell.model_dump_json()}

@@ -1,4 +1,4 @@
-"""The static checks S1 to S10, which compare the saved USD with the ground truth without running an engine."""
+"""The static checks S1 to S11, which compare the saved USD with the ground truth without running an engine."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 from refscene.checks.record import Check, at_most, none_of, noted
 from refscene.errors import StageError
 from refscene.robot.model import Robot
+from refscene.scene.growth import stable_dump
 from refscene.scene.lights import DistantLight, RectLight
 from refscene.scene.mass import inertia_tensor
 from refscene.scene.pose import apply, look_along, transform
@@ -22,6 +23,7 @@ from refscene.usd.read_looks import SavedLook
 from refscene.usd.read_physics import read_physics
 from refscene.usd.read_visuals import SavedVisuals, read_visuals
 from refscene.usd.saved import SavedJoint, SavedMaterial, SavedPhysics
+from refscene.usd.stage import physics_errors
 from refscene.usd.textures import image_name
 
 Facts = Iterator[tuple[str, Mapping[str, Any]]]
@@ -49,12 +51,18 @@ def check_files(folder: Path, scene: Scene, robot: Robot, tolerance: float) -> d
             groups[name] = [Check.broken("S1", "the file opens whole", str(error))]
         else:
             groups[name] = [_compare(*comparison, tolerance) for comparison in comparisons] + inert
+            groups[name].append(_is_valid(folder / name))
     return groups
 
 
 def _assets_are_inert(usd: Path, scene: Scene) -> Check:
     found = live_physics(usd, list(scene.assets))
     return Check.of("S10", "the background assets have no physics", none_of("live_physics", found[:_LISTED]))
+
+
+def _is_valid(usd: Path) -> Check:
+    errors = physics_errors(usd)[:_LISTED]
+    return Check.of("S11", "the file passes usd-core's physics validators", none_of("errors", errors))
 
 
 def _compare(id: str, subject: str, expected_facts: Facts, saved_facts: Facts, tolerance: float) -> Check:
@@ -196,6 +204,8 @@ def _saved_joint(saved: SavedPhysics, name: str, joint: SavedJoint) -> dict[str,
         "frame on the parent": parent @ joint.to_parent,
         "frame on the child": saved.bodies[joint.child].to_world @ joint.to_child,
         "articulation root": name in saved.articulation_roots,
+        "leader": joint.mimic and joint.mimic[0],
+        "rule": joint.mimic and joint.mimic[1:],
     }
 
 
@@ -231,12 +241,15 @@ def _expected_robots(scene: Scene, robot: Robot) -> Facts:
             )
             for index in range(len(link.colliders)):
                 yield f"{prefix}{name}/collider_{index}", _expected_material(robot.spec.contact)
-        angles = dict(zip((joint.name for joint in robot.driven), home, strict=True))
+        angles, motors = robot.real_positions(home), {joint.name for joint in robot.motors}
         for name, joint in robot.joints.items():
             facts: dict[str, Any] = {"kind": joint.kind, "parent": prefix + joint.parent, "child": prefix + joint.child}
             if name in angles:
-                start = {"position": angles[name], "target": angles[name], "friction": (0, 0)}
-                facts |= {"limits": joint.limits, **robot.drive(joint).model_dump(), **start}
+                facts |= {"limits": joint.limits, "position": angles[name], "friction": (joint.friction,) * 2}
+            if name in motors:
+                facts |= {"target": angles[name], **stable_dump(robot.drive(joint))}
+            elif joint.mimic:
+                facts |= {"leader": prefix + joint.mimic.joint, "rule": joint.mimic[1:], "stiffness": 0}
             yield prefix + name, facts
 
 

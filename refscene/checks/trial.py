@@ -9,6 +9,7 @@ import numpy as np
 from refscene.checks.arm import Arm
 from refscene.checks.record import Check, below
 from refscene.checks.rollout import Rollout
+from refscene.engines.fingers import with_sliding_fingers
 from refscene.engines.protocol import Engine, Simulation
 from refscene.robot.model import Robot
 from refscene.robot.plan import Plan
@@ -42,7 +43,11 @@ class Trial:
 
     def load(self) -> AbstractContextManager[Simulation]:
         """Load the saved file into a fresh simulation, for a `with` block. Leave the block before loading again."""
-        return closing(self.engine.load(self.usd))
+        return closing(self.open())
+
+    def open(self) -> Simulation:
+        """Load the saved file into a fresh simulation, which the caller must close."""
+        return with_sliding_fingers(self.engine.load(self.usd), self.robot, self.scene.robots)
 
     def arm(self, name: str) -> Arm:
         """Return the means to drive and measure one of the scene's robots.

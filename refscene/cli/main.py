@@ -22,6 +22,7 @@ VERBS = (
     "score",
     "identify",
     "view",
+    "robot",
     "fit-camera",
     "compare",
     "analyze",

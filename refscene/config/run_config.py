@@ -16,6 +16,7 @@ from refscene.assets.package import AssetPackage, open_package
 from refscene.config.cluster import Cluster, Local, Slurm
 from refscene.config.parsing import parse, parse_target, target_of
 from refscene.engines.registry import ISAAC, EngineChoice
+from refscene.config.stances import fitted_to
 from refscene.episodes.config import ExtensionConfig
 from refscene.errors import ConfigError
 from refscene.families.family import Family, Limits
@@ -148,7 +149,7 @@ class RunConfig:
     cameras: dict[str, Camera]
     """The cameras by name, without those that the config sets to null."""
     robot: Robot
-    """The robot's model, loaded from its URDF."""
+    """The robot's model, loaded from its file."""
     engines: tuple[str, ...]
     """The names of the physics engines that validate the scene. The first also simulates the probes."""
     renderer: RendererConfig
@@ -191,7 +192,8 @@ class RunConfig:
         )
         isaac = Isaac(python=find_python(keys.isaac.python)) if uses_isaac else keys.isaac
         cache = user_path(keys.output_root) / "cache"
-        family = family.prepared(cache)
+        robot = Robot(keys.robot)
+        family = fitted_to(robot, family.prepared(cache))
         config = cls(
             assets={name: open_package(name, asset, cache) for name, asset in keys.assets.items() if asset},
             photo=keys.photo and keys.photo.checked(),
@@ -212,7 +214,7 @@ class RunConfig:
             cluster=keys.cluster,
             batch=keys.batch,
             engines=keys.engine.resolve(isaac.python),
-            robot=Robot(keys.robot),
+            robot=robot,
             keys=keys,
         )
         config._require_protocol()
@@ -318,7 +320,7 @@ class RunConfig:
             "demo_views": self.demo_views,
             "family": {"_target_": target_of(self.family), **stable_dump(self.family)},
             "camera": {name: stable_dump(camera) for name, camera in self.cameras.items()},
-            "robot": stable_dump(self.robot.spec),
+            "robot": stable_dump(self.robot.given),
             "engine": {"names": list(self.engines)},
             "renderer": {"_target_": target_of(self.renderer), **stable_dump(self.renderer)},
             "validation": {**stable_dump(self.validation), "limits": stable_dump(self.limits)},
@@ -334,7 +336,7 @@ class RunConfig:
         """The hash of each top-level key's value. Files count by their contents, and the order of a mapping counts."""
         data = self.data | {
             "family": self.data["family"] | stable_dump(self.family, FOR_HASH),
-            "robot": self.data["robot"] | {"urdf": self.robot.digest},
+            "robot": self.data["robot"] | {"urdf": self.robot.digest} | _without_path(self.data["robot"].get("attach")),
             "assets": {name: asset | {"source": None} for name, asset in self.data["assets"].items()},
             "photo": self.photo and self.photo.sha256,
         }
@@ -393,3 +395,7 @@ class RunConfig:
     def threads(self) -> int:
         """How many threads rendering may use: `cluster.threads`, or else one for each usable core."""
         return self.cluster.threads or usable_cores()
+
+
+def _without_path(attachment: dict[str, Any] | None) -> dict[str, Any]:
+    return {"attach": attachment | {"urdf": None}} if attachment else {}

@@ -42,7 +42,7 @@ class MujocoSimulation:
                 middle,
             )
             for name, joint in moving.items()
-            if not joint.is_driven and np.isfinite(middle := sum(joint.limits) / 2)
+            if not (joint.is_driven or joint.mimic) and np.isfinite(middle := sum(joint.limits) / 2)
         ]
         self._colliders = [model.geom(index).name.removesuffix(DOUBLE) for index in range(model.ngeom)]
         self._owners = [saved.colliders[name].body for name in self._colliders]

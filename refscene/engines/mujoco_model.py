@@ -72,6 +72,11 @@ def build_model(saved: SavedPhysics) -> tuple[Any, list[list[str]]]:
     for tree in trees.values():
         for first, second in combinations(tree, 2):
             spec.add_exclude(bodyname1=first, bodyname2=second)
+    for name, joint in saved.joints.items():
+        if joint.mimic:
+            leader, multiplier, offset = joint.mimic
+            tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=leader)
+            tie.data[:5], tie.solref, tie.solimp = (offset, multiplier, 0, 0, 0), (2 * saved.dt, 1), _RIGID
     try:
         model = spec.compile()
     except ValueError as error:
@@ -117,6 +122,7 @@ def _add_joint(spec: Any, body: Any, name: str, source: SavedJoint, dt: float) -
         limited=limited,
         range=source.limits if limited else (0, 0),
         frictionloss=source.dynamic_friction,
+        armature=source.armature,
         solref_friction=(2 * dt, 1),
         solimp_friction=_RIGID,
         solref_limit=(-1 / dt**2, -1 / dt),

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
+from refscene.robot.clearance import spheres_of
 from refscene.robot.model import Robot
 from refscene.scene.distance import Obstacle
+from refscene.scene.pose import apply
 from refscene.scene.schema import RobotPlacement
 from refscene.scene.values import Array, Duration, Frozen, Name, NonNegative, Vec3
 
@@ -136,13 +138,22 @@ def clearance(
     count = 2 + int(np.abs(end - start).max() * _POSES_PER_RAD)
     frames = placement.base.matrix() @ robot.chain_poses(np.linspace(start, end, count))
     origins = frames[..., :3, 3]
-    groups = [(np.linspace(origins[:, :-1], origins[:, 1:], _SPHERES_PER_LINK), robot.spec.arm_radius_m)]
+    groups: list[tuple[Array, Any]] = [
+        (np.linspace(origins[:, :-1], origins[:, 1:], _SPHERES_PER_LINK), robot.spec.arm_radius_m)
+    ]
+    if spheres := spheres_of(robot):
+        # The base stands on something, and what the first joint turns stays at its height.
+        moving = np.flatnonzero(spheres.joints[: spheres.of_arm] > 1)
+        centers = apply(
+            placement.base.matrix(), spheres.centers(np.linspace(start, end, count))[:, moving].reshape(-1, 3)
+        )
+        groups = [(centers, np.tile(spheres.radii[moving], count))]
     if gripper:
         lattice = np.mgrid[0:1:4j, 0:1:9j, 0:1:4j].reshape(3, -1).T
         grid = np.vstack([low + lattice * np.subtract(high, low) for low, high in robot.spec.gripper_boxes_m])
         groups.append((grid @ frames[:, -1, :3, :3].mT + origins[:, -1:], 0.0))
     return min(
-        (float(obstacle.distance(points.reshape(-1, 3)).min()) - radius, obstacle.name)
+        (float((obstacle.distance(points.reshape(-1, 3)) - radius).min()), obstacle.name)
         for points, radius in groups
         for obstacle in obstacles
     )

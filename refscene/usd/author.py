@@ -21,6 +21,8 @@ JOINT_AXIS = {"prismatic": "linear", "revolute": "angular"}
 """The instance name of a joint's drive, state and friction schemas."""
 USD_UNITS = {"fixed": 1.0, "prismatic": 1.0, "revolute": math.degrees(1)}
 """The number of USD units in one SI unit of a joint's position. USD has angles in degrees, and gains per degree."""
+MIMIC_API, MIMIC = "PhysxMimicJointAPI:rotZ", "physxMimicJoint:rotZ"
+"""The schema that ties a joint to another, and its attributes' prefix. On a hinge or a slide, any axis will do."""
 
 _JOINTS = {
     "fixed": UsdPhysics.FixedJoint,
@@ -126,9 +128,15 @@ def set_drive(prim: Any, kind: str, stiffness: float, damping: float, position: 
     drive.CreateStiffnessAttr(stiffness / units)
     drive.CreateDampingAttr(damping / units)
     drive.CreateTargetPositionAttr(position * units)
-    state = {f"state:{axis}:physics:position": position * units, f"state:{axis}:physics:velocity": 0.0}
-    apply_physx(prim, f"PhysicsJointStateAPI:{axis}", state)
+    set_joint_state(prim, kind, position)
     return drive
+
+
+def set_joint_state(prim: Any, kind: str, position: float) -> None:
+    """Make a joint start at rest at a position, in metres or radians."""
+    axis = JOINT_AXIS[kind]
+    state = {f"state:{axis}:physics:position": position * USD_UNITS[kind], f"state:{axis}:physics:velocity": 0.0}
+    apply_physx(prim, f"PhysicsJointStateAPI:{axis}", state)
 
 
 def define_contact_material(stage: Any, name: str, material: ContactMaterial) -> Any:

@@ -11,7 +11,7 @@ from pxr import UsdPhysics
 from refscene.scene.pose import Pose, transform
 from refscene.scene.values import Array
 from refscene.usd.attributes import physx_value
-from refscene.usd.author import JOINT_AXIS, USD_UNITS
+from refscene.usd.author import JOINT_AXIS, MIMIC, MIMIC_API, USD_UNITS
 from refscene.usd.frames import Frames, wxyz
 from refscene.usd.saved import SavedJoint
 
@@ -73,6 +73,7 @@ def read_joint(prim: Any, description: Any, names: Mapping[Any, str], frames: Fr
         position=position / per_position,
         static_friction=friction("static"),
         dynamic_friction=friction("dynamic"),
+        armature=effort * physx_value(prim, f"PhysxJointAxisAPI:{axis}", f"physxJointAxis:{axis}:armature", 0.0),
     )
     if not (drive and drive.enabled):
         return joint
@@ -83,6 +84,20 @@ def read_joint(prim: Any, description: Any, names: Mapping[Any, str], frames: Fr
         damping=drive.damping * per_position * effort,
         max_effort=drive.forceLimit * effort,
     )
+
+
+def read_mimic(prim: Any, kind: str) -> tuple[Any, float, float] | None:
+    """Return the prim of the joint that a joint follows, with the multiplier and the offset in SI units."""
+    gearing, rule = (
+        physx_value(prim, MIMIC_API, f"{MIMIC}:gearing", None),
+        prim.GetRelationship(f"{MIMIC}:referenceJoint"),
+    )
+    leaders = [prim.GetStage().GetPrimAtPath(path) for path in (rule.GetTargets() if rule else ())]
+    if gearing is None or kind not in JOINT_AXIS or not (leaders and leaders[0]):
+        return None
+    theirs = USD_UNITS["revolute" if leaders[0].IsA(UsdPhysics.RevoluteJoint) else "prismatic"]
+    offset = physx_value(prim, MIMIC_API, f"{MIMIC}:offset", 0.0)
+    return leaders[0], -gearing * theirs / USD_UNITS[kind], -offset / USD_UNITS[kind]
 
 
 def has_acceleration_drive(prim: Any, axis: str | None) -> bool:

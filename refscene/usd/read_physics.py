@@ -6,6 +6,7 @@ its findings into the plain data of saved.py.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from refscene.scene.schema import MassProperties
 from refscene.scene.values import Array
 from refscene.usd.attributes import READ, is_set, physx_value, unread_on
 from refscene.usd.frames import Frames
-from refscene.usd.read_joints import has_acceleration_drive, motion_of, read_joint, rooted
+from refscene.usd.read_joints import has_acceleration_drive, motion_of, read_joint, read_mimic, rooted
 from refscene.usd.read_mass import read_mass
 from refscene.usd.saved import UNBOUND, SavedBody, SavedCollider, SavedJoint, SavedMaterial, SavedPhysics
 from refscene.usd.stage import open_any_stage, open_stage, unstated_units
@@ -256,7 +257,9 @@ class _Reader:
         else:
             if has_acceleration_drive(prim, motion_of(found)[1]):
                 self._broken.append(f"The joint {name} has an acceleration drive, whose gains are not forces.")
-            return read_joint(prim, found, names, self._frames)
+            joint = read_joint(prim, found, names, self._frames)
+            rule = read_mimic(prim, joint.kind)
+            return replace(joint, mimic=(self._name(rule[0]), *rule[1:])) if rule else joint
         return None
 
     def _unread(self) -> dict[str, list[str]]:

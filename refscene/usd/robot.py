@@ -7,7 +7,7 @@ import numpy as np
 from pxr import UsdGeom, UsdPhysics
 
 from refscene.robot.model import Robot
-from refscene.robot.urdf import Link, LinkJoint
+from refscene.robot.parts import Link, LinkJoint
 from refscene.scene.mass import principal
 from refscene.scene.pose import Pose, look_along, transform
 from refscene.scene.schema import Appearance, RobotPlacement
@@ -26,13 +26,14 @@ def asset_path(robot: Robot) -> str:
 
 def asset_key(robot: Robot) -> object:
     """Return the cache key of the robot's asset, which covers all that `write_robot` reads."""
-    return [robot.digest, robot.spec.model_dump(mode="json", include={"name", "links"})]
+    shaping = {"name", "links", "attach", "hand", "hand_rpy_deg", "pads", "locked_joints"}
+    return [robot.digest, robot.spec.model_dump(mode="json", include=shaping)]
 
 
 def write_robot(robot: Robot, folder: Path) -> None:
     """Write the robot's links, joints and meshes as a USD asset. Each scene adds its own drives, friction and pose."""
     stage = author.new_stage(_ROOT)
-    poses = robot.link_poses(np.zeros(len(robot.driven)))
+    poses = robot.rest_poses
     for link in robot.links.values():
         prim = UsdGeom.Xform.Define(stage, f"{_ROOT}/{link.name}").GetPrim()
         author.set_pose(prim, Pose.from_matrix(poses[link.name]))
@@ -97,7 +98,31 @@ def place_robot(stage: Any, robot: Robot, placement: RobotPlacement) -> None:
         for child in link.GetChildren():
             if child.HasAPI(UsdPhysics.CollisionAPI):
                 author.bind(child, material, "physics")
-    for joint, position in zip(robot.driven, home.tolist(), strict=True):
-        gains = robot.drive(joint)
-        drive = author.set_drive(root.GetChild(joint.name), joint.kind, gains.stiffness, gains.damping, position)
+    positions = robot.real_positions(home)
+    for joint in robot.motors:
+        prim, gains = root.GetChild(joint.name), robot.drive(joint)
+        drive = author.set_drive(prim, joint.kind, gains.stiffness, gains.damping, positions[joint.name])
         drive.CreateMaxForceAttr(gains.max_effort)
+        _set_dynamics(prim, joint, gains.armature)
+    for joint in robot.followers:
+        assert joint.mimic
+        prim, leader = root.GetChild(joint.name), robot.joints[joint.mimic.joint]
+        author.set_joint_state(prim, joint.kind, positions[joint.name])
+        _set_dynamics(prim, joint, robot.drive(leader).armature if leader.kind == joint.kind else 0.0)
+        # PhysX holds the joint's position + gearing * the other's + offset at zero, in the units of the file.
+        units = author.USD_UNITS[joint.kind]
+        gearing = -joint.mimic.multiplier * units / author.USD_UNITS[leader.kind]
+        rule = {"gearing": gearing, "offset": -joint.mimic.offset * units, "referenceJointAxis": "rotZ"}
+        author.apply_physx(prim, author.MIMIC_API, {f"{author.MIMIC}:{key}": value for key, value in rule.items()})
+        prim.CreateRelationship(f"{author.MIMIC}:referenceJoint", False).SetTargets([f"{path}/{leader.name}"])
+
+
+def _set_dynamics(prim: Any, joint: LinkJoint, armature: float) -> None:
+    axis = author.JOINT_AXIS[joint.kind]
+    values = {"armature": armature, "staticFrictionEffort": joint.friction, "dynamicFrictionEffort": joint.friction}
+    if joint.max_velocity:  # this schema's own limit takes the place of the joint's
+        values["maxJointVelocity"] = joint.max_velocity * author.USD_UNITS[joint.kind]
+    if armature or joint.friction:
+        author.apply_physx(
+            prim, f"PhysxJointAxisAPI:{axis}", {f"physxJointAxis:{axis}:{k}": v for k, v in values.items()}
+        )

@@ -77,6 +77,9 @@ class SavedJoint:
     max_effort: float = math.inf
     static_friction: float = 0.0
     dynamic_friction: float = 0.0
+    armature: float = 0.0
+    mimic: tuple[str, float, float] | None = None
+    """The joint that this one follows, with the multiplier and the offset that turn that one's position into its own."""
 
     @property
     def is_driven(self) -> bool:

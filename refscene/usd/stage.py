@@ -73,3 +73,11 @@ def split_scale(matrix: Array) -> tuple[Array, Array]:
     """Split a matrix into a rigid transform and the scale along each of its axes."""
     scale = np.linalg.norm(matrix[:3, :3], axis=0)
     return matrix / np.append(scale, 1.0), scale
+
+
+def physics_errors(path: Path) -> list[str]:
+    """Run usd-core's physics validators on a file, and return their messages."""
+    from pxr import UsdValidation
+
+    context = UsdValidation.ValidationContext(keywords=["UsdPhysicsValidators"])
+    return [error.GetMessage() for error in context.Validate(open_stage(path))]

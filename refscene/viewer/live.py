@@ -47,7 +47,7 @@ class Live:
         if recording:
             public = LabelledScene(self.scene, config.family.labels(self.scene.without_physics()))
             self.recordings[RECORDING] = Track.of_recording(recording, public)
-        self.simulation = engine.load(run.usd)
+        self.simulation = self._trial.open()
         self._first_poses = self.poses()
         self._script: Iterator[None] | None = None
         self.track: Track | None = None
@@ -88,7 +88,7 @@ class Live:
     def reset_simulation(self) -> None:
         """Load the scene afresh, at time zero."""
         self.simulation.close()
-        self.simulation, self.time_s = self._trial.engine.load(self._trial.usd), 0.0
+        self.simulation, self.time_s = self._trial.open(), 0.0
         self._take_over("The simulation is as it was loaded.")
 
     def reset_robots(self) -> None:

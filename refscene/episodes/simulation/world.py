@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from refscene.engines.fingers import with_sliding_fingers
 from refscene.engines.protocol import Engine, Simulation
 from refscene.episodes.simulation.control import Control
 from refscene.episodes.simulation.grippers import Grippers
@@ -124,7 +125,9 @@ class World:
             start: How the start differs from the saved scene.
         """
         self.close()
-        self._simulation = self._loaded = simulation = self._load()
+        self._simulation = self._loaded = simulation = with_sliding_fingers(
+            self._load(), self.robot, self.robots.values()
+        )
         scene_names = self.labelled.names
         self._joints = np.array(
             [simulation.joint_names.index(scene_names.get(n, n)) for n in self.joint_names], dtype=int

@@ -6,6 +6,7 @@ import numpy as np
 
 from refscene.families.bimanual.layout import Item
 from refscene.families.rejection import Refusal
+from refscene.robot.clearance import hits_itself
 from refscene.robot.ik import IkSettings, solve_ik
 from refscene.robot.model import Robot
 from refscene.robot.plan import Plan, Timing, Waypoint, unhurried
@@ -22,6 +23,8 @@ def plan_lift(item: Item, table_height: float, robot: Robot, arms: tuple[RobotPl
     """Plan the nearer arm's grasp and lift of an object, or raise a `Refusal` if it is out of reach."""
     from scipy.spatial.transform import Rotation
 
+    if (widest := sum(finger.limits[1] for finger in robot.fingers)) <= item.size[1]:
+        raise Refusal("grip", f"The gripper opens to {widest:g} m, and the {item.kind} is {item.size[1]:g} m wide.")
     placement = min(arms, key=lambda arm: math.dist(arm.base.position[:2], item.xy))
     period_deg = 90 if item.size[0] == item.size[1] else 180
     bearing_deg = math.degrees(math.atan2(*np.subtract(item.xy, placement.base.position[:2])[::-1]))
@@ -48,4 +51,6 @@ def plan_lift(item: Item, table_height: float, robot: Robot, arms: tuple[RobotPl
         waypoints.append(
             Waypoint(name=name, tcp=tidy(tcp, 6), arm=tidy(arm, 5), finger_opening_m=round(opening, 6), timing=timing)
         )
+    if hits_itself(robot, [placement.home, *(waypoint.arm for waypoint in waypoints)]):
+        raise Refusal("self_collision", f"The {placement.name} arm meets itself on its way to the {item.kind}.")
     return Plan(robot=placement.name, waypoints=tuple(waypoints), measured={"ik_error_m": round(worst, 5)})

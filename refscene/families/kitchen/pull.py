@@ -9,6 +9,7 @@ import numpy as np
 
 from refscene.families.kitchen.config import Pull
 from refscene.families.rejection import Refusal
+from refscene.robot.clearance import hits_itself
 from refscene.robot.ik import solve_ik
 from refscene.robot.model import Robot
 from refscene.robot.plan import Plan, Timing, Waypoint, clearance, speed_fraction
@@ -66,7 +67,7 @@ def _search(scene: Scene, robot: Robot, pull: Pull) -> Plan:
         if plans:
             return max(plans, key=lambda plan: plan.measured["clearance_m"])
     counts = Counter(refusal.gate for refusal in refusals)
-    furthest = max(counts, key=["IK", "joint step", "joint speed", "clearance"].index)
+    furthest = max(counts, key=["IK", "joint step", "joint speed", "self-collision", "clearance"].index)
     nearest = min((r for r in refusals if r.gate == furthest), key=lambda refusal: refusal.shortfall)
     raise Refusal(
         furthest,
@@ -137,6 +138,9 @@ def _plan(scene: Scene, robot: Robot, pull: Pull, stops: list[Stop], grasp: Arra
     speed = speed_fraction(robot, placement, waypoints)
     if speed > 1:
         raise Refusal("joint speed", f"a joint needs {speed:.0%} of its top speed; see family.pull.timing", speed)
+
+    if hits_itself(robot, [placement.home, *(waypoint.arm for waypoint in waypoints)]):
+        raise Refusal("self-collision", "the arm meets itself")
 
     slides = [*(stop.slide_m for stop in stops), pull.distance]
     gaps = []

@@ -5,6 +5,7 @@ import numpy as np
 from refscene.families.rejection import Refusal
 from refscene.families.tabletop.config import Push, Table
 from refscene.families.tabletop.cubes import Cube
+from refscene.robot.clearance import hits_itself
 from refscene.robot.ik import jacobian, solve_ik
 from refscene.robot.model import Robot
 from refscene.robot.plan import Plan, Timing, Waypoint, speed_fraction, unhurried
@@ -73,6 +74,8 @@ def plan_push(cube: Cube, force_n: float, table: Table, robot: Robot, placement:
     speed = speed_fraction(robot, placement, waypoints)
     if step > push.max_joint_step_rad:
         raise Refusal("push_joint_step")
+    if hits_itself(robot, [placement.home, *(waypoint.arm for waypoint in waypoints)]):
+        raise Refusal("push_self_collision")
     measured = {"ik_error_m": residual, "joint_step_rad": step, "joint_speed_fraction": speed}
     return Plan(
         robot=placement.name, waypoints=tuple(waypoints), measured={k: round(v, 5) for k, v in measured.items()}

@@ -12,7 +12,7 @@ from PIL import Image
 from refscene.errors import ConfigError, InputError
 from refscene.objects.readers.meshes import primitive, read_mesh_file
 from refscene.objects.readers.model import WORLD, Coupling, Model, Surface, look_of
-from refscene.robot.urdf import locate
+from refscene.robot.files import locate, parse_model
 from refscene.scene.pose import transform
 from refscene.scene.schema import Appearance
 
@@ -25,12 +25,7 @@ _SEEN_GROUPS = 3
 
 def read_xml(path: Path) -> Model:
     """Read a URDF or an MJCF file. Its root element says which it is."""
-    try:
-        root = ElementTree.parse(path).getroot()
-    except ElementTree.ParseError as error:
-        raise InputError(f"{path.name} is not well-formed XML: {error}.") from error
-    if root.tag not in ("robot", "mujoco"):
-        raise InputError(f"{path.name} begins with <{root.tag}>. A URDF begins with <robot>, and MJCF with <mujoco>.")
+    root = parse_model(path)
     model, meshes = Model(), dict[str, list[Surface]]()
     usual = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda text: model.notes.append(f"MuJoCo warns: {text}."))
@@ -76,9 +71,9 @@ def _urdf(root: ElementTree.Element, path: Path, meshes: dict[str, list[Surface]
     for number, node in enumerate((*root.findall("link/visual"), *root.findall("link/collision"))):
         node.set("name", name := f"geom_{number}")
         if (mesh := node.find("geometry/mesh")) is not None:
-            address = mesh.get("filename", "").removeprefix("file://")
+            address = mesh.get("filename", "")
             try:
-                loaded = read_mesh_file(_find(address, path.parent))
+                loaded = read_mesh_file(locate(address, path.parent))
             except ConfigError as error:
                 raise InputError(f"{path.name} names the mesh {address}, which is missing.") from error
             scale = np.diag([*np.broadcast_to(np.array(mesh.get("scale", "1").split(), float), 3), 1.0])
@@ -86,14 +81,6 @@ def _urdf(root: ElementTree.Element, path: Path, meshes: dict[str, list[Surface]
             notes += loaded.notes if node.tag == "visual" else []
             mesh.tag, mesh.attrib = "sphere", {"radius": "0.01"}
     return mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
-
-
-def _find(address: str, folder: Path) -> Path:
-    """Find a URDF's mesh. A package's folder is often renamed, or left out, when an asset is copied."""
-    parts = address.removeprefix("package://").split("/")
-    near = [base.joinpath(*parts[start:]) for start in (0, 1) for base in (folder, folder.parent)]
-    found = [path for path in near if address.startswith("package://") and path.is_file()]
-    return found[0] if found else locate(address, folder)
 
 
 def _add_geoms(model: Model, compiled: Any, data: Any, links: list[str], meshes: dict[str, list[Surface]]) -> None:

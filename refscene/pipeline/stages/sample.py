@@ -60,7 +60,7 @@ def sample(job: Job) -> None:
             **vars(drawn.tally), others={name: Sampling(**vars(t)) for name, t in drawn.other_draws.items()}
         ),
         plans=drawn.plans,
-        notes=drawn.notes,
+        notes=(*drawn.notes, *(config.robot.repairs if scene.robots else ())),
     ).write(job.out / paths.GROUND_TRUTH)
     job.say("writing the USD")
     write_scene(scene, config.robot, (job.out / paths.USD).parent, cache)
