@@ -97,6 +97,7 @@ hydra:
         refscene analyze RECORDINGS    build task graphs, and screen for recoveries
         refscene pair A B              compare two policies or harnesses on the same episodes
         refscene dataset RECORDINGS    export episodes for LeRobot or robomimic
+        refscene hardware CELL         run the layered agent on real arms, or rehearse that
         refscene doctor                show what works on this machine
 
       Config groups (choose with group=option):

@@ -8,6 +8,7 @@ from refscene.errors import UnavailableError
 MODULES = {
     "evaluate": ("inspect_ai",),
     "lab": ("av", "mcp"),
+    "hardware": ("h5py", "mcap"),
     "view": ("viser",),
     "episodes": ("av", "flask", "gymnasium", "h5py", "pyarrow", "urllib3", "waitress", "websockets"),
 }

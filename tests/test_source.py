@@ -20,7 +20,9 @@ def test_nothing_is_random_but_by_the_seed():
 
 
 def test_only_what_runs_the_stages_or_serves_reads_the_clock():
-    assert offenders(r"(import|from) (time|datetime)\b", allowed=("pipeline", "sweeps", "cli", "viewer")) == [
+    assert offenders(
+        r"(import|from) (time|datetime)\b", allowed=("pipeline", "sweeps", "cli", "viewer", "hardware")
+    ) == [
         "episodes/extensions/server.py"  # which can run in real time
     ]
 

@@ -9,7 +9,7 @@ family:
   drawer: {size: [0.26, 0.2, 0.06], center: [0.17, 0.0, 0.335], travel: 0.21}
   cube: {edge: [0.03, 0.045], x: [-0.08, 0.08], y: [-0.11, -0.06]}
   gates: {mass: [0.004, 0.3]}
-  robot: {position: [0.0, -0.31]}
+  robot: {position: [0.0, -0.31], home: [-1.2, -0.1824, 0.2624, 1.4908, -1.4773]}  # aside, since cubes are dropped
   pedestal: [0.14, 0.14, 0.4]
   push: {standoff: 0.02, length: 0.07, approach_height: 0.05}
 camera:

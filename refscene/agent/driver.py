@@ -106,10 +106,10 @@ class Driver:
         knots = line(self.robot, self.joints[arm], self._to_base[arm] @ goal, self.cell.arms[arm].home)
         return (yield from self._follow(arm, timed(self.robot, knots, speed_m_s), tolerance_m))
 
-    def home(self, arm: str, tolerance_m: float) -> Steps[float]:
-        """Move an arm to its home in joint space, and return the TCP's remaining error in metres."""
+    def home(self, arm: str, tolerance_m: float, share: float = 1.0) -> Steps[float]:
+        """Move an arm home in joint space at a share of top speed, and return the TCP's remaining error in metres."""
         knots = np.linspace(self.joints[arm], self.cell.arms[arm].home, 8)
-        return (yield from self._follow(arm, timed(self.robot, knots, SPEEDS_M_S[1]), tolerance_m))
+        return (yield from self._follow(arm, timed(self.robot, knots, SPEEDS_M_S[1], share), tolerance_m))
 
     def _follow(self, arm: str, rows: Array, tolerance_m: float) -> Steps[float]:
         """Command the rows one a step, wait for the arm to settle, and return the remaining error in metres."""

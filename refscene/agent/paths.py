@@ -59,13 +59,13 @@ def line(robot: Robot, start: Array, tcp_to_base: Array, home: tuple[float, ...]
     return _line(robot, start.tobytes(), tcp_to_base.tobytes(), home)
 
 
-def timed(robot: Robot, knots: Array, speed_m_s: float) -> Array:
-    """Resample the knots into one row of joint commands for each step, eased at both ends."""
+def timed(robot: Robot, knots: Array, speed_m_s: float, share: float = 1.0) -> Array:
+    """Resample the knots into a row of joint commands for each step, eased at both ends, at a share of the speed."""
     travel = np.linalg.norm(np.diff(robot.tcp_pose(knots)[:, :3, 3], axis=0), axis=1)
     steps = np.maximum(
         RATE_HZ * travel / speed_m_s, np.abs(np.diff(knots, axis=0)).max(axis=1) / (_STEP_FRACTION * STEP_RAD)
     )
-    marks = np.append(0, np.cumsum(steps + 1e-9))
+    marks = np.append(0, np.cumsum(steps / share + 1e-9))
     fractions = np.linspace(0, 1, 1 + math.ceil(_PEAK_TO_MEAN * marks[-1]))[1:]
     return np.column_stack(
         [np.interp(marks[-1] * fractions**2 * (3 - 2 * fractions), marks, joint) for joint in knots.T]

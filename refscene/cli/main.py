@@ -28,6 +28,7 @@ VERBS = (
     "analyze",
     "pair",
     "dataset",
+    "hardware",
     "doctor",
 )
 """The subcommands. Each is a module of this package with a `main(arguments)` that returns the exit status."""

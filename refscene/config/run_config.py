@@ -15,8 +15,8 @@ from refscene.assets.config import Asset
 from refscene.assets.package import AssetPackage, open_package
 from refscene.config.cluster import Cluster, Local, Slurm
 from refscene.config.parsing import parse, parse_target, target_of
-from refscene.engines.registry import ISAAC, EngineChoice
 from refscene.config.stances import fitted_to
+from refscene.engines.registry import ISAAC, EngineChoice
 from refscene.episodes.config import ExtensionConfig
 from refscene.errors import ConfigError
 from refscene.families.family import Family, Limits

@@ -95,7 +95,7 @@ def _override(tree: Tree, spec: RobotSpec, folder: Path) -> None:
 
 
 def lock(tree: Tree, positions: Mapping[str, float]) -> None:
-    """Make some joints fixed at a position, with those that mimic them, and let each other mimic follow a free joint."""
+    """Make some joints fixed at a position, with those that mimic them. Make each other mimic follow a free joint."""
     for name, joint in tree.joints.items():
         rule, seen = joint.mimic, {name}
         while rule and (further := tree.joints[rule.joint].mimic):

@@ -51,10 +51,18 @@ def guess_spec(
     require("link", [hand or tree.root], {**tree.links, **tree.frames})
     found = guess_hand(tree, tree.frame(hand)[0] if hand else end_of_arm(tree))
     keys: dict[str, Any] = {
-        **{"name": name, "description": "a robot arm", "credit": f"The robot's model is {path.name}."},
-        **{"urdf": address, "attach": attachment, **found.keys, "arm_radius_m": 0.05, "finger_drive": _FINGERS},
-        **{"arm_drive": {"stiffness": 1.0, "damping": 1.0, "max_effort": 1.0}, "contact": {"friction": 0.5}},
-        **{"gravity": "compensated", "links": {}},
+        "name": name,
+        "description": "a robot arm",
+        "credit": f"The robot's model is {path.name}.",
+        "urdf": address,
+        "attach": attachment,
+        **found.keys,
+        "arm_radius_m": 0.05,
+        "finger_drive": _FINGERS,
+        "arm_drive": {"stiffness": 1.0, "damping": 1.0, "max_effort": 1.0},
+        "contact": {"friction": 0.5},
+        "gravity": "compensated",
+        "links": {},
     }
     robot = Robot(RobotSpec(**keys))
     links = (robot.root, *(joint.child for joint in robot.chain[:-1]))

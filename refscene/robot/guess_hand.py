@@ -32,7 +32,7 @@ def _moving(joints: list[LinkJoint]) -> list[LinkJoint]:
 
 
 def end_of_arm(tree: Tree) -> str:
-    """Follow the one chain of moving joints from the root, and return the link at which it ends or becomes a gripper."""
+    """Follow the one chain of moving joints from the root, and return the link where it ends or becomes a gripper."""
     link = tree.root
     while True:
         onward = (joint for joint in tree.joints.values() if joint.parent == link)

@@ -83,7 +83,7 @@ class Robot:
         """The real joints that have no drive, and are tied to a motor by their `mimic`."""
         if loose := [joint.name for joint in others if not (joint.mimic and joint.mimic.joint in driven)]:
             raise ConfigError(
-                f"The joints {loose} are neither in the arm nor in robot.finger_joints. Fix them in robot.locked_joints."
+                f"The joints {loose} are neither in the arm nor in robot.finger_joints. Try robot.locked_joints."
             )
         if tied := [joint.name for joint in self.arm if joint.mimic]:
             raise ConfigError(f"The arm's joints {tied} mimic others, and refscene needs a drive on each of them.")

@@ -98,7 +98,7 @@ def weld(name: str, parent: str, child: str, to_parent: Array) -> LinkJoint:
 
 @dataclass
 class Tree:
-    """Links and joints by name. The root is the first link, and every joint comes after the one that holds its parent."""
+    """Links and joints by name. The root is the first link, and a joint comes after the one that holds its parent."""
 
     links: dict[str, Link]
     joints: dict[str, LinkJoint]

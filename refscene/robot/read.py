@@ -35,7 +35,7 @@ _INERTIA = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
 
 
 def read_tree(path: Path) -> Tree:
-    """Read a robot's file as it is, with its massless links and its own names. What cannot be read is a `ConfigError`."""
+    """Read a robot's file as it is, with its massless links and its own names, or raise a `ConfigError`."""
     tree, usual = Tree({}, {}, [hash_file(path)]), mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda text: tree.repairs.append(f"MuJoCo warns: {text}."))
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from refscene.episodes.recordings.reader import MANIFEST, TABLES, UNFINISHED, Recording, load_recording
-from refscene.episodes.tasks.results import EpisodeResult, Label, Split
+from refscene.episodes.tasks.results import UNCOUNTED, EpisodeResult, Label, Split
 from refscene.errors import ConfigError, RunError, unknown
 from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen
@@ -19,7 +19,7 @@ from refscene.taskgraph.recovery import Fault, find_faults, screen
 from refscene.taskgraph.segments import Cycle, Segment, compress, find_cycles
 from refscene.taskgraph.trace import Trace, read_trace
 
-_BUILT_IN = "refscene.families.plugins"
+_BUILT_IN = ("refscene.families.plugins", "refscene.taskgraph.arms_alone")
 _READ_AHEAD = 16
 
 
@@ -141,7 +141,8 @@ def analyze(paths: str | Path | Iterable[str | Path], task: str | None = None) -
         print(analysis.labels)
         ```
     """
-    import_module(_BUILT_IN)
+    for module in _BUILT_IN:
+        import_module(module)
     if task is not None and task not in PLUGINS:
         raise ConfigError(unknown("plugin for the task", task, PLUGINS))
     listed = [paths] if isinstance(paths, str | Path) else list(paths)
@@ -204,7 +205,9 @@ def _analyze_episode(folder: Path, trace: Trace | str, task: str | None) -> Epis
         return EpisodeAnalysis(**known, plugin=plugin.name, reason=f"The plugin failed on it: {error!r}")
     faults = find_faults(segments, trace.commands, plugin.corrections)
     label, reason = screen(segments, faults)
-    if not manifest.result.counts:
+    if manifest.result.end_reason in UNCOUNTED:
         label, reason = "needs_review", f"It was cut short: {manifest.result.end_reason}."
+    elif not manifest.result.counts:
+        label, reason = "needs_review", "An operator helped, or gave it no score."
     found: dict[str, Any] = {"segments": segments, "faults": faults, "cycles": find_cycles(segments)}
     return EpisodeAnalysis(**known, **found, plugin=plugin.name, label=label, reason=reason)

@@ -79,7 +79,7 @@ class SavedJoint:
     dynamic_friction: float = 0.0
     armature: float = 0.0
     mimic: tuple[str, float, float] | None = None
-    """The joint that this one follows, with the multiplier and the offset that turn that one's position into its own."""
+    """The joint that this one follows, with the multiplier and the offset that give its position from that one's."""
 
     @property
     def is_driven(self) -> bool:

@@ -40,6 +40,11 @@ class JointLayout(Frozen):
         opening = np.add.reduce(shares, axis=-1, keepdims=True) / len(lower)  # `mean` takes five times as long
         return np.concatenate([joint_positions[..., : self.arm_joints], opening.clip(0, 1)], axis=-1)
 
+    def joint_positions(self, vector: Array) -> Array:
+        """Convert a flat vector to the positions of all driven joints."""
+        lower, upper = _columns(self.joint_limits[self.arm_joints :])
+        return np.append(vector[:-1], lower + vector[-1] * (upper - lower))
+
     def to_unit(self, vector: Array) -> Array:
         """Map each entry of a flat vector from its bounds to [-1, 1]."""
         lower, upper = self.bounds

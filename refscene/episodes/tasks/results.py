@@ -8,7 +8,7 @@ from typing import Literal
 from refscene.scene.stored import Stored
 from refscene.scene.values import Frozen
 
-UNCOUNTED = ("infrastructure", "diverged", "interrupted")
+UNCOUNTED = ("infrastructure", "diverged", "interrupted", "dry_run", "reset_mismatch", "stale_state", "link_lost")
 """The end reasons that count neither for nor against a policy."""
 Split = Literal["development", "selection", "test", "smoke"]
 """The purpose of some episodes. Only `development` episodes may shape a harness or a training set."""
@@ -91,8 +91,12 @@ class EpisodeResult(Stored):
     """The fault that the `inject` extension caused, if that extension was enabled."""
     told_theta: bool = False
     """Whether the policy was told θ, as only some experts are."""
+    judged_by: Literal["goals", "operator", "nobody"] = "goals"
+    """Who gave the score. On hardware it is the operator, or nobody, and `success` and `score` then mean nothing."""
+    interventions: int = 0
+    """The number of hints that an operator gave, and of actions that an operator declined."""
 
     @property
     def counts(self) -> bool:
-        """Whether the episode counts in a success rate: all do but `infrastructure`, `diverged` and `interrupted`."""
-        return self.end_reason not in UNCOUNTED
+        """Whether the episode counts in a success rate: it was judged, had no help, and was not cut short."""
+        return self.end_reason not in UNCOUNTED and self.judged_by != "nobody" and not self.interventions

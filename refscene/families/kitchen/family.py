@@ -1,5 +1,6 @@
 """The kitchen family: five parameters of θ in one fixed layout."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -28,8 +29,9 @@ from refscene.families.kitchen.config import (
 from refscene.families.kitchen.drawer_checks import check_drawer, check_structure
 from refscene.families.kitchen.grip_check import check_grip
 from refscene.families.kitchen.limits import KitchenLimits
-from refscene.families.kitchen.pull import plan_pull
+from refscene.families.kitchen.pull import plan_pull, with_clear_home
 from refscene.families.kitchen.pull_checks import check_pull, pull_verdict
+from refscene.families.rejection import Refusal
 from refscene.observe.public import Statement
 from refscene.photo.landmarks import Match
 from refscene.render.gates import Shot
@@ -46,6 +48,7 @@ from refscene.scene.theta import Parameter, Streams, draw
 from refscene.scene.values import Name, significant
 
 _ROOM_FOR_THE_ARM_M = 0.3
+_STEPS_BACK_M = (0.0, 0.12, 0.24, -0.1)
 _OPEN_ENOUGH = 0.9
 """The fraction of the planned pull by which an episode must open the drawer."""
 
@@ -102,11 +105,22 @@ class Kitchen(Family):
         return self
 
     def sample(self, streams: Streams, robot: Robot, cameras: dict[str, Camera]) -> Sample:
-        return self.sample_with(self.draw_theta(streams.main(), robot), robot, cameras)
+        theta, (x, y), refusals = self.draw_theta(streams.main(), robot), self.robot.position, []
+        # The config's place suits the Panda. An arm that brings its own home pose may need more room, or less.
+        for back_m in _STEPS_BACK_M if self.robot.home == robot.spec.home else (0.0,):
+            stance = self.robot.model_copy(update={"position": (round(x + back_m, 9), y)}) if back_m else self.robot
+            try:
+                drawn = self.model_copy(update={"robot": stance}).sample_with(theta, robot, cameras)
+            except Refusal as refusal:
+                refusals.append(refusal)
+            else:
+                moved = f"The robot stands at x = {stance.position[0]:g} m, since it cannot do the pull from {x:g} m."
+                return replace(drawn, notes=(moved,)) if back_m else drawn
+        raise refusals[0]
 
     def sample_with(self, theta: dict[str, Parameter], robot: Robot, cameras: dict[str, Camera]) -> Sample:
         """Lay out the scene for a θ that is already drawn, and plan the pull."""
-        scene = self.lay_out(theta, robot, cameras)
+        scene = with_clear_home(self.lay_out(theta, robot, cameras), robot, self.pull)
         drawer, island, handle = scene.body("drawer"), self.island, self.handle
         density = scene.value_of("drawer.mass") / sum(map(volume, drawer.shapes))
         return Sample(

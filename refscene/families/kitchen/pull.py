@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -168,6 +169,21 @@ def _obstacles(scene: Scene, slide_m: float) -> list[Obstacle]:
     drawer = scene.body("drawer")
     opened = drawer.model_copy(update={"pose": Pose.at(np.add(drawer.pose.position, (slide_m, 0, 0)))})
     return obstacles([opened, scene.body("island"), scene.body("floor")])
+
+
+def with_clear_home(scene: Scene, robot: Robot, pull: Pull) -> Scene:
+    """Lower the hand of a robot that starts at its own `home` until the drawer passes over it, if that can be done."""
+    placement, arm = scene.robots[0], np.array(scene.robots[0].home)
+    if placement.home != robot.spec.home:
+        return scene
+    for lower_m in np.arange(0, 0.4, 0.03):
+        found = solve_ik(robot, transform((0, 0, -lower_m)) @ robot.tcp_pose(placement.home), arm, pull.ik)
+        arm, tried = found.arm, placement.model_copy(update={"home": tidy(found.arm, 4)})
+        with suppress(Refusal):
+            _require_clear_home(folded := scene.model_copy(update={"robots": (tried,)}), robot, pull)
+            if found.reached:
+                return folded
+    return scene
 
 
 def _require_clear_home(scene: Scene, robot: Robot, pull: Pull) -> None:
