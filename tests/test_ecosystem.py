@@ -138,6 +138,34 @@ def test_the_client_sends_what_is_configured_and_plays_part_of_each_chunk(pushin
 
 
 @pytest.mark.ci
+def test_the_droid_preset_sends_droids_keys_and_steps_from_the_measured_joints(load, tmp_path):
+    def play(rows, columns=8):
+        chunk = [[3.0, -0.5, 0, 0, 0, 0, 0, 0.4 + 0.03 * n][:columns] for n in range(rows)]
+        with policy_server([lambda _: msgpack.packb({"actions": array(chunk)})], requests) as port:
+            recorder = f"{{stereotype:record,backend_root_path:'{tmp_path}',data_collector_name:null}}"
+            exterior = ("extension.cameras.exterior.eye=[1,0,1]", "extension.cameras.exterior.target=[0,0,0.4]")
+            brief = (f"{BENCHMARK}.episode_num=1", f"{BENCHMARK}.timeout_per_episode=1.0", f"+{RECORD}={recorder}")
+            scene = ("family=tabletop", "seed=848", "engine=mujoco", "extension=openpi_droid", *exterior, *brief)
+            return refscene.run_episodes(load(*scene, f"{BENCHMARK}.policy.address='ws://127.0.0.1:{port}'"))
+
+    requests = []
+    tables = find_recordings(play(15).recording_folders[0])[0].tables
+    shapes = {key: value[b"shape"] for key, value in requests[0][1].items() if key != "prompt"}
+    assert len(requests) == 2 and shapes == {
+        "observation/exterior_image_1_left": [224, 224, 3],
+        "observation/wrist_image_left": [224, 224, 3],
+        "observation/joint_position": [7],
+        "observation/gripper_position": [1],
+    }
+    steps = tables["actions/dispatched"] - tables["actions/measured"]
+    assert steps[:, :3] == pytest.approx(np.tile([0.2, -0.1, 0], (15, 1)), abs=1e-6)
+    assert (tables["actions/dispatched"][:8, -1] == 0).tolist() == [False] * 4 + [True] * 4
+    for rows, columns in ((5, 8), (10, 7)):
+        with pytest.raises(refscene.ConfigError, match=rf"shape \({rows}, {columns}\)"):
+            play(rows, columns)
+
+
+@pytest.mark.ci
 def test_a_servers_faults_are_told_from_its_models(pushing):
     answers = {
         lambda _: time.sleep(1.5) or msgpack.packb({"actions": array(np.zeros((10, 8)))}): "timeout",  # it warms up

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from refscene.errors import GateError
+from refscene.robot.model import Robot
 
 Drawn = TypeVar("Drawn")
 
@@ -88,3 +89,13 @@ def restarting(arrange: Callable[[], Drawn], rounds: int = 4) -> Drawn:
         with suppress(GateError):
             return arrange()
     return arrange()
+
+
+def require_a_grasp(robot: Robot, width_m: float, thing: str) -> None:
+    """Raise a `Refusal` unless a robot can close its fingers on something of this width from both sides."""
+    name, widest = robot.spec.name, sum(finger.limits[1] for finger in robot.fingers)
+    if widest <= width_m:
+        opens = f"opens to {widest:g} m" if robot.fingers else "has no gripper"
+        raise Refusal("grip", f"The task is to grasp a {thing} of {width_m:g} m, and robot={name} {opens}.")
+    if abs(robot.grasp_offset_m(width_m / 2)) > width_m / 4:
+        raise Refusal("grip", f"The task grasps a {thing} with two jaws that move, and robot={name} has a fixed one.")

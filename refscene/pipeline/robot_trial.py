@@ -13,7 +13,7 @@ from refscene.checks.rollout import Rollout, wait
 from refscene.checks.trial import Trial
 from refscene.engines.registry import open_engine
 from refscene.errors import ConfigError, StageError
-from refscene.robot.guess import IK, reach_of
+from refscene.robot.guess import IK, STEP_OF_REACH, reach_of
 from refscene.robot.ik import solve_ik
 from refscene.robot.model import Robot
 from refscene.robot.plan import Plan, Timing, Waypoint, unhurried
@@ -39,7 +39,7 @@ def try_robot(robot: Robot, engines: Sequence[str]) -> tuple[dict[str, list[Chec
     if not robot.spec.home:
         raise ConfigError("A trial starts from robot.home, and this robot's config has none.")
     reach = reach_of(robot)
-    scene, plan = _set_up(robot, 0.08 * reach)
+    scene, plan = _set_up(robot, STEP_OF_REACH * reach)
     with tempfile.TemporaryDirectory() as folder:
         write_scene(scene, robot, Path(folder), Cache(Path(folder, "cache"), ""))
         usd, last = Path(folder, "scene.usda"), None

@@ -65,10 +65,18 @@ def assemble(spec: RobotSpec, path: Path) -> tuple[Tree, RobotSpec]:
     _override(tree, spec, path.parent)
     lock(tree, spec.locked_joints)
     fold(tree)
+    if spec.base_yaw_deg:
+        _turn_base(tree, turned((0, 0, 0), (0, 0, spec.base_yaw_deg)))
     if spec.hand in tree.frames or any(spec.hand_rpy_deg):
         _make_hand(tree, spec.hand, turned((0, 0, 0), spec.hand_rpy_deg))
     if any(tree.frame(pad)[0] == spec.hand for pad in spec.pads):
         _slice_jaws(tree, spec)
+    for joint in tree.below(spec.hand) if spec.pads else ():
+        if joint.damping or joint.friction:
+            tree.joints[joint.name] = replace(joint, damping=0.0, friction=0.0)
+            tree.repairs.append(
+                "The gripper's joints lose their friction and damping, since its force is set at the pads."
+            )
     _complete_masses(tree)
     links, joints = _usable_names(tree)
     _rename(tree, links, joints)
@@ -140,6 +148,13 @@ def fold(tree: Tree) -> None:
         tree.frames.setdefault(name, (owner, to_owner @ pose))
 
 
+def _turn_base(tree: Tree, turn: Array) -> None:
+    root = tree.root
+    tree.links[root] = tree.links[root].moved(turn)
+    tree.joints |= {n: replace(j, to_parent=turn @ j.to_parent) for n, j in tree.joints.items() if j.parent == root}
+    tree.frames |= {name: (on, turn @ pose) for name, (on, pose) in tree.frames.items() if on == root}
+
+
 def _make_hand(tree: Tree, hand: str, turn: Array) -> None:
     """Make a frame into a link, which takes over the shapes and the children of the link that it is on.
 
@@ -150,8 +165,7 @@ def _make_hand(tree: Tree, hand: str, turn: Array) -> None:
     back, stub = np.linalg.inv(to_owner), f"{owner}_mount" if owner == hand else owner
     half = replace(whole, mass=whole.mass / 2, inertia=whole.inertia / 2)
     links, joints = dict[str, Link](), dict[str, LinkJoint]()
-    mount = weld(f"{hand}_joint", stub, hand, to_owner)
-    mount = replace(mount, name=f"{hand}_weld") if mount.name in tree.joints else mount
+    mount = weld(f"weld of {hand}", stub, hand, to_owner)
     for name, link in tree.links.items():
         parts = [replace(half, name=stub, visuals=(), colliders=()), replace(half.moved(back), name=hand)]
         links |= {part.name: part for part in parts} if name == owner else {name: link}

@@ -20,6 +20,8 @@ from refscene.scene.values import Array, significant, tidy
 DOWN = np.diag([1.0, -1.0, -1.0])
 """The axes of a hand that points down, with its x along the base's."""
 IK = IkSettings(iterations=200, damping=0.03, position_tolerance_m=1e-3, orientation_tolerance_rad=1e-2)
+STEP_OF_REACH = 0.08
+"""The share of its reach by which a hand must be able to move from home."""
 _STEP_S, _STARTS = 1 / 240, 24
 _FINGERS = {"stiffness": 2000.0, "damping": 100.0, "max_effort": 20.0, "armature": 0.5}
 
@@ -64,17 +66,20 @@ def guess_spec(
         "gravity": "compensated",
         "links": {},
     }
-    robot = Robot(RobotSpec(**keys))
-    links = (robot.root, *(joint.child for joint in robot.chain[:-1]))
-    keys["capsules"] = {link: _capsule(points) for link in links if len(points := points_of(robot.links[link]))}
+    for yaw_deg in (0.0, 90.0, -90.0, 180.0, 0.0):  # the last is for an arm that has no home at any of them
+        robot = Robot(RobotSpec(**(keys := keys | {"base_yaw_deg": yaw_deg})))
+        links = (robot.root, *(joint.child for joint in robot.chain[:-1]))
+        keys["capsules"] = {link: _capsule(points) for link in links if len(points := points_of(robot.links[link]))}
+        reach = reach_of(robot := Robot(RobotSpec(**keys)))
+        if (home := _home(robot, reach)) is not None:
+            break
     keys["arm_radius_m"] = round(float(np.median([each[2] for each in keys["capsules"].values()] or [0.05])), 3)
-    reach = reach_of(robot := Robot(RobotSpec(**keys)))
-    home = _home(robot, reach)
     keys["home"] = tidy(np.clip(0, robot.lower, robot.upper) if home is None else home, 4)
     keys["arm_drive"] = _gains(robot, keys["home"], reach)
     guesses += [
         f"The arm has {len(robot.arm)} joints, ends at {keys['hand']}, and reaches {reach:.2f} m.",
         *found.guesses,
+        *([f"The base is turned by {yaw_deg:g}°, so that the arm faces +x."] if yaw_deg else []),
         *([f"It opens to {2 * robot.fingers[0].limits[1]:.3f} m, and grips with up to 20 N."] if robot.fingers else []),
         "No pose was found in which the hand points down, so give it a home of your own."
         if home is None
@@ -111,14 +116,14 @@ def _home(robot: Robot, reach: float) -> Array | None:
     random, spheres = np.random.Generator(np.random.PCG64(0)), Spheres(robot)
     middle = np.clip(0, robot.lower + 0.4 * (span := robot.upper - robot.lower), robot.upper - 0.4 * span)
     raised, turns = spheres.joints > 2, np.array([joint.kind == "revolute" for joint in robot.arm])
-    for ahead, height in ((0.36, 0.36), (0.45, 0.25), (0.45, 0.15)):
+    for ahead, height in ((0.36, 0.36), (0.4, 0.25), (0.45, 0.16), (0.33, 0.11)):
         goal, found = transform((ahead * reach, 0, height * reach), DOWN), []
         for _ in range(_STARTS):
             result = solve_ik(
                 robot, goal, (middle + random.normal(0, 1.2, len(span))).clip(robot.lower, robot.upper), IK
             )
             for _ in range(
-                8 if result.reached and len(span) > 6 else 0
+                20 if result.reached and len(span) > 6 else 0
             ):  # a redundant arm can relax towards the middle
                 result = solve_ik(robot, goal, result.arm + 0.3 * (middle - result.arm), IK)
             arm = np.where(turns, (result.arm - middle + np.pi) % (2 * np.pi) - np.pi + middle, result.arm)
@@ -127,7 +132,8 @@ def _home(robot: Robot, reach: float) -> Array | None:
             if result.reached and room.min() > 0.02 and heights.min(initial=1) > 0:
                 elbow = robot.chain_poses(arm)[:, 2, 3].mean() / reach
                 found.append((60 * elbow - np.abs(arm - middle) @ np.linspace(1.5, 0.3, len(span)), tuple(arm)))
-        if found:
+        around = [transform(STEP_OF_REACH * reach * np.array(way)) @ goal for way in ((1, 1, 0), (1, 0, 0), (0, 0, -1))]
+        if found and all(solve_ik(robot, pose, max(found)[1], IK).reached for pose in around):
             return np.array(max(found)[1])
     return None
 

@@ -79,6 +79,8 @@ class RobotSpec(Frozen):
     links: dict[str, LinkOverride]
     """The replacements for the URDF's values, by link name."""
     attach: Attachment | None = None
+    base_yaw_deg: Number = 0.0
+    """The turn about z that makes the file's robot face +x, as families expect."""
     hand_rpy_deg: Vec3 = (0.0, 0.0, 0.0)
     """The roll, pitch and yaw that turn the file's frame of `hand` into one whose axes are as that key says."""
     pads: dict[str, Vec3] = {}

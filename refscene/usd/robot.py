@@ -26,7 +26,7 @@ def asset_path(robot: Robot) -> str:
 
 def asset_key(robot: Robot) -> object:
     """Return the cache key of the robot's asset, which covers all that `write_robot` reads."""
-    shaping = {"name", "links", "attach", "hand", "hand_rpy_deg", "pads", "locked_joints"}
+    shaping = {"name", "links", "attach", "base_yaw_deg", "hand", "hand_rpy_deg", "pads", "locked_joints"}
     return [robot.digest, robot.spec.model_dump(mode="json", include=shaping)]
 
 

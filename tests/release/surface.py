@@ -21,7 +21,7 @@ from refscene.cli.main import VERBS
 
 MODULES = {
     **dict.fromkeys(
-        f"refscene{name}" for name in ("", ".kit", ".episodes", ".agent", ".taskgraph", ".improve", ".lab")
+        f"refscene{name}" for name in ("", ".kit", ".episodes", ".agent", ".taskgraph", ".improve", ".lab", ".hardware")
     ),
     "refscene.episodes.stereotype": ["configclass", "field", "register_config", "register_model"],
     "refscene.gym": ["SceneEnv", "SceneVectorEnv"],

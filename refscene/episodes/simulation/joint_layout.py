@@ -37,7 +37,7 @@ class JointLayout(Frozen):
         """Convert the positions of all driven joints, or rows of them, to the flat vector."""
         lower, upper = _columns(self.joint_limits[self.arm_joints :])
         shares = (joint_positions[..., self.arm_joints :] - lower) / (upper - lower)
-        opening = np.add.reduce(shares, axis=-1, keepdims=True) / len(lower)  # `mean` takes five times as long
+        opening = np.add.reduce(shares, axis=-1, keepdims=True) / max(len(lower), 1)  # `mean` takes five times as long
         return np.concatenate([joint_positions[..., : self.arm_joints], opening.clip(0, 1)], axis=-1)
 
     def joint_positions(self, vector: Array) -> Array:
@@ -62,4 +62,4 @@ class JointLayout(Frozen):
 
 @cache
 def _columns(limits: tuple[tuple[float, float], ...]) -> Array:
-    return np.transpose(limits)
+    return np.reshape(limits, (-1, 2)).T

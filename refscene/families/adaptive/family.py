@@ -20,6 +20,7 @@ from refscene.families.bimanual.config import Table
 from refscene.families.bimanual.layout import furniture
 from refscene.families.declared.config import DeclaredLimits
 from refscene.families.family import Family, Sample
+from refscene.families.rejection import require_a_grasp
 from refscene.observe.public import Facts, Statement, cm, number, say
 from refscene.render import gates
 from refscene.render.gates import Shot
@@ -69,6 +70,8 @@ class Adaptive(Family):
     def sample(self, streams: Streams, robot: Robot, cameras: dict[str, Camera]) -> Sample:
         if self.task == "gentle_lift" and self.gentle_lift.contact_friction[0] < robot.spec.contact.friction:
             raise ConfigError("family.gentle_lift.contact_friction must be above the fingers', since the larger acts.")
+        if size := getattr(getattr(self, self.task), "size", None):  # the other tasks push
+            require_a_grasp(robot, size[1], "box")
         seen, hidden = (streams.named(f"{part} {self.task}") for part in ("layout", "theta"))
         layout = lay_out(getattr(self, self.task), self.table, seen, hidden)
         scene = Scene(

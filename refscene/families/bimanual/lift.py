@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from refscene.families.bimanual.layout import Item
-from refscene.families.rejection import Refusal
+from refscene.families.rejection import Refusal, require_a_grasp
 from refscene.robot.clearance import hits_itself
 from refscene.robot.ik import IkSettings, solve_ik
 from refscene.robot.model import Robot
@@ -23,8 +23,7 @@ def plan_lift(item: Item, table_height: float, robot: Robot, arms: tuple[RobotPl
     """Plan the nearer arm's grasp and lift of an object, or raise a `Refusal` if it is out of reach."""
     from scipy.spatial.transform import Rotation
 
-    if (widest := sum(finger.limits[1] for finger in robot.fingers)) <= item.size[1]:
-        raise Refusal("grip", f"The gripper opens to {widest:g} m, and the {item.kind} is {item.size[1]:g} m wide.")
+    require_a_grasp(robot, item.size[1], item.kind)
     placement = min(arms, key=lambda arm: math.dist(arm.base.position[:2], item.xy))
     period_deg = 90 if item.size[0] == item.size[1] else 180
     bearing_deg = math.degrees(math.atan2(*np.subtract(item.xy, placement.base.position[:2])[::-1]))

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from refscene.families.kitchen.config import Pull
-from refscene.families.rejection import Refusal
+from refscene.families.rejection import Refusal, require_a_grasp
 from refscene.robot.clearance import hits_itself
 from refscene.robot.ik import solve_ik
 from refscene.robot.model import Robot
@@ -54,6 +54,7 @@ def _search(scene: Scene, robot: Robot, pull: Pull) -> Plan:
     """Solve IK from home, then from other starts, until a grasp passes every gate. Prefer more clearance."""
     stops, refusals = list(_stops(scene, pull)), []
     home = robot.home(scene.robots[0])[: len(robot.arm)]
+    require_a_grasp(robot, scene.body("drawer").shape("handle_bar").size[2], "handle")
     _require_clear_home(scene, robot, pull)
     random = np.random.Generator(np.random.PCG64(0))  # the same for every seed: the plan is not part of the draw
     for attempt in range(pull.ik_starts):
