@@ -27,6 +27,7 @@ nav:
       - Use your own asset: guides/specimens.md
       - Declare a family in YAML: guides/declared-families.md
       - Write a family in Python: guides/families.md
+      - Use another robot: guides/robots.md
       - Add background assets: guides/assets.md
       - Match a photograph: guides/photographs.md
       - Use Isaac Sim: guides/isaac.md
@@ -45,6 +46,7 @@ nav:
       - Record and export episodes: guides/recordings.md
       - Serve a simulation over HTTP: guides/server.md
       - Run the layered agent: guides/agent.md
+      - Run the agent on a real robot: guides/hardware.md
       - Analyse recorded episodes: guides/task-graphs.md
       - Improve a harness: guides/improve.md
   - Reference:
@@ -67,6 +69,7 @@ nav:
       - refscene.episodes: api/episodes.md
       - refscene.gym: api/gym.md
       - refscene.agent: api/agent.md
+      - refscene.hardware: api/hardware.md
       - refscene.taskgraph: api/taskgraph.md
       - refscene.improve: api/improve.md
       - refscene.conformance: api/conformance.md

@@ -27,9 +27,9 @@ def config_of(root, engine, task, policy):
 
 def play(job):
     """Return each policy's results on one scene, or None if the scene fails a gate."""
-    *setting, seed = job
+    *setting, policies, seed = job
     try:
-        return [refscene.run_episodes(config_of(*setting, policy).with_seed(seed)).results for policy in POLICIES]
+        return [refscene.run_episodes(config_of(*setting, policy).with_seed(seed)).results for policy in policies]
     except refscene.GateError as error:
         print(f"Seed {seed}: {error}")
 
@@ -38,6 +38,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", default="mujoco")
     parser.add_argument("--tasks", nargs="+", default=TASKS)
+    parser.add_argument("--policies", nargs="+", default=POLICIES)
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--first", type=int, default=1000)
     parser.add_argument("--workers", type=int)
@@ -45,8 +46,9 @@ def main():
     seeds = range(options.first, options.first + options.seeds)
     with tempfile.TemporaryDirectory() as root, multiprocessing.get_context("spawn").Pool(options.workers) as pool:
         for task in options.tasks:
-            scenes = list(filter(None, pool.map(play, [(root, options.engine, task, seed) for seed in seeds], 1)))
-            for policy, results in zip(POLICIES, zip(*scenes, strict=True), strict=True):
+            jobs = [(root, options.engine, task, options.policies, seed) for seed in seeds]
+            scenes = list(filter(None, pool.map(play, jobs, 1)))
+            for policy, results in zip(options.policies, zip(*scenes, strict=True), strict=True):
                 print(f"{task}, {policy}: {' '.join(Summary.of(results).text().splitlines())}", flush=True)
 
 

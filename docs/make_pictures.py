@@ -18,6 +18,7 @@ from refscene.episodes.simulation.sensors import Sensor
 from refscene.episodes.simulator import Simulator
 from refscene.gym import SceneEnv
 from refscene.pipeline.episode_scenes import prepare_scene
+from refscene.pipeline.robot_trial import try_robot
 from refscene.pipeline.stage import Progress
 from refscene.scene.camera import Camera
 from refscene.scene.pose import Pose, matrix_of
@@ -260,7 +261,17 @@ def shows_a_failure(task, seed):
     return theta.get("box.mass", 2) > 1 and 0.05 < theta.get("puck.contact_friction", 0.055) < 0.058
 
 
+def robots():
+    pictures = [
+        try_robot(refscene.load_config(f"robot={name}").robot, ["mujoco"])[1]
+        for name in ("ur5e_robotiq", "droid", "so101")
+    ]
+    halves = [picture.crop((left, 0, left + 560, 560)) for left in (0, 560) for picture in pictures]
+    return sheet(halves, 3, 460)
+
+
 PICTURES = {
+    "robots": robots,
     "needs_theta": needs_theta,
     "frames": frames,
     "ladder": lambda: plots(rungs, "evidence", "skill, with its 95% interval"),

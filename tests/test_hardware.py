@@ -92,7 +92,7 @@ def play(two_arms, tmp_path):
 
 
 class LikeLeRobot:
-    """The surface of LeRobot's `Robot`, in degrees and millimetres. Commands are two ticks late, and frames are dropped."""
+    """A stand-in for LeRobot's `Robot`, in degrees and millimetres, with late commands and dropped frames."""
 
     is_calibrated = True
 

@@ -34,8 +34,9 @@ def link(name, size="0.04 0.04 0.04", at="0 0 0.021", mass=MASS):
 
 def joint(name, kind, parent, child, height, axis, low=-3.0, high=3.0, more=""):
     return (
-        f'<joint name="{name}" type="{kind}"><parent link="{parent}"/><child link="{child}"/><origin xyz="0 0 {height}"/>'
-        f'<axis xyz="{axis}"/><limit lower="{low}" upper="{high}" effort="80" velocity="2"/>{more}</joint>'
+        f'<joint name="{name}" type="{kind}"><parent link="{parent}"/><child link="{child}"/>'
+        f'<origin xyz="0 0 {height}"/><axis xyz="{axis}"/>'
+        f'<limit lower="{low}" upper="{high}" effort="80" velocity="2"/>{more}</joint>'
     )
 
 
@@ -62,11 +63,21 @@ def arm(tmp_path):
             text = text.replace(old, new)
         (tmp_path / "arm.urdf").write_text(text, encoding="utf-8")
         usual = {
-            "name": "six", "description": "an arm", "credit": "ours", "urdf": str(tmp_path / "arm.urdf"),
-            "hand": "l6", "tcp_offset_m": (0, 0, 0.085), "finger_joints": ("ja", "jb"), "arm_radius_m": 0.04,
-            "gripper_boxes_m": [[(-0.02, -0.05, 0), (0.02, 0.05, 0.095)]], "contact": {"friction": 0.5},
-            "arm_drive": {"stiffness": 1500.0, "damping": 150.0}, "gravity": "compensated", "links": {},
-            "finger_drive": {"stiffness": 2000.0, "damping": 100.0, "max_effort": 20.0}, "home": HOME,
+            "name": "six",
+            "description": "an arm",
+            "credit": "ours",
+            "urdf": str(tmp_path / "arm.urdf"),
+            "hand": "l6",
+            "tcp_offset_m": (0, 0, 0.085),
+            "finger_joints": ("ja", "jb"),
+            "arm_radius_m": 0.04,
+            "gripper_boxes_m": [[(-0.02, -0.05, 0), (0.02, 0.05, 0.095)]],
+            "contact": {"friction": 0.5},
+            "arm_drive": {"stiffness": 1500.0, "damping": 150.0},
+            "gravity": "compensated",
+            "links": {},
+            "finger_drive": {"stiffness": 2000.0, "damping": 100.0, "max_effort": 20.0},
+            "home": HOME,
         }
         return Robot(RobotSpec(**usual | keys))
 
@@ -168,7 +179,8 @@ def test_mjcf_gives_the_kinematics_that_mujoco_has(tmp_path):
 
     bodies = "".join(
         f'<body name="b{n}" pos="0.01 0 0.15" euler="5 0 20"><joint name="j{n}" axis="{axis}" pos="0 0.01 0.02" '
-        f'ref="{10 * n}" range="-170 170" actuatorfrcrange="-50 50"/><geom type="capsule" fromto="0 0 0 0 0 0.1" size="0.02"/>'
+        f'ref="{10 * n}" range="-170 170" actuatorfrcrange="-50 50"/>'
+        '<geom type="capsule" fromto="0 0 0 0 0 0.1" size="0.02"/>'
         for n, axis in enumerate(("0 0 1", "0 1 0", "0 1 0", "0 0 1", "0 1 0", "0 0 1"))
     )
     text = f'<mujoco><worldbody><geom type="plane" size="1 1 1"/>{bodies}<site name="tcp" pos="0 0 0.12"/>'

@@ -1,6 +1,6 @@
 # The arm and the gripper of the DROID platform.
 name: droid
-description: a Franka Emika Panda arm with a Robotiq 2F-85 gripper
+description: a Franka Emika Panda arm with a linked two-finger Robotiq gripper
 credit: >-
   Franka Emika Panda model: franka_description by Franka Emika GmbH, Apache-2.0, as distributed in example-robot-data.
   Robotiq 2F-85 model, as distributed in airo-models by the AIRO lab of Ghent University, MIT.

@@ -1,6 +1,6 @@
 # It reaches 47 cm, so it needs a small scene, such as experiment=small_table.
 name: so101
-description: an SO-101 arm, whose gripper has one fixed jaw
+description: an SO101 arm, whose gripper has one fixed jaw
 credit: SO-101 model by The Robot Studio, Apache-2.0, as distributed in example-robot-data.
 urdf: package://example-robot-data/robots/so_arm_description/urdf/so101.urdf
 

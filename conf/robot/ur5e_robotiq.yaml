@@ -1,5 +1,5 @@
 name: ur5e_robotiq
-description: a Universal Robots UR5e arm with a Robotiq 2F-85 gripper
+description: a Universal Robots UR5e arm with a linked two-finger Robotiq gripper
 credit: UR5e and Robotiq 2F-85 models, as distributed in airo-models by the AIRO lab of Ghent University, MIT.
 urdf: package://airo-models/arms/ur5e/ur5e.urdf
 attach: {urdf: package://airo-models/grippers/robotiq_2f_85/urdf/robotiq_2f_85.urdf, to: tool0}

@@ -43,6 +43,8 @@ class Driver:
         self.forces: dict[str, float] = {}
         """The force of each gripper that was last commanded by force."""
         self.steps = 0
+        self.latency_s = 0.0
+        """How long a command may take to show in the measurements. A primitive waits for that before it judges."""
         self._bases = {name: arm.base.matrix() for name, arm in cell.arms.items()}
         self._to_base = {name: np.linalg.inv(base) for name, base in self._bases.items()}
         self._arm_joints = len(self.robot.arm)
@@ -116,6 +118,7 @@ class Driver:
         self.guard.require(arm, rows, self.joints)
         for row in rows:
             yield from self.send({arm: row}, {})
+        yield from self.wait(self.latency_s)
         goal, earlier = self.tcp(arm, rows[-1]), np.inf
         for _ in range(_SETTLE_STEPS):
             error = float(np.linalg.norm((goal - self.tcp(arm))[:3] * (_HAND_M, _HAND_M, _HAND_M, 1), axis=0).max())
@@ -131,6 +134,7 @@ class Driver:
         """Command a gap between the fingers, wait until they stop, and return the gap that they stop at."""
         earlier = self.opening_m(arm)
         yield from self.send({}, {arm: opening_m / self.widest_m})
+        yield from self.wait(self.latency_s)
         for _ in range(_GRIP_STEPS):
             current = self.opening_m(arm)
             if abs(earlier - current) < 5 * _STILL_M:

@@ -67,7 +67,7 @@ class Agent(Policy):
     """The policy that advances an `Episode` by one step for each action that the benchmark asks for."""
 
     config: AgentConfig
-    episode_type = Episode
+    episode_type: type[Episode] = Episode
 
     def __init__(self, config: AgentConfig) -> None:
         super().__init__(config)

@@ -12,7 +12,7 @@ import yaml
 
 from refscene.checks.record import require
 from refscene.cli.console import short
-from refscene.config.compose import CONF
+from refscene.config.compose import CONF, read_config_file
 from refscene.config.parsing import parse
 from refscene.engines.registry import PACKAGES, EngineChoice
 from refscene.errors import ConfigError
@@ -22,7 +22,6 @@ from refscene.robot.guess import guess_spec
 from refscene.robot.model import Robot
 from refscene.robot.spec import RobotSpec
 from refscene.scene.growth import stable_dump
-from refscene.storage.documents import read_yaml
 from refscene.storage.files import user_path, write_bytes, write_text
 
 
@@ -42,7 +41,7 @@ def main(arguments: list[str]) -> int:
     )
     if options.file.endswith((".yaml", ".yml")):
         target = user_path(options.file)
-        robot = Robot(parse(RobotSpec, read_yaml(target), "robot"))
+        robot = Robot(parse(RobotSpec, read_config_file(target), "robot"))
     elif not (options.to and re.fullmatch(r"[A-Za-z_]\w*", options.name or "", re.ASCII)):
         parser.error("a robot's file needs --to, and a --name of letters, digits and underscores")
     else:

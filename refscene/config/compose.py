@@ -25,7 +25,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from refscene.errors import ConfigError, InputError, did_you_mean, shortened, unknown
-from refscene.storage.documents import MOST_DEPTH, require_modest_yaml
+from refscene.storage.documents import MOST_DEPTH, read_text, require_modest_yaml
 from refscene.storage.files import user_path
 
 if TYPE_CHECKING:
@@ -105,6 +105,16 @@ def load_config(*overrides: str, config_dir: str | Path | None = None) -> "RunCo
         ```
     """
     return typed(compose_config(overrides, config_dir))
+
+
+def read_config_file(path: Path) -> Any:
+    """Read one YAML file as a config's files are read, without composing it with others."""
+    try:
+        with config_errors():
+            require_modest_yaml(text := read_text(path))
+            return OmegaConf.to_container(OmegaConf.create(text), resolve=True, throw_on_missing=True)
+    except (InputError, ConfigError) as error:
+        raise ConfigError(f"{path}: {error}") from error
 
 
 def section_of(composed: DictConfig, key: str) -> Any:

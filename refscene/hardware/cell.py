@@ -1,20 +1,20 @@
 """What must be measured of a real workcell, and the limits at which its arms are stopped."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from refscene.agent.workcell import Workcell
+from refscene.config.compose import read_config_file
 from refscene.config.parsing import parse
 from refscene.episodes.tasks.task import Surface
 from refscene.errors import ConfigError, unknown
 from refscene.robot.model import Robot
 from refscene.scene.pose import Pose
 from refscene.scene.schema import RobotPlacement
-from refscene.scene.values import Array, Frozen, Name, Number, Positive
-from refscene.storage.documents import read_yaml
+from refscene.scene.values import Array, Frozen, Name, NonNegative, Number, Positive
 from refscene.storage.files import user_path
 
 
@@ -74,6 +74,8 @@ class Cell(Frozen):
     """The table's `height`, and its ranges of `x` and `y`, in the world frame."""
     cameras: dict[Name, Calibration] = {}
     stops: Stops = Stops()
+    latency_s: Annotated[NonNegative, Field(le=2)] = 0.2
+    """The longest that a command takes to show in the measurements."""
     timeout_s: Positive = 120.0
     """The longest that the arms may work, not counting the time for which they wait."""
     lerobot: dict[str, Any] | None = None
@@ -131,4 +133,4 @@ def load_cell(path: str | Path) -> Cell:
         cell = load_cell("examples/cell.yaml")
         ```
     """
-    return parse(Cell, read_yaml(user_path(path)), "cell")
+    return parse(Cell, read_config_file(user_path(path)), "cell")

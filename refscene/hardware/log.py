@@ -29,14 +29,14 @@ _SCHEMAS = {"ticks": "refscene.Tick", "events": "refscene.Event", "cameras": "fo
 
 
 class Log:
-    """The files of one episode. Each tick is on disk as soon as it is written, so a kill loses none."""
+    """The files of one episode. Each tick is in `ticks.jsonl` as soon as it is written, so a kill loses none."""
 
     def __init__(self, folder: Path, cell: Workcell, layout: JointLayout) -> None:
         self._folder, self._cell, self._layout = folder.with_name(folder.name + UNFINISHED), cell, layout
         self._folder.mkdir(parents=True)
         self._open = ExitStack()
         self._lines = self._open.enter_context((self._folder / TICKS).open("w", buffering=1, encoding="utf-8"))
-        self._mcap = Writer(self._open.enter_context((self._folder / MCAP).open("wb", buffering=0)), use_chunking=False)
+        self._mcap = Writer(self._open.enter_context((self._folder / MCAP).open("wb")))
         self._mcap.start()
         self._open.callback(self._mcap.finish)
         self._channels: dict[str, int] = {}

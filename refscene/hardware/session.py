@@ -151,6 +151,7 @@ class _Session:
         agent.warmup(self._observation(reading, 0, instruction))
         self._episode = episode = agent._episode
         episode.operator, episode.reset_rad, due = self._operator, self._stops.reset_rad, time.monotonic()
+        episode.driver.latency_s = self._cell.latency_s
         for tick in range(round(self._cell.timeout_s * RATE_HZ)):
             measured_at = time.monotonic()
             episode.listen()

@@ -22,7 +22,7 @@ from refscene.scene.lights import DistantLight, DomeLight
 from refscene.scene.parts import Stance, box, solid_mass
 from refscene.scene.pose import Pose, apply, matrix_of, transform
 from refscene.scene.schema import Appearance, Body, ContactMaterial, Scene
-from refscene.scene.values import Array, tidy
+from refscene.scene.values import Array, Vec3, tidy
 from refscene.storage.cache import Cache
 from refscene.usd.read_visuals import SavedCamera, read_visuals
 from refscene.usd.stage import physics_errors
@@ -57,14 +57,14 @@ def _set_up(robot: Robot, step_m: float) -> tuple[Scene, Plan]:
     assert robot.spec.home
     start, widest = robot.tcp_pose(robot.spec.home), min((finger.limits[1] for finger in robot.fingers), default=0.0)
     half = min(0.02, widest / 2.5)
-    stops = {
+    stops: dict[str, tuple[Vec3, float]] = {
         "ahead": ((step_m, 0, 0), 0.0),
         "aside": ((step_m, step_m, 0), widest),
         "back": ((0, 0, 0), min(widest, half + 0.012)),
     }
     bodies = [Body(name="floor", shapes=(box("slab", (-3, 3), (-3, 3), (-0.1, 0), material="all", appearance="grey"),))]
     walls = (("back", (-3, -2.9), (-3, 3)), ("side", (-3, 3), (2.9, 3)))
-    bodies.append(Body(name="walls", shapes=tuple(box(*wall, (0, 3), appearance="grey") for wall in walls)))
+    bodies.append(Body(name="walls", shapes=tuple(box(name, x, y, (0, 3), appearance="grey") for name, x, y in walls)))
     if robot.fingers:
         drop = max(step_m, 0.04)
         stops |= {"down": ((0, 0, -drop), stops["back"][1]), "close": ((0, 0, -drop), 0.0), "lift": ((0, 0, 0), 0.0)}

@@ -225,7 +225,7 @@ def _complete_masses(tree: Tree) -> None:
 def _usable_names(tree: Tree) -> tuple[dict[str, str], dict[str, str]]:
     """Choose new names for the links and the joints whose own are taken, or are no names of USD prims."""
     taken, own, found = set(RESERVED), {*tree.links, *tree.joints}, (dict[str, str](), dict[str, str]())
-    for kind, names, renamed in zip(("link", "joint"), (tree.links, tree.joints), found, strict=True):
+    for kind, names, renamed in (("link", list(tree.links), found[0]), ("joint", list(tree.joints), found[1])):
         for name in names:
             new = re.sub(r"^(?=\d|$)", "_", re.sub(r"\W", "_", name, flags=re.ASCII))
             while new in taken or (new != name and new in own):

@@ -59,7 +59,8 @@ class Linkage:
             return [apply(to_hand @ poses[on], point)[1] for (on, _), point in zip(frames, points, strict=True)]
 
         def gap(values: ArrayLike) -> float:
-            return float(np.subtract(*places(values)))
+            first, second = places(values)
+            return float(first - second)
 
         self._places = places
 

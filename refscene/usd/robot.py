@@ -112,14 +112,18 @@ def place_robot(stage: Any, robot: Robot, placement: RobotPlacement) -> None:
         # PhysX holds the joint's position + gearing * the other's + offset at zero, in the units of the file.
         units = author.USD_UNITS[joint.kind]
         gearing = -joint.mimic.multiplier * units / author.USD_UNITS[leader.kind]
-        rule = {"gearing": gearing, "offset": -joint.mimic.offset * units, "referenceJointAxis": "rotZ"}
+        rule: dict[str, Any] = {"gearing": gearing, "offset": -joint.mimic.offset * units, "referenceJointAxis": "rotZ"}
         author.apply_physx(prim, author.MIMIC_API, {f"{author.MIMIC}:{key}": value for key, value in rule.items()})
         prim.CreateRelationship(f"{author.MIMIC}:referenceJoint", False).SetTargets([f"{path}/{leader.name}"])
 
 
 def _set_dynamics(prim: Any, joint: LinkJoint, armature: float) -> None:
     axis = author.JOINT_AXIS[joint.kind]
-    values = {"armature": armature, "staticFrictionEffort": joint.friction, "dynamicFrictionEffort": joint.friction}
+    values: dict[str, float] = {
+        "armature": armature,
+        "staticFrictionEffort": joint.friction,
+        "dynamicFrictionEffort": joint.friction,
+    }
     if joint.max_velocity:  # this schema's own limit takes the place of the joint's
         values["maxJointVelocity"] = joint.max_velocity * author.USD_UNITS[joint.kind]
     if armature or joint.friction:
