@@ -34,7 +34,7 @@ def test_nothing_is_unpickled_or_evaluated():
 def test_no_code_outside_families_names_a_family():
     names = [path.stem for path in (PROJECT / "conf/family").glob("*.yaml") if path.stem != "declared"]  # a base
     assert len(names) >= 3
-    assert offenders("(?i)" + "|".join(names), allowed=("families",)) == []
+    assert offenders(f"(?i)({'|'.join(names)})(?!_connections)", allowed=("families",)) == []  # Inspect's key
 
 
 def test_no_text_or_list_is_multiplied_by_a_condition():

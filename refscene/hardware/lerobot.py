@@ -26,7 +26,7 @@ class Settings(Frozen):
     robot: dict[str, Any] = {}
     """The options of LeRobot's robot, as its `--robot.` flags give them."""
     joints: dict[Name, tuple[Channel, ...]]
-    """For each arm, the channel of each joint from the base outwards, and then that of the gripper."""
+    """Each arm's channels: those of its joints from the base outwards, and then that of its gripper."""
     depth_m: Positive = 0.001
     """The metres in one unit of a `<camera>_depth` picture."""
     age_key: str | None = None

@@ -146,7 +146,7 @@ def _jaws(tree: Tree, hand: str, motors: list[LinkJoint], points: dict[str, Arra
     shut = clouds[step]
     movers.sort(key=lambda name: -round((shut[name] @ ahead).max(), 5))
     shifts = {name: (clouds[step + 1][name] - shut[name])[(shut[name] @ ahead).argmax()] for name in movers}
-    across = np.abs(_snapped(shifts[movers[0]] * (ahead == 0)))
+    across = np.abs(_snapped(np.where(ahead, 0, shifts[movers[0]])))
     first, end = movers[0], (shut[movers[0]] @ ahead).max()
     others = [name for name in shut if name != first and (shut[name] @ ahead).max() > end - _TIP_M]
     if not others:

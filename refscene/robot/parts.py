@@ -23,7 +23,7 @@ class Geometry:
     rgb: tuple[float, ...] | None = None
     """The sRGB colour, from 0 to 1, of whatever has no colour of its own."""
     slab: tuple[Array, float, float] | None = None
-    """For a slice of a collider: a direction in the geometry's frame, and the range along it that is kept."""
+    """A direction in the geometry's frame and the range along it that is kept, if this is a slice of a collider."""
 
 
 @dataclass(frozen=True)
