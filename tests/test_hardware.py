@@ -56,7 +56,7 @@ class Faulty:
 
     is_simulated = True
 
-    def __init__(self, arms, on_read=None, on_write=None, after=40):
+    def __init__(self, arms, on_read=None, on_write=None, after=70):
         self.arms, self.on_read, self.on_write, self.after, self.sent = arms, on_read, on_write, after, []
         self.connect, self.close = arms.connect, arms.close
 
@@ -148,18 +148,37 @@ def test_the_planner_picks_through_late_commands_and_dropped_frames_and_all_is_r
 
 def test_a_dry_run_is_the_default_and_sends_nothing(play):
     result, _, lines, driver, _ = play(Scripted("all"), move=False)
+    assert np.ptp([line["measured"]["left"] for line in lines if "verdict" in line], axis=0).max() == 0
     assert (driver.sent, result.end_reason, result.counts) == ([], "dry_run", False)
     assert {line["verdict"] for line in lines if "verdict" in line} == {"dry_run"}
     assert run_on_hardware.__kwdefaults__["move"] is False
 
 
-def test_only_a_scored_episode_without_help_counts(play):
+def test_only_a_scored_episode_on_real_arms_and_without_help_counts(play, monkeypatch):
+    result, *_ = play(Scripted("all", "100"))
+    assert (result.led_by, result.score, result.counts) == ("rehearsal", 100, False)
+    monkeypatch.setattr(Faulty, "is_simulated", False)
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    with pytest.raises(refscene.ConfigError, match="only from a terminal"):
+        play(None)
+    assert play(Scripted("stop", "100"))[0].judged_by == "nobody"
     result, *_ = play(Scripted("y", "", "y", "fine", "100"))
     assert (result.success, result.score, result.judged_by, result.counts) == (True, 100, "operator", True)
     result, _, lines, driver, _ = play(Scripted("y", "mind the cup", "100", typed=[None, "slower"]))
     assert (result.interventions, result.counts) == (2, False) and PROMPTS[-1].endswith("- slower\n- mind the cup")
     assert [line["text"] for line in lines if line.get("event") == "hint"] == ["slower", "mind the cup"]
     assert np.ptp([each["left"] for each in driver.sent[-30:]], axis=0).max() == 0  # the declined move
+
+
+def test_what_was_said_before_ctrl_c_is_in_the_log(play):
+    class Interrupting(Scripted):
+        def ask(self, question):
+            if "Approve" in question and not self.answers:
+                raise KeyboardInterrupt
+            return super().ask(question)
+
+    result, _, lines, *_ = play(Interrupting("y"))
+    assert result.end_reason == "operator_stop" and [line["tool"] for line in lines if "tool" in line][-1] == "move_to"
 
 
 def fail(_):
@@ -174,6 +193,10 @@ STOPS = {
     ),
     "a dead camera": ("stale_state", {"on_read": lambda r: replace(r, rgb={}), "stops": {"frame_s": 0.2}, "after": 9}),
     "a jammed arm": ("tracking_error", {"on_write": lambda driver: driver.sent[driver.after - 1]}),
+    "an encoder that wraps": (
+        "tracking_error",
+        {"on_read": lambda r: replace(r, arms=r.arms | {"left": r.arms["left"] - 3 * np.eye(8)[6]})},
+    ),
     "a failed read": ("link_lost", {"on_read": fail}),
     "a failed write": ("link_lost", {"on_write": fail}),
     "a joint with an offset": (
@@ -192,8 +215,7 @@ def test_a_fault_stops_the_episode_and_is_logged(play, fault):
     result, folder, lines, driver, _ = play(Scripted("all"), **settings)
     last = [line for line in lines if "verdict" in line][-1]
     assert (result.end_reason, last["verdict"], result.counts) == (reason, reason, False)
-    if reason == "tracking_error":  # the arm is told to stay where it is
-        assert driver.sent[-1]["left"][:7] == pytest.approx(last["measured"]["left"][:7], abs=1e-5)
+    assert np.abs(np.diff([each["left"][:7] for each in driver.sent], axis=0)).max() <= 0.08 + 1e-9
     assert analyze(folder).episodes[0].segments
 
 
@@ -204,7 +226,7 @@ def test_a_driver_that_hangs_is_a_lost_link_and_gets_no_further_command(play):
     )
     release.set()
     time.sleep(0.2)
-    assert (result.end_reason, len(driver.sent)) == ("link_lost", 41) and "did not answer" in result.detail
+    assert (result.end_reason, len(driver.sent)) == ("link_lost", 71) and "did not answer" in result.detail
     arms.close()
 
 

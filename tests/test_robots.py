@@ -195,6 +195,27 @@ def test_mjcf_gives_the_kinematics_that_mujoco_has(tmp_path):
     assert not failures(robot)
 
 
+def test_an_mjcf_keeps_its_roots_turn_and_its_sites_and_counts_what_it_includes(tmp_path):
+    from refscene.robot.assemble import fold
+    from refscene.robot.read import read_tree
+
+    def read(axis, root='euler="90 0 0">'):
+        (tmp_path / "arm.xml").write_text(
+            f'<mujoco><worldbody><body name="base" {root}<geom size="0.1"/><body name="hand" pos="0 0.3 0">'
+            f'<joint axis="{axis}"/><geom size="0.1"/><site name="hand" pos="0 0 0.05"/>'
+            '<site name="tcp" pos="0 0 0.1"/>'
+            "</body></body></worldbody></mujoco>"
+        )
+        fold(tree := read_tree(tmp_path / "scene.xml"))
+        return tree
+
+    (tmp_path / "scene.xml").write_text('<mujoco><include file="arm.xml"/></mujoco>')
+    tree = read("0 0 1")
+    assert tree.poses({})["hand"][:3, 3] == pytest.approx([0, 0, 0.3]) and tree.frame("tcp")[1][2, 3] == 0.1
+    assert tree.digests == read("0 0 1").digests != read("0 1 0").digests
+    assert len(read("0 0 1", "><joint/>").chain_to("hand")) == 2
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROBOTS.rglob("*.urdf")), ids=lambda path: path.stem)
 def test_each_robot_of_example_robot_data_agrees_with_another_library_or_is_refused_by_name(path):

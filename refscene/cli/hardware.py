@@ -10,6 +10,7 @@ from refscene.cli.console import short
 from refscene.config.compose import load_config
 from refscene.errors import ConfigError, EpisodeError, plural
 from refscene.hardware import ArmDriver, LeRobotArms, SimulatedArms, load_cell, run_on_hardware
+from refscene.hardware.operators import terminal
 
 _SOUND_ENDS = ("controller_done", "dry_run", "timeout", "call_limit", "invalid_reply")
 
@@ -34,9 +35,18 @@ def main(arguments: list[str]) -> int:
         if not (cell.lerobot and instruction):
             raise ConfigError("Real arms need an --instruction, and a section `lerobot` in the cell's file.")
         driver = LeRobotArms(cell.lerobot)
+        print("LeRobot may switch the motors off as it connects and disconnects, in a dry run too. Support the arms.")
+        if terminal().ask("Press Enter to connect:") is None:
+            raise ConfigError("Real arms need an operator at a terminal.")
     print("The arms will move. Press Enter at any time to stop them." if options.move else "This is a dry run.")
     result, folder = run_on_hardware(
-        instruction, policy.harness, config.robot, cell, driver, move=options.move, to=config.output_root / "hardware"
+        instruction,
+        policy.harness,
+        config.robot,
+        cell,
+        driver,
+        move=options.move,
+        to=config.output_root / ("rehearsals" if options.cell == "simulated" else "hardware"),
     )
     score = f"a score of {result.score:g} from the operator" if result.judged_by == "operator" else "no score"
     print(f"\nEnded as {result.end_reason}, with {score} and {plural(result.interventions, 'intervention')}.")

@@ -105,7 +105,7 @@ class Log:
         RecordingManifest(
             scene_id=scene_id,
             family=TASK,
-            engine=TASK,
+            engine=result.led_by or TASK,
             policy="agent",
             steps_per_second=RATE_HZ,
             record_fps=RATE_HZ,

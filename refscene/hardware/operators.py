@@ -3,6 +3,7 @@
 import queue
 import sys
 import threading
+from functools import cache
 from typing import Protocol
 
 
@@ -27,7 +28,7 @@ class Operator(Protocol):
         """Return the lines that were typed unasked since the last call, without waiting."""
 
 
-class Terminal:
+class _Terminal:
     """An `Operator` at the terminal."""
 
     def __init__(self) -> None:
@@ -58,3 +59,9 @@ class Terminal:
             self._has_ended |= line is None
             lines.append("stop" if line is None else line)
         return lines
+
+
+@cache
+def terminal() -> Operator:
+    """Return the process's one operator at the terminal. A second reader would take some of the first one's lines."""
+    return _Terminal()

@@ -1,5 +1,6 @@
 """The loop of an episode on hardware: measure, check, ask the agent for a command, and send it, 25 times a second."""
 
+import sys
 import time
 from collections import deque
 from collections.abc import Collection
@@ -13,15 +14,15 @@ import numpy as np
 from refscene import extras
 from refscene.agent.harness import Harness
 from refscene.agent.policy import Agent, AgentConfig
-from refscene.agent.safety import RATE_HZ
+from refscene.agent.safety import RATE_HZ, STEP_RAD
 from refscene.episodes.policies.policy import BenchmarkObservation
 from refscene.episodes.recordings.reader import UNFINISHED
 from refscene.episodes.simulation.joint_layout import JointLayout
-from refscene.episodes.tasks.results import UNCOUNTED, EpisodeResult, episode_name
+from refscene.episodes.tasks.results import REHEARSAL, UNCOUNTED, EpisodeResult, episode_name
 from refscene.errors import ConfigError, unknown
 from refscene.hardware.cell import Cell
 from refscene.hardware.drivers import ArmDriver, Link, Reading, Stop
-from refscene.hardware.operators import Operator, Terminal
+from refscene.hardware.operators import Operator, terminal
 from refscene.hardware.supervised import Supervised
 from refscene.robot.model import Robot
 from refscene.scene.values import Array
@@ -72,10 +73,12 @@ def run_on_hardware(
     for name in harness.cameras:
         if name not in cell.cameras:
             raise ConfigError(f"harness.cameras: {unknown('camera of the cell', name, cell.cameras)}")
+    if move and not (operator or sys.stdin.isatty() or getattr(driver, "is_simulated", False)):
+        raise ConfigError("Real arms move only from a terminal, where Enter stops them. With ssh, add -t.")
     folders = (user_path(to) / episode_name(number) for number in count())
     folder = next(each for each in folders if not (each.exists() or each.with_suffix(UNFINISHED).exists()))
     with closing(Link()) as link:
-        result = _Session(harness, robot, cell, driver, link, move, operator or Terminal(), folder).run(instruction)
+        result = _Session(harness, robot, cell, driver, link, move, operator or terminal(), folder).run(instruction)
     return result, folder if folder.exists() else folder.with_suffix(UNFINISHED)
 
 
@@ -109,7 +112,10 @@ class _Session:
         self._episode: Supervised | None = None
         self._log = Log(folder, self._workcell, self._layout)
         self._recent = deque[dict[str, Array]](maxlen=1 + round(cell.stops.lag_s * RATE_HZ))
-        self._measured: dict[str, Array] = {}
+        self._read: dict[str, Array] = {}
+        self._measured, self._measured_at = self._read, 0.0
+        """What the agent is told of the arms, which is what was read unless this is a dry run."""
+        self._is_rehearsal = bool(getattr(driver, "is_simulated", False))
         self._error_rad, self._has_sent = 0.0, False
 
     def run(self, instruction: str) -> EpisodeResult:
@@ -129,13 +135,17 @@ class _Session:
                 raise
             if not self._moves and end[0] not in UNCOUNTED:
                 end = ("dry_run", f"It would have ended as {end[0]}. {end[1]}".strip())
-            if end[0] not in UNCOUNTED:  # asked before the link is closed, since an arm may go limp then
+            # This is asked before the link is closed, since an arm may go limp then.
+            if end[0] not in UNCOUNTED and self._episode and self._episode.has_reset:
                 verdict |= _score(self._operator)
         finally:
             episode = self._episode
             spent = {"usage": episode.usage, "interventions": episode.interventions} if episode else {}
             ending = {"end_reason": end[0], "detail": end[1], "identity": self._harness.sha256, **verdict, **spent}
-            result = self._log.finish(EpisodeResult(episode=self._number, led_by="hardware", **ending), instruction)
+            result = self._log.finish(
+                EpisodeResult(episode=self._number, led_by=REHEARSAL if self._is_rehearsal else "hardware", **ending),
+                instruction,
+            )
             with suppress(Stop):
                 if has_connected:
                     self._link.call(self._driver.close, self._stops.link_s)
@@ -151,15 +161,12 @@ class _Session:
         agent.warmup(self._observation(reading, 0, instruction))
         self._episode = episode = agent._episode
         episode.operator, episode.reset_rad, due = self._operator, self._stops.reset_rad, time.monotonic()
+        episode.note = self._note
         episode.driver.latency_s = self._cell.latency_s
         for tick in range(round(self._cell.timeout_s * RATE_HZ)):
             measured_at = time.monotonic()
             episode.listen()
-            try:
-                action = agent.compute_action(self._observation(reading, tick, instruction))
-            except Stop:
-                self._note(episode.events)
-                raise
+            action = agent.compute_action(self._observation(reading, tick, instruction))
             self._note(action.events)
             if action.done or action.gives_up:
                 return action.gives_up or ("controller_done", "")
@@ -168,7 +175,7 @@ class _Session:
                 self._measure(())
             driver = episode.driver
             self._send({arm: np.append(joints, driver.grippers[arm]) for arm, joints in driver.joints.items()})
-            if self._moves and not getattr(self._driver, "is_simulated", False):
+            if self._moves and not self._is_rehearsal:
                 due = max(
                     due + period_s, time.monotonic() + period_s / 2
                 )  # after a pause, it does not hurry to catch up
@@ -181,7 +188,7 @@ class _Session:
             self._log.note("events", event)
 
     def _send(self, commands: dict[str, Array]) -> None:
-        self._log.tick(self._measured, commands, "sent" if self._moves else "dry_run", self._error_rad)
+        self._log.tick(self._read, commands, "sent" if self._moves else "dry_run", self._error_rad)
         self._recent.append(commands)
         if self._moves:
             self._has_sent = True
@@ -201,6 +208,7 @@ class _Session:
             age_s = reading.age_s + (0.0 if wanted else time.monotonic() - asked_at)
             if not (age_s <= self._stops.stale_s and np.isfinite(list(reading.arms.values())).all()):
                 raise Stop("stale_state", f"The joints' state is {age_s:.2f} s old, or is not finite.")
+            self._read, self._measured_at = reading.arms, time.monotonic()
             # In a dry run, the agent is told that the arms have gone where they were sent.
             self._measured = reading.arms if self._moves or not self._recent else self._recent[-1]
             if self._recent:
@@ -226,16 +234,24 @@ class _Session:
 
     def _halt(self, stop: Stop) -> tuple[str, str]:
         """Log a stop, and tell the arms to stay where they are if that is known. A gripper keeps its command."""
+        if self._episode:
+            self._episode.flush()
         self._log.note("events", {"event": "stop", "reason": stop.reason, "detail": stop.detail})
         if self._measured and self._recent:
-            holds = self._has_sent and stop.reason not in ("stale_state", "link_lost")
-            here = {arm: np.append(row[:-1], self._recent[-1][arm][-1]) for arm, row in self._measured.items()}
-            here = {arm: row.clip(*self._layout.bounds) for arm, row in here.items()}
-            self._log.tick(self._measured, here if holds else self._recent[-1], stop.reason, self._error_rad)
+            is_fresh = time.monotonic() - self._measured_at <= self._stops.stale_s
+            holds = self._has_sent and is_fresh and stop.reason not in ("stale_state", "link_lost")
+            here = {arm: self._hold(arm, stop.reason != "tracking_error") for arm in self._measured}
+            self._log.tick(self._read, here if holds else self._recent[-1], stop.reason, self._error_rad)
             with suppress(Stop):
                 if holds:
                     self._link.call(lambda: self._driver.write(here), self._stops.link_s)
         return stop.reason, stop.detail
+
+    def _hold(self, arm: str, is_trusted: bool) -> Array:
+        """Return the recently commanded place that is nearest to the measured one. A suspect one gets a single step."""
+        last, commands = self._recent[-1][arm], np.array([each[arm] for each in self._recent])
+        place = self._measured[arm].clip(commands.min(axis=0), commands.max(axis=0))
+        return np.append((place if is_trusted else place.clip(last - STEP_RAD, last + STEP_RAD))[:-1], last[-1])
 
     def _observation(self, reading: Reading, tick: int, instruction: str) -> BenchmarkObservation:
         layout, robots, sensors = self._layout, {}, {name: dict[str, Any]() for name in self._harness.cameras}

@@ -1,6 +1,7 @@
 """The agent under an operator: it first resets the arms, asks before each action, and is shown the operator's hints."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -22,10 +23,13 @@ _RESET_SPEED = 0.2
 
 
 class Supervised(Episode):
-    """An `Episode` that moves nothing without its operator's leave. Set `operator` and `reset_rad` before `run`."""
+    """An `Episode` that moves nothing without its operator's leave. The attributes below are set before `run`."""
 
     operator: Operator
     reset_rad: float
+    note: Callable[[list[dict[str, Any]]], None]
+    """Writes events to the log."""
+    has_reset = False
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -54,6 +58,12 @@ class Supervised(Episode):
                 joint = driver.robot.arm[int(errors.argmax())].name
                 raise Stop("reset_mismatch", f"After the reset, {name}/{joint} is {errors.max():.3f} rad from home.")
         self.events.append({"event": "reset"})
+        self.has_reset = True
+
+    def flush(self) -> None:
+        """Log the events so far. That is done before each wait, which a kill may end."""
+        events, self.events = self.events, []
+        self.note(events)
 
     def listen(self) -> None:
         """Take what the operator has typed unasked. A bare Enter is a stop, since it is the quickest key."""
@@ -71,6 +81,7 @@ class Supervised(Episode):
     def _is_approved(self, action: str) -> bool:
         answer: str | None = "" if self._asks else "yes"
         while answer == "":
+            self.flush()
             answer = self.operator.ask(f"Approve: {action}? {_CHOICES}")
         if answer is None or answer.lower() in _STOP:
             raise Stop("operator_stop", "The operator stopped the episode." if answer else "No operator answered.")
@@ -88,5 +99,6 @@ class Supervised(Episode):
 
     def _situation(self, repair: str | None) -> Steps[Situation]:
         situation = yield from super()._situation(repair)
+        self.flush()
         hints = "".join(f"\n- {hint}" for hint in self._hints)
         return replace(situation, prompt=f"{situation.prompt}\nThe operator has said:{hints}") if hints else situation

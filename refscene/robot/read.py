@@ -2,7 +2,7 @@
 
 import math
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -24,6 +24,8 @@ _NEXT_TO_NOTHING, _LEAST_KG = 1e-13, 1e-6
 _NO_COLOR, _SEEN_GROUPS = (0.5, 0.5, 0.5, 1.0), 3
 _WORLD = "the link that is named world"
 """MuJoCo takes a URDF's link `world` for its own world, so that link has another name meanwhile."""
+_BASE = "world"
+"""The name of a base that is added, which no body of an MJCF file can have."""
 _READ = {
     "robot": {"link", "joint", "material"},
     "link": {"inertial", "visual", "collision"},
@@ -102,15 +104,24 @@ def _read_mjcf(root: Element, path: Path, tree: Tree) -> None:
     spec = mujoco.MjSpec.from_file(str(path))
     spec.compiler.discardvisual = spec.compiler.fusestatic = False
     model = spec.compile()
-    numbers = (model.body_pos, model.body_quat, model.body_mass, model.jnt_range, model.geom_size, model.mesh_vert)
-    tree.digests.append(hash_data([each.astype(float).round(6).tolist() for each in numbers]))  # of what it includes
     _add_bodies(model, None, tree)
     for index in range(model.nsite):
         if (link := _name(model, model.site_bodyid[index])) in tree.links and (name := model.site(index).name):
             to_link = transform(-_anchor(model, model.site_bodyid[index]))
-            tree.frames[name] = (link, to_link @ matrix_of(np.append(model.site_pos[index], model.site_quat[index])))
+            pose = to_link @ matrix_of(np.append(model.site_pos[index], model.site_quat[index]))
+            tree.frames[f"{name}_site" if name in tree.links else name] = (link, pose)
+    tree.digests.append(hash_data(_plain([tree.links, tree.joints, tree.frames])))  # since it may include other files
     counts = {"tendons": model.ntendon, "sensors": model.nsensor, "keyframes": model.nkey, "textures": model.ntex}
     tree.unread += [name for name, count in (counts | {"the actuators' gains": model.nu}).items() if count]
+
+
+def _plain(value: Any) -> Any:
+    """Turn parts into data that can be hashed, with their numbers rounded."""
+    if is_dataclass(value) or isinstance(value, dict):
+        return {key: _plain(each) for key, each in (value if isinstance(value, dict) else vars(value)).items()}
+    if isinstance(value, tuple | list):
+        return list(map(_plain, value))
+    return (np.round(value, 7) + 0.0).tolist() if isinstance(value, np.ndarray | float) else value
 
 
 def _name(model: Any, body: int) -> str:
@@ -135,9 +146,9 @@ def _add_bodies(model: Any, meshes: _Meshes | None, tree: Tree) -> None:
     root = int(np.bincount(model.body_rootid[1:], model.body_jntnum[1:] + 0.001).argmax())
     if others := [_name(model, body) for body in set(model.body_rootid[1:]) - {root}]:
         tree.repairs.append(f"The bodies {', '.join(sorted(others))} are not joined to the robot, and are left out.")
-    if _moving(model, root):
-        tree.links["base"] = Link("base", 0.0, np.zeros(3), np.zeros((3, 3)), (), ())
-    elif model.body_jntnum[root]:
+    if _moving(model, root) or abs(model.body_quat[root, 0]) < 1:  # the base is then the file's world
+        tree.links[_BASE] = Link(_BASE, 0.0, np.zeros(3), np.zeros((3, 3)), (), ())
+    if model.body_jntnum[root] > len(_moving(model, root)):
         tree.repairs.append(f"The free joint of {_name(model, root)} is left out, because an arm's base is fixed.")
     for body in np.flatnonzero(model.body_rootid == root).tolist():
         link = _link(model, body, meshes, tree)
@@ -145,7 +156,7 @@ def _add_bodies(model: Any, meshes: _Meshes | None, tree: Tree) -> None:
             joint = _joint(model, body, tree)
             tree.joints[joint.name] = joint
         tree.links[link.name] = link
-    for index in range(model.neq):
+    for index in np.flatnonzero(model.eq_active0).tolist():
         offset, multiplier, *curve = model.eq_data[index, :5].tolist()
         ends = (model.eq_obj1id[index], model.eq_obj2id[index])
         if model.eq_type[index] != int(mujoco.mjtEq.mjEQ_JOINT) or any(curve) or ends[1] < 0:

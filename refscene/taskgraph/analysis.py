@@ -208,6 +208,6 @@ def _analyze_episode(folder: Path, trace: Trace | str, task: str | None) -> Epis
     if manifest.result.end_reason in UNCOUNTED:
         label, reason = "needs_review", f"It was cut short: {manifest.result.end_reason}."
     elif not manifest.result.counts:
-        label, reason = "needs_review", "An operator helped, or gave it no score."
+        label, reason = "needs_review", "It is a rehearsal, or an operator helped or gave it no score."
     found: dict[str, Any] = {"segments": segments, "faults": faults, "cycles": find_cycles(segments)}
     return EpisodeAnalysis(**known, **found, plugin=plugin.name, label=label, reason=reason)

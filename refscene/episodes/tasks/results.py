@@ -10,6 +10,8 @@ from refscene.scene.values import Frozen
 
 UNCOUNTED = ("infrastructure", "diverged", "interrupted", "dry_run", "reset_mismatch", "stale_state", "link_lost")
 """The end reasons that count neither for nor against a policy."""
+REHEARSAL = "rehearsal"
+"""The `led_by` of an episode that took the way to hardware on simulated arms, and so counts for nothing."""
 Split = Literal["development", "selection", "test", "smoke"]
 """The purpose of some episodes. Only `development` episodes may shape a harness or a training set."""
 Label = Literal["recovered", "attempted_not_recovered", "no_failure_observed", "needs_review"]
@@ -99,4 +101,5 @@ class EpisodeResult(Stored):
     @property
     def counts(self) -> bool:
         """Whether the episode counts in a success rate: it was judged, had no help, and was not cut short."""
-        return self.end_reason not in UNCOUNTED and self.judged_by != "nobody" and not self.interventions
+        is_real = self.end_reason not in UNCOUNTED and self.led_by != REHEARSAL
+        return is_real and self.judged_by != "nobody" and not self.interventions

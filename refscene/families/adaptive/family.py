@@ -149,10 +149,10 @@ class Adaptive(Family):
             case "gentle_lift":
                 box = self.gentle_lift
                 words = (
-                    "Lift the red box by {rise} and hold it, without letting it slip. It is crushed by more than "
-                    "{crush} times the least grip that holds it."
+                    "Lift the red box by {rise} and hold it, without letting it slip by {slip}. It is crushed by "
+                    "more than {crush} times the least grip that holds it."
                 )
-                statement = say(words, rise=cm(box.rise), crush=number(box.crush, 1))
+                statement = say(words, rise=cm(box.rise), slip=cm(box.slip, 1), crush=number(box.crush, 1))
                 return statement, goals.LiftedGentlyConfig(crush=box.crush, slip=box.slip, rise=box.rise)
 
     def describe(self, scene: Scene, robot_description: str) -> list[Statement]:
