@@ -31,6 +31,8 @@ _NEEDS_GEOMETRY = (
 )
 _POOR_EXACT_FIT = 3.0
 """The misfit above which the scene's very geometry and engine do not explain the motion."""
+_POOR_SLIDE = 50.0
+"""The same for a stand-in that slides. On MuJoCo a cube hops by some millimetres, and each size hops differently."""
 _EXACT = {CONTACT_FRICTION.name: 0.0006, RESTITUTION.name: 0.0004}
 _SLIDING = {MASS.name: 0.004, CONTACT_FRICTION.name: 0.002}
 _OTHER_ENGINE = {
@@ -77,7 +79,8 @@ class _Solver(Ledger):
         found = fit(self._engine, self._evidence, names, model, starts)
         is_sliding = self._evidence.sheet.experiments[names[0]].probe.kind == "slide"
         errors = _OTHER_ENGINE if not self._is_same_engine else _SLIDING if is_sliding and not self._public else _EXACT
-        return found.with_model_error(errors)
+        hops = max(1.0, found.misfit / _POOR_EXACT_FIT) if errors is _SLIDING else 1.0
+        return found.with_model_error({kind: hops * error for kind, error in errors.items()})
 
     def chain_of(self, label: str) -> tuple[str, ...]:
         """List the joints that must be fitted together with one, because each moves what the others carry."""
@@ -154,7 +157,8 @@ class _Solver(Ledger):
             again = {key: starts[key] for key in fitted["slide"]}  # a body that tips as it slides bounces too
             fits["slide"] = self._fit(names["slide"], model, again)
         for kind, found in fits.items():
-            if self.explains(label, kind, found, fitted[kind], self._most):
+            most = _POOR_SLIDE if kind == "slide" and not self._public else self._most
+            if self.explains(label, kind, found, fitted[kind], most):
                 for key in fitted[kind]:
                     if key in surfaces:
                         self.accept_contact(key, surfaces[key], found)

@@ -28,7 +28,7 @@ class Identified:
 
     theta: dict[str, float]
     """The estimate of every withheld parameter that is not `refused`. An unrevealed one has the median of the values
-    that it can still have."""
+    that it can still have. Where either of two frictions may be the one that acts, both have the fitted value."""
     unrevealed: dict[str, str]
     """The parameters that the evidence does not reveal, each with the reason."""
     standard_errors: dict[str, float] = field(default_factory=dict)
@@ -163,7 +163,9 @@ class Ledger:
             reason = (
                 f"Only the larger of it and {larger[0]} acts, so all that shows is that it is at most {acting:.3g}."
             )
-            self.withhold(name, reason, (min(low, acting) + min(high, acting)) / 2)
+            # One that may be the larger is given the fitted value. If it is the smaller, its value changes no motion.
+            may_act = min(chance, 1 - chance) >= MISS / 2
+            self.withhold(name, reason, acting if may_act else (min(low, acting) + min(high, acting)) / 2)
         for name in (name for name in (key, *tied) if name in self.result.theta):
             is_acting, low = chance if name == key else 1 - chance, min(self.prior(name).low, acting)
             below = min(self.prior(name).high, acting) - low

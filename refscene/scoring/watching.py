@@ -8,17 +8,18 @@ import numpy as np
 from refscene.observe.bench.sheets import DOT_PX, Clip, VideoSheet
 from refscene.observe.observation import Observation
 from refscene.scene.pose import apply
-from refscene.scene.quantities import CONTACT_FRICTION, MASS, RESTITUTION
+from refscene.scene.quantities import CONTACT_FRICTION, JOINT_DAMPING, JOINT_FRICTION, MASS, RESTITUTION
 from refscene.scene.theta import Prior
 from refscene.scene.values import Array
 from refscene.scoring.laws import Record, law_of
 from refscene.scoring.ledger import Identified, Ledger
 from refscene.scoring.subjects import FreeBody, LoneJoint, Subject
 
-_NOISE_PX = 0.15
+_NOISE_PX = 0.115
 """The error in a dot's centre, which comes from the video's compression."""
 _LEAST_MAGENTA = 110
-_OF_BODIES, _OF_JOINTS = {"": 0.0, CONTACT_FRICTION.name: 0.0035, RESTITUTION.name: 0.003}, {"": 0.001}
+_OF_BODIES = {"": 0.0, CONTACT_FRICTION.name: 0.0035, RESTITUTION.name: 0.003}
+_OF_JOINTS = {"prismatic": {"": 0.0005}, "revolute": {"": 0.001, JOINT_DAMPING.name: 0.005, JOINT_FRICTION.name: 0.03}}
 """The errors of the laws and the tracking that the noise does not account for, as `Fit.with_model_error` takes them."""
 _POSITIONS = {"prismatic": np.linspace(-0.05, 1.0, 2101), "revolute": np.linspace(-0.2, 3.4, 1801)}
 
@@ -42,7 +43,7 @@ def _subject(sheet: VideoSheet, label: str, clips: list[Clip], ledger: Ledger) -
     if joint := sheet.joints.get(label):
         effort = max(max(each.efforts) for each in experiments if each.kind == "drive")
         radius = float(np.linalg.norm(np.cross(np.subtract(clips[0].marker, joint.origin), joint.axis)))
-        return LoneJoint(sheet, label, ledger, _OF_JOINTS, effort, None, radius)
+        return LoneJoint(sheet, label, ledger, _OF_JOINTS[joint.kind], effort, None, radius)
     mass = next(each.mass for each in experiments if each.kind == "strike")
     ledger.hint({f"{label}.{MASS.name}": Prior(low=mass / 3, median=mass, high=3 * mass)})
     return FreeBody(sheet, label, ledger, _OF_BODIES, -np.inf)
