@@ -213,8 +213,7 @@ def _missing(error: MissingConfigException) -> str:
     if not group or not error.options:
         return re.split(r"\n+Config search path", str(error))[0]
     if group in ("camera", "validation/limits"):
-        hint = (
-            f" A family of that name needs a {group}/{name}.yaml, which can be just `defaults: [{error.options[0]}]`."
-        )
+        plain = "framed" if group == "camera" else "declared"
+        hint = f" A family of that name needs a {group}/{name}.yaml, which can be just `defaults: [{plain}]`."
         return unknown(group, name, error.options) + hint
     return unknown(group, name, error.options)

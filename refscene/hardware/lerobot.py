@@ -93,12 +93,12 @@ class LeRobotArms:
 def _make(options: dict[str, Any]) -> Any:
     try:
         robots, draccus = import_module("lerobot.robots"), import_module("draccus")
+        import_module("lerobot.utils.import_utils").register_third_party_plugins()
+        import_module("lerobot.scripts.lerobot_calibrate")  # which registers LeRobot's own robots and cameras
     except ImportError as error:
         raise UnavailableError(
             f"LeRobot does not start here: {error}. With Python 3.12, run: pip install lerobot"
         ) from error
-    import_module("lerobot.utils.import_utils").register_third_party_plugins()
-    import_module("lerobot.scripts.lerobot_calibrate")  # which registers the robots and cameras that come with LeRobot
     try:
         return robots.make_robot_from_config(draccus.decode(robots.RobotConfig, options))
     except Exception as error:  # each robot's config raises its own kind

@@ -108,7 +108,8 @@ def main(root):
     config = refscene.load_config(*scene, "extension=agent", cameras)
     harness = config.extension.leader.policy.harness
     known = SimulatedArms(config, harness.cameras)  # for the calibration and the instruction alone
-    cell = known.cell.model_copy(update={"stops": known.cell.stops.model_copy(update={"frame_s": 5.0})})
+    # The server answers nothing while it draws a frame, so two limits are wider than a real cell would need.
+    cell = known.cell.model_copy(update={"stops": known.cell.stops.model_copy(update={"frame_s": 5.0, "stale_s": 1.0})})
     command = [
         sys.executable,
         "-m",
