@@ -175,11 +175,11 @@ def test_a_scene_outside_the_prior_is_kept_if_only_its_scripted_task_fails(load)
         )
 
 
-@pytest.mark.ci
-@pytest.mark.parametrize("name", TASKS[1:])
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.ci if name == "balance" else pytest.mark.slow) for name in TASKS[1:]]
+)
 def test_the_scene_of_each_task_is_published_with_its_instruction(load, name):
-    sizes = [f"camera.{camera}.{size}" for camera in ("front", "head") for size in ("width=640", "height=360")]
-    run = refscene.make_scene(load("family=adaptive", f"family.task={name}", *QUICK[:2], *sizes))
+    run = refscene.make_scene(load("family=adaptive", f"family.task={name}", *QUICK[:2]))
     assert len(run.observations) == 10
     assert any(word in refscene.load_observation(run.folder, "text-none").text for word in ("touch", "tip", "slip"))
 

@@ -217,7 +217,7 @@ def test_the_ramps_task_is_played_and_a_random_policy_fails_it(root):
         f"{keys}.in_process=true",
     )
     take = refscene.run_episodes(refscene.load_config(*shared, *own, config_dir=RAMP))
-    assert [episode.reason for episode in take.results] == ["timeout"]
+    assert [episode.end_reason for episode in take.results] == ["timeout"]
 
 
 @pytest.mark.ci

@@ -59,22 +59,22 @@ def checkout(tmp_path):
 def grow(checkout):
     """Add config keys at several depths, a kind of θ, a rule for views, and a field of the harness."""
     for name, anchor, field in [
-        ("config/run_config.py", "    demo_views: Annotated[bool, Field(strict=True)]\n", "twin: int = 0"),
+        ("config/run_config.py", "    demo_views: Annotated[bool, Field(strict=True)]\n", "season: int = 0"),
         ("families/kitchen/family.py", "    limits_type = KitchenLimits\n", "spring: float = 0.0"),
         ("scene/camera.py", "    width: Pixels\n", "blur_px: float = 0.0"),
-        ("scene/schema.py", '    axis: Literal["X", "Y", "Z"] = "X"\n', "stiffness: NonNegative = 0.0"),
+        ("scene/schema.py", '    axis: Literal["X", "Y", "Z"] = "X"\n', "backlash: NonNegative = 0.0"),
         ("observe/probes.py", '    kind: Literal["joint"] = "joint"\n', "filmed: bool = False"),
         ("observe/probes.py", "    noise_m: NonNegative\n", "noise_px: float = 0.5"),
-        ("agent/harness.py", "    depth: bool = True\n", "touch: bool = False"),
+        ("agent/harness.py", "    depth: bool = True\n", "hearing: bool = False"),
     ]:
         checkout.edit(f"refscene/{name}", anchor, f"{anchor}    {field}\n")
-    checkout.append("conf/config.yaml", "twin: 0")
+    checkout.append("conf/config.yaml", "season: 0")
     checkout.append("conf/family/kitchen.yaml", "spring: 0.0")
     checkout.append(
         "refscene/scene/quantities.py",
-        "QUANTITIES['joint_stiffness'] = Quantity(name='joint_stiffness', owner='joint', unit='N/m', "
-        "noun='a stiffness', meaning='the stiffness of {}', error_scale='log', plausible=(1.0, 10.0, 100.0), "
-        "scene_field='stiffness', saved_field='stiffness', usd_attributes=('drive:{axis}:physics:stiffness',))",
+        "QUANTITIES['joint_backlash'] = Quantity(name='joint_backlash', owner='joint', unit='N/m', "
+        "noun='a backlash', meaning='the backlash of {}', error_scale='log', plausible=(1.0, 10.0, 100.0), "
+        "scene_field='backlash', saved_field='stiffness', usd_attributes=('drive:{axis}:physics:stiffness',))",
     )
 
 
@@ -89,17 +89,17 @@ def test_new_config_fields_and_a_new_kind_of_theta_move_no_id_lock_or_byte(check
 
         config = refscene.load_config(*sys.argv[1:])
         run = refscene.make_scene(config, "run")
-        new_keys = ("twin=1", "family.spring=2.0", "+camera.workspace.blur_px=1.0")
+        new_keys = ("season=1", "family.spring=2.0", "+camera.workspace.blur_px=1.0")
         used = [refscene.load_config(*sys.argv[1:], key) for key in new_keys]
-        lock = config.protocol.covering(["drawer_slide.joint_stiffness"], [Condition.parse("text-none")])
+        lock = config.protocol.covering(["drawer_slide.joint_backlash"], [Condition.parse("text-none")])
         lock.require_current("a scene with a spring")
         lock.require_same(config.protocol, "a scene with a spring", "one without")
         changed = run.usd.with_name("changed.usda")
         changed.write_bytes(run.usd.read_bytes())
-        set_theta(changed, {"drawer_slide.joint_stiffness": 7.0})
-        stiffness = read_physics(changed).joints["drawer_slide"].stiffness
+        set_theta(changed, {"drawer_slide.joint_backlash": 7.0})
+        backlash = read_physics(changed).joints["drawer_slide"].stiffness
         changed.unlink()
-        stiffer = run.scene.with_values({"drawer_slide.joint_stiffness": 7.0})
+        stiffer = run.scene.with_values({"drawer_slide.joint_backlash": 7.0})
         print(json.dumps({
             "source": refscene.__file__,
             "scene_id": config.scene_id,
@@ -107,7 +107,7 @@ def test_new_config_fields_and_a_new_kind_of_theta_move_no_id_lock_or_byte(check
             "harness": refscene.load_config("family=bimanual", "extension=agent").extension.leader.policy.identity(),
             "other_ids": [other.scene_id for other in used],
             "new_rules": sorted(lock.rules.keys() - config.protocol.rules.keys()),
-            "stiffness": [stiffness, stiffer.joint("drawer_slide").stiffness],
+            "backlash": [backlash, stiffer.joint("drawer_slide").backlash],
         }))
     """
     found = json.loads(checkout.python("-c", script, *QUICK, f"output_root='{quick.output_root}'"))
@@ -117,7 +117,7 @@ def test_new_config_fields_and_a_new_kind_of_theta_move_no_id_lock_or_byte(check
     zones = ("hidden", "bundle", "observation")
     assert hash_tree(checkout.folder / "run", zones) == hash_tree(published.folder, zones)
     assert len({quick.scene_id, *found["other_ids"]}) == 4, "a key that is used does count"
-    assert (found["new_rules"], found["stiffness"]) == (["error.joint_stiffness"], [7.0, 7.0])
+    assert (found["new_rules"], found["backlash"]) == (["error.joint_backlash"], [7.0, 7.0])
 
 
 @pytest.mark.ci
