@@ -8,9 +8,11 @@ that is told θ, and is then tested on scenes and twins that it has never met. I
 
 import argparse
 import time
+import warnings
 
 import gymnasium
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -80,7 +82,9 @@ def train(envs, touch, rounds):
         _, seen, taught = play(envs, network, touch, seed=1000 * number)
         inputs.append(seen)
         labels.append(taught)
-        network = make_pipeline(StandardScaler(), MLPRegressor((32, 32), early_stopping=True, random_state=0))
+        network = make_pipeline(
+            StandardScaler(), MLPRegressor(hidden_layer_sizes=(32, 32), early_stopping=True, random_state=0)
+        )
         network.fit(np.vstack(inputs), np.concatenate(labels))
     return network
 
@@ -91,6 +95,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3, help="of DAgger, each with one episode in each environment")
     parser.add_argument("--tests", type=int, default=4, help="how many episodes each environment is tested for")
     options, began = parser.parse_args(), time.monotonic()
+    warnings.simplefilter("ignore", ConvergenceWarning)  # each fit stops after 200 epochs
     training, testing = make_envs(range(4), options.envs), make_envs(range(100, 104), options.envs)
     for touch in (False, True):
         network = train(training, touch, options.rounds)
