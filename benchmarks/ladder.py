@@ -89,7 +89,7 @@ def main():
         figures[family] = {"rows": [row.model_dump(include={"model", "condition", "skill"}) for row in rows]}
         if RUNGS[-1] in options.rungs:
             figures[family]["budget"] = compare_strategies(exports[options.rungs.index(RUNGS[-1])])
-    (root / "ladder.json").write_text(json.dumps(figures, indent=1))
+        (root / "ladder.json").write_text(json.dumps(figures, indent=1))
 
 
 if __name__ == "__main__":
