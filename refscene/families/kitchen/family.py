@@ -1,6 +1,7 @@
 """The kitchen family: five parameters of θ in one fixed layout."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -42,7 +43,7 @@ from refscene.scene.lights import Light
 from refscene.scene.parts import Stance, anchor, box, solid_mass, volume
 from refscene.scene.pose import Pose
 from refscene.scene.quantities import CONTACT_FRICTION, JOINT_DAMPING, JOINT_FRICTION, MASS
-from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, Scene
+from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, Scene, Shape
 from refscene.scene.sight import overlap
 from refscene.scene.theta import Parameter, Streams, draw
 from refscene.scene.values import Name, significant
@@ -51,6 +52,18 @@ _ROOM_FOR_THE_ARM_M = 0.3
 _STEPS_BACK_M = (0.0, 0.12, 0.24, -0.1)
 _OPEN_ENOUGH = 0.9
 """The fraction of the planned pull by which an episode must open the drawer."""
+
+
+@lru_cache
+def _shapes(cabinet: Cabinet, drawer: Drawer, handle: Handle) -> tuple[tuple[Shape, ...], tuple[Shape, ...]]:
+    """Build the shapes of the island, and those of its drawer."""
+    island = (
+        *cabinets.shell(cabinet, "cabinet"),
+        *cabinets.drawer_bay(cabinet, "cabinet"),
+        *cabinets.doors(cabinet, cabinet.doors_z, cabinet.doors_z[1] - 2 * cabinet.door_frame, "cabinet"),
+    )
+    front = cabinets.drawer_front(cabinet, drawer, 0, "drawer")
+    return island, (front, *cabinets.drawer_box(cabinet, drawer), *cabinets.bar_handle(handle, 0, "handle"))
 
 
 class Kitchen(Family):
@@ -159,16 +172,7 @@ class Kitchen(Family):
             self.island,
             self.fixed,
         )
-        island = (
-            *cabinets.shell(cabinet, "cabinet"),
-            *cabinets.drawer_bay(cabinet, "cabinet"),
-            *cabinets.doors(cabinet, cabinet.doors_z, cabinet.doors_z[1] - 2 * cabinet.door_frame, "cabinet"),
-        )
-        drawer = (
-            cabinets.drawer_front(cabinet, self.drawer, 0, "drawer"),
-            *cabinets.drawer_box(cabinet, self.drawer),
-            *cabinets.bar_handle(self.handle, 0, "handle"),
-        )
+        island, drawer = _shapes(cabinet, self.drawer, self.handle)
         closed = Pose.at((0, 0, sum(cabinet.opening_z) / 2))
         base, weld = anchor("drawer_base", closed)
         background = [

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from refscene.families.kitchen.config import Pull
+from refscene.families.recent import recent
 from refscene.families.rejection import Refusal, require_a_grasp
 from refscene.robot.clearance import hits_itself
 from refscene.robot.ik import solve_ik
@@ -39,15 +41,9 @@ class Stop:
     """How far the drawer is open when the hand reaches the stop."""
 
 
-_last_plan: dict[tuple[str, Robot, Pull], Plan] = {}
-
-
 def plan_pull(scene: Scene, robot: Robot, pull: Pull) -> Plan:
-    """Plan the pull, or raise a `Refusal`. The last plan is cached, since seeds that differ only in θ share it."""
-    key = (scene.without_physics().model_dump_json(), robot, pull)
-    plan = _last_plan.get(key) or _search(scene, robot, pull)
-    _last_plan.clear()
-    return _last_plan.setdefault(key, plan)
+    """Plan the pull, or raise a `Refusal`. Seeds that differ only in θ share one plan."""
+    return recent(partial(_search, scene, robot, pull), "pull", scene.without_physics(), robot, pull)
 
 
 def _search(scene: Scene, robot: Robot, pull: Pull) -> Plan:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _GROUT_TOP_M = {"x": 0.0002, "y": 0.0003}
 """The height of the grout lines across each axis. Lines that cross in one plane would shadow each other."""
 
 
+@lru_cache
 def floor(config: Floor) -> tuple[Body, Body]:
     """Build the floor's slab, which collides, and its grout lines, which do not."""
     across, pitch = around(0, config.size), config.tile_pitch
@@ -31,6 +33,7 @@ def floor(config: Floor) -> tuple[Body, Body]:
     return Body(name="floor", shapes=(slab,)), Body(name="grout", shapes=tuple(lines))
 
 
+@lru_cache
 def furniture(name: str, piece: Furniture, style: Cabinet, drawer: Drawer, handle: Handle) -> Body:
     """Build a piece of background furniture in the island's style."""
     width = piece.width / piece.units

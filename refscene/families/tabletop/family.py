@@ -14,6 +14,7 @@ from refscene.checks.trial import Outcome, Trial
 from refscene.episodes.tasks.task import Task
 from refscene.errors import ConfigError, unknown
 from refscene.families.family import Family, Sample
+from refscene.families.recent import recent
 from refscene.families.rejection import Refusal, Tally, restarting
 from refscene.families.tabletop import checks, expert, furniture, room, text, views
 from refscene.families.tabletop.config import CubeRanges, Drawer, Fixed, Gates, Material, Priors, Push, Room, Table
@@ -29,7 +30,7 @@ from refscene.scene import sight
 from refscene.scene.camera import Camera
 from refscene.scene.parts import Stance, anchor
 from refscene.scene.quantities import CONTACT_FRICTION, JOINT_DAMPING, JOINT_FRICTION, MASS, RESTITUTION
-from refscene.scene.schema import Appearance, ContactMaterial, Joint, Physics, RobotPlacement, Scene
+from refscene.scene.schema import Appearance, Body, ContactMaterial, Joint, Physics, RobotPlacement, Scene
 from refscene.scene.theta import Parameter, Prior, Streams, draw
 from refscene.scene.values import Name, Size, significant
 
@@ -180,15 +181,16 @@ class Tabletop(Family):
             kind, color = self.materials[cube.material], self.cube.colors[index % len(self.cube.colors)]
             materials[name] = ContactMaterial(friction=cube.friction, restitution=cube.restitution)
             appearances[name] = Appearance(color=color, roughness=kind.roughness, metallic=kind.metallic)
-        furnisher = room.Furnisher(
-            self.room,
-            sight.corners(sight.solids([table], "top")),
-            self.robot.position,
-            [*sight.solids(fixtures), *envelope(robot, placement, placement.home)],
-            [camera for camera in cameras.values() if camera.rendered],
-        )
+        random, rendered = streams.named("room"), [camera for camera in cameras.values() if camera.rendered]
+
+        def furnish() -> tuple[list[Body], Tally]:
+            solids = [*sight.solids(fixtures), *envelope(robot, placement, placement.home)]
+            top = sight.corners(sight.solids([table], "top"))
+            furnisher = room.Furnisher(self.room, top, self.robot.position, solids, rendered)
+            return [*room.walls(self.room), *furnisher.furnish(random)], furnisher.tally
+
+        decor, tally = recent(furnish, "room", self, robot, placement, repr(random.bit_generator.state), *rendered)
         items = [furniture.item(name, cube, self.table.height + self.cube.spawn_gap) for name, cube in cubes.items()]
-        decor = [*room.walls(self.room), *furnisher.furnish(streams.named("room"))]
         scene = Scene(
             family=self.name,
             theta=theta,
@@ -202,7 +204,7 @@ class Tabletop(Family):
             lights=room.draw_lights(streams.named("lights"), self.room.lights),
             facts={"objects": {name: cube.material for name, cube in cubes.items()}},
         )
-        return scene, furnisher.tally
+        return scene, tally
 
     def check(self, trial: Trial, limits: TabletopLimits) -> Outcome:
         return checks.check(trial, self.push, limits)

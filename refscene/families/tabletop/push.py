@@ -1,5 +1,8 @@
 """Plan the push: come down behind the cube with the fingers closed, and move straight through it."""
 
+from dataclasses import replace
+from functools import lru_cache
+
 import numpy as np
 
 from refscene.families.rejection import Refusal
@@ -38,6 +41,21 @@ def path_gap(pushed: Cube, other: Cube, push: Push) -> float:
 
 def plan_push(cube: Cube, force_n: float, table: Table, robot: Robot, placement: RobotPlacement, push: Push) -> Plan:
     """Plan the push of a cube that resists with `force_n` of friction, or raise a `Refusal`."""
+    plan, levers = _unloaded(replace(cube, mass=0.0, friction=0.0, restitution=0.0), table, robot, placement, push)
+    # The drives are springs: under a heavy cube at far reach they would yield by a centimetre.
+    force, stiffness = force_n * heading(push), robot.spec.arm_drive.stiffness
+    waypoints = [
+        point if lever is None else point.model_copy(update={"lean": tidy(lever @ force / stiffness, 6)})
+        for point, lever in zip(plan.waypoints, levers, strict=True)
+    ]
+    return plan.model_copy(update={"waypoints": tuple(waypoints)})
+
+
+@lru_cache
+def _unloaded(
+    cube: Cube, table: Table, robot: Robot, placement: RobotPlacement, push: Push
+) -> tuple[Plan, list[Array | None]]:
+    """Plan the push with no load. For each waypoint at the cube, also give the matrix from a force to joint torques."""
     ahead, center, times = heading(push), np.array([*cube.xy, table.height + cube.edge / 2]), push.timing
     if cube.to_table_edge((center + (push.length - push.standoff) * ahead)[:2], table) < 0:
         raise Refusal("push_off_table")
@@ -50,22 +68,16 @@ def plan_push(cube: Cube, force_n: float, table: Table, robot: Robot, placement:
 
     to_base, axes = np.linalg.inv(placement.base.matrix()), pushing_axes(ahead)
     arm, waypoints, residual = robot.home(placement)[: len(robot.arm)], [], 0.0
+    levers: list[Array | None] = []
     for name, tcp, timing in stops:
         result = solve_ik(robot, to_base @ transform(tcp, axes), arm, push.ik)
         if not result.reached:
             raise Refusal("push_ik")
         timing = unhurried(robot, result.arm - arm, timing)
-        arm, residual, load_offset = result.arm, max(residual, result.position_error_m), None
-        if (tcp - start) @ ahead > push.standoff:
-            # The drives are springs: under a heavy cube at far reach they would yield by a centimetre.
-            torques = jacobian(robot, robot.chain_poses(arm))[:3].T @ to_base[:3, :3] @ (force_n * ahead)
-            load_offset = tidy(torques / robot.spec.arm_drive.stiffness, 6)
-        opening = placement.finger_opening_m
-        waypoints.append(
-            Waypoint(
-                name=name, tcp=tidy(tcp), arm=tidy(arm, 6), finger_opening_m=opening, timing=timing, lean=load_offset
-            )
-        )
+        arm, residual, opening = result.arm, max(residual, result.position_error_m), placement.finger_opening_m
+        lever = jacobian(robot, robot.chain_poses(arm))[:3].T @ to_base[:3, :3]
+        levers.append(lever if (tcp - start) @ ahead > push.standoff else None)
+        waypoints.append(Waypoint(name=name, tcp=tidy(tcp), arm=tidy(arm, 6), finger_opening_m=opening, timing=timing))
     waypoints.append(
         waypoints[-1].model_copy(update={"name": "hold", "timing": Timing(move_s=times.hold_s, dwell_s=0)})
     )
@@ -77,6 +89,5 @@ def plan_push(cube: Cube, force_n: float, table: Table, robot: Robot, placement:
     if hits_itself(robot, [placement.home, *(waypoint.arm for waypoint in waypoints)]):
         raise Refusal("push_self_collision")
     measured = {"ik_error_m": residual, "joint_step_rad": step, "joint_speed_fraction": speed}
-    return Plan(
-        robot=placement.name, waypoints=tuple(waypoints), measured={k: round(v, 5) for k, v in measured.items()}
-    )
+    rounded = {name: round(value, 5) for name, value in measured.items()}
+    return Plan(robot=placement.name, waypoints=tuple(waypoints), measured=rounded), [*levers, levers[-1]]
