@@ -40,6 +40,15 @@ def test_the_rules_stack_from_pictures_in_a_process_of_their_own(two_arms):
     assert result.identity == config.extension.leader.policy.harness.sha256
 
 
+@pytest.mark.slow
+def test_with_detours_a_cube_beside_the_tower_is_taken_without_toppling_it(two_arms):
+    results = [
+        play(two_arms("stack", "seed=49", "extension.first_episode=49", f"harness.detours={on}"))[0]
+        for on in (False, True)
+    ]
+    assert [result.success for result in results] == [False, True]
+
+
 @pytest.mark.parametrize(("attempts", "success"), [(3, True), (1, False)])
 def test_the_rules_retry_after_a_missed_grasp(two_arms, attempts, success):
     result, log = play(two_arms("instructed_pick", f"planner.attempts={attempts}", extension="inject"))

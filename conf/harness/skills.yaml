@@ -24,6 +24,8 @@ parameters:
   contact_speed_m_s: 0.2
 cameras: {head: 640, left_wrist_cam: 320, right_wrist_cam: 320}  # widths. The first is the default, and has the history
 depth: true
+touch: false
+detours: false
 query_budget: 20
 history_every: 8  # actions
 history_kept: 12

@@ -1,16 +1,19 @@
 """The motion primitives. Every command leaves through `Driver.send`, and so passes the safety layer."""
 
-from collections.abc import Collection, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
+from refscene.agent.detours import Detours
 from refscene.agent.paths import line, timed
 from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import RATE_HZ, Guard
 from refscene.agent.workcell import Workcell
 from refscene.episodes.simulation.grippers import most_grip_force
 from refscene.errors import unknown
+from refscene.scene.distance import Obstacle
+from refscene.scene.pose import transform
 from refscene.scene.values import Array
 
 Result = TypeVar("Result")
@@ -27,6 +30,8 @@ _HAND_M = 0.1
 """An error in the hand's orientation counts as the displacement of a point this far from the TCP."""
 _GRIP_STEPS = RATE_HZ
 _NEAR_LIMIT_RAD = 0.3
+_CROWDING_RAD_PER_M = 500
+"""A way that puts the hand 1 cm into an object counts as 5 rad longer."""
 
 
 class Driver:
@@ -45,6 +50,10 @@ class Driver:
         self.steps = 0
         self.latency_s = 0.0
         """How long a command may take to show in the measurements. A primitive waits for that before it judges."""
+        self.objects: Sequence[Obstacle] = ()
+        """What free moves go round."""
+        self.contact_speed_m_s = 0.0
+        """A move at this speed or less is meant to touch something, and goes straight whatever is in its way."""
         self._bases = {name: arm.base.matrix() for name, arm in cell.arms.items()}
         self._to_base = {name: np.linalg.inv(base) for name, base in self._bases.items()}
         self._arm_joints = len(self.robot.arm)
@@ -101,17 +110,46 @@ class Driver:
     def move(self, arm: str, goal: Array, speed_m_s: float, tolerance_m: float) -> Steps[float]:
         """Move the TCP in a straight line to a 4×4 pose in the world frame, and return the remaining error in metres.
 
-        The whole path is checked before the first step.
+        The whole path is checked before the first step. A free move leaves the line to pass one of the `objects`.
         """
         if not SPEEDS_M_S[0] <= speed_m_s <= SPEEDS_M_S[1]:
             raise ToolRefusal("bad_argument", "A speed is from {:g} to {:g} m/s.".format(*SPEEDS_M_S))
-        knots = line(self.robot, self.joints[arm], self._to_base[arm] @ goal, self.cell.arms[arm].home)
-        return (yield from self._follow(arm, timed(self.robot, knots, speed_m_s), tolerance_m))
+
+        def straight(start: Array) -> Array:
+            return timed(self.robot, self._line(arm, start, goal), speed_m_s)
+
+        is_free = speed_m_s > self.contact_speed_m_s
+        rows = self._way(arm, straight, speed_m_s) if is_free else straight(self.joints[arm])
+        return (yield from self._follow(arm, rows, tolerance_m))
 
     def home(self, arm: str, tolerance_m: float, share: float = 1.0) -> Steps[float]:
         """Move an arm home in joint space at a share of top speed, and return the TCP's remaining error in metres."""
-        knots = np.linspace(self.joints[arm], self.cell.arms[arm].home, 8)
-        return (yield from self._follow(arm, timed(self.robot, knots, SPEEDS_M_S[1], share), tolerance_m))
+
+        def straight(start: Array) -> Array:
+            return timed(self.robot, np.linspace(start, self.cell.arms[arm].home, 8), SPEEDS_M_S[1], share)
+
+        return (yield from self._follow(arm, self._way(arm, straight, share * SPEEDS_M_S[1]), tolerance_m))
+
+    def _line(self, arm: str, start: Array, goal: Array) -> Array:
+        return line(self.robot, start, self._to_base[arm] @ goal, self.cell.arms[arm].home)
+
+    def _way(self, arm: str, straight: Callable[[Array], Array], speed_m_s: float) -> Array:
+        """Return the rows that `straight` gives from here, or those of a detour if an object is in their way."""
+        start = self.joints[arm]
+        rows = np.vstack([start, straight(start)])
+        if not self.objects:
+            return rows[1:]
+
+        def shifted_by(offset: Array) -> Array:
+            way = start[None]
+            for end in rows[[0, -1]]:
+                knots = self._line(arm, way[-1], transform(offset) @ self.tcp(arm, end))
+                way = np.vstack([way, timed(self.robot, knots, speed_m_s)])
+            way = np.vstack([way[1:], straight(way[-1])])
+            self.guard.require(arm, way, self.joints)
+            return way
+
+        return Detours(self.guard, arm, self.objects).way(rows, shifted_by)
 
     def _follow(self, arm: str, rows: Array, tolerance_m: float) -> Steps[float]:
         """Command the rows one a step, wait for the arm to settle, and return the remaining error in metres."""
@@ -161,13 +199,16 @@ class Driver:
     def effort(self, arm: str, poses: Sequence[Array]) -> float:
         """Rate how awkward it would be to pass through some TCP poses from here. Nothing moves.
 
-        The rating adds the joints' travel, a penalty for coming near a joint limit, and the final distance from home.
+        The rating adds the joints' travel, the final distance from home, and penalties for coming near a joint limit
+        and for reaching into `objects`.
         """
         start, total = self.joints[arm], 0.0
         for pose in poses:
-            knots = line(self.robot, start, self._to_base[arm] @ pose, self.cell.arms[arm].home)
+            knots = self._line(arm, start, pose)
             self.guard.require_clear(arm, knots, self.joints)
             room = np.minimum(knots - self.robot.lower, self.robot.upper - knots).min()
             total += np.abs(np.diff(knots, axis=0)).sum() + 10 * max(0.0, _NEAR_LIMIT_RAD - room)
             start = knots[-1]
+            if self.objects:
+                total += _CROWDING_RAD_PER_M * Detours(self.guard, arm, self.objects).crowding_m(start, pose[:3, 3])
         return float(total + np.abs(start - self.cell.arms[arm].home).sum())

@@ -9,6 +9,7 @@ import numpy as np
 from refscene.agent import vision
 from refscene.agent.camera_feed import CameraFeed
 from refscene.agent.delegation import Delegation
+from refscene.agent.detours import columns
 from refscene.agent.driver import Driver, Steps
 from refscene.agent.harness import Harness
 from refscene.agent.planner import Call, Malformed, Planner, Situation, Turn
@@ -187,7 +188,11 @@ class Episode:
 
     def _detect_objects(self, camera: str | None) -> Steps[Outcome]:
         (picture,) = yield from self.feed.look([camera or self.feed.cameras[0]])
-        return {"objects": vision.detect(picture, self.driver.cell.surface)}
+        things = vision.detect(picture, surface := self.driver.cell.surface)
+        if self.harness.detours:
+            self.driver.objects = columns(things, surface.height)
+            self.driver.contact_speed_m_s = self.harness.parameters.get("contact_speed_m_s", 0.0)
+        return {"objects": things}
 
     def _move_to(self, arm: str, position: Any, quaternion: Any, axis: Any, speed_m_s: float) -> Steps[Outcome]:
         if abs((length := float(np.linalg.norm(quaternion))) - 1) > 0.1:

@@ -117,6 +117,8 @@ class Harness(Frozen):
     """Whether depth is rendered, and so whether the tool `detect_objects` is offered."""
     touch: bool = False
     """Whether the planner is shown each wrist's load and grip force, and skills may feel and grip by force."""
+    detours: bool = False
+    """Whether free moves go over or round the objects that `detect_objects` last found, and grasps avoid them."""
     query_budget: Annotated[int, _count(0, 60)] = 20
     """How many queries, such as `detect_objects` and `pixel_ray`, the planner may make in an episode."""
     history_every: Annotated[int, _count(1, 1000)] = 8
@@ -157,6 +159,8 @@ class Harness(Frozen):
             )
         if not self.cameras:
             raise ValueError("it needs a camera")
+        if self.detours and not self.depth:
+            raise ValueError("detours needs depth, by which objects are found")
         if absent := set(((self.remote and self.remote.images) or {}).values()) - self.cameras.keys():
             raise ValueError(
                 "remote.images: " + unknown("camera of the harness", min(absent), self.cameras).rstrip(".")

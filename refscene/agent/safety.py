@@ -88,6 +88,10 @@ class Guard:
         centers = [self._cached_shape(name, angles)[0] for name, angles in joints.items()]
         return min((self._gap(first, second[0]) for first, second in combinations(centers, 2)), default=np.inf)
 
+    def spheres(self, arm: str, rows: Array) -> tuple[Array, Array]:
+        """Return the centres of the spheres round an arm at each row of joint angles, and their radii."""
+        return self._shape(arm, rows)[0], self._radii
+
     def _gap(self, centers: Array, other_centers: Array) -> float:
         squares = (
             np.square(centers).sum(-1)[..., None] + np.square(other_centers).sum(-1) - 2 * centers @ other_centers.T
