@@ -325,6 +325,17 @@ def test_a_task_that_an_arm_cannot_do_is_refused_with_the_reason(load):
             refscene.make_scene(load(f"family={family}", "robot=so101", "until=sample"))
 
 
+def test_a_short_arm_comes_nearer_to_its_work_and_a_shorter_one_is_refused(load, arm):
+    config, own = load("family=bimanual", "family.task=stack"), {"home": HOME, "hand_rpy_deg": (0, 0, 180)}
+    left, right = (each.model_copy(update={"home": HOME}) for each in (config.family.left, config.family.right))
+    family = config.family.model_copy(update={"left": left, "right": right})
+    drawn = family.sample(config.streams, arm(**own), config.cameras)
+    (x, y, _), mirrored = (each.base.position for each in drawn.scene.robots)
+    assert x > 0.05 and mirrored[:2] == (x, -y) and "left arm stands at" in drawn.notes[0]
+    with pytest.raises(refscene.GateError, match="cannot point its hand down"):
+        family.sample(config.streams, arm(('xyz="0 0 0.3"', 'xyz="0 0 0.1"'), **own), config.cameras)
+
+
 def test_a_robot_with_capsules_knows_when_it_meets_itself(load):
     robot = load("robot=ur5e_robotiq").robot
     assert not hits_itself(robot, [robot.spec.home, np.add(robot.spec.home, 0.2)])

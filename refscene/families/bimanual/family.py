@@ -14,8 +14,9 @@ from refscene.families.bimanual import checks, layout, tasks
 from refscene.families.bimanual.config import BimanualLimits, Cubes, Drawn, Holder, Marks, Pens, Table, TaskName
 from refscene.families.bimanual.expert import expert
 from refscene.families.bimanual.lift import plan_lift
+from refscene.families.bimanual.reach import within_reach
 from refscene.families.family import Family, Sample
-from refscene.families.rejection import Tally
+from refscene.families.rejection import Tally, require_a_grasp
 from refscene.observe.appearance_names import color_word
 from refscene.observe.public import Facts, Measure, Statement, cm, degrees, number, say
 from refscene.render import gates
@@ -94,6 +95,7 @@ class Bimanual(Family):
         else:
             marks = self.marks if self.task in ("center_three", "align") else None
             items = layout.draw_cubes(places, 4 if self.task == "instructed_pick" else 3, self.cubes, marks, tally)
+        require_a_grasp(robot, items[0].size[1], items[0].kind)
         named = {f"object_{index}": item for index, item in enumerate(items, start=1)}
         theta, bodies, materials = dict[str, Parameter](), [], {"table": ContactMaterial(friction=self.table.friction)}
         for name, item in named.items():
@@ -105,9 +107,13 @@ class Bimanual(Family):
             theta |= {f"{name}.mass": mass, f"{name}.contact_friction": friction}
             materials[name] = ContactMaterial(friction=friction.value)
             bodies.append(layout.body_of(name, item, mass.value, self.holder, self.table))
-        arms = tuple(
-            stance.place(name, robot.spec.name, self.table.height)
-            for name, stance in (("left", self.left), ("right", self.right))
+        given = {"left": self.left, "right": self.right}
+        stances = {name: within_reach(stance, robot, self.cubes.x, self.cubes.y) for name, stance in given.items()}
+        arms = tuple(stance.place(name, robot.spec.name, self.table.height) for name, stance in stances.items())
+        notes = tuple(
+            f"The {name} arm stands at {stance.position}, since it does not reach its work from {given[name].position}."
+            for name, stance in stances.items()
+            if stance != given[name]
         )
         mark_size = self._mark_size
         scene = Scene(
@@ -126,7 +132,7 @@ class Bimanual(Family):
             lights=self.lights,
             facts={"objects": {name: {"kind": item.kind, "color": item.color} for name, item in named.items()}},
         )
-        return Sample(scene, {"lift": plan_lift(items[0], self.table.height, robot, arms)}, tally)
+        return Sample(scene, {"lift": plan_lift(items[0], self.table.height, robot, arms)}, tally, notes=notes)
 
     def check(self, trial: Trial, limits: BimanualLimits) -> Outcome:
         return checks.check(trial, limits)

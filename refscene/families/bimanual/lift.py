@@ -5,30 +5,34 @@ import math
 import numpy as np
 
 from refscene.families.bimanual.layout import Item
-from refscene.families.rejection import Refusal, require_a_grasp
+from refscene.families.rejection import Refusal
 from refscene.robot.clearance import hits_itself
 from refscene.robot.ik import IkSettings, solve_ik
 from refscene.robot.model import Robot
 from refscene.robot.plan import Plan, Timing, Waypoint, unhurried
 from refscene.scene.pose import transform
 from refscene.scene.schema import RobotPlacement
-from refscene.scene.values import tidy
+from refscene.scene.values import Array, tidy
 
 RISE_M = 0.08
-_IK = IkSettings(iterations=300, damping=0.05, position_tolerance_m=1e-3, orientation_tolerance_rad=1e-2)
+IK = IkSettings(iterations=300, damping=0.05, position_tolerance_m=1e-3, orientation_tolerance_rad=1e-2)
 _MARGIN_M, _SQUEEZE_M, _LOWEST_M = 0.01, 0.008, 0.012
+
+
+def pointing_down(yaw_deg: float) -> Array:
+    """Return the axes of a hand that points down, with its x at a heading."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation.from_euler("ZX", [yaw_deg, 180], degrees=True).as_matrix()
 
 
 def plan_lift(item: Item, table_height: float, robot: Robot, arms: tuple[RobotPlacement, ...]) -> Plan:
     """Plan the nearer arm's grasp and lift of an object, or raise a `Refusal` if it is out of reach."""
-    from scipy.spatial.transform import Rotation
-
-    require_a_grasp(robot, item.size[1], item.kind)
     placement = min(arms, key=lambda arm: math.dist(arm.base.position[:2], item.xy))
     period_deg = 90 if item.size[0] == item.size[1] else 180
     bearing_deg = math.degrees(math.atan2(*np.subtract(item.xy, placement.base.position[:2])[::-1]))
     yaw_deg = bearing_deg + (item.yaw_deg - bearing_deg + period_deg / 2) % period_deg - period_deg / 2
-    axes = Rotation.from_euler("ZX", [yaw_deg, 180], degrees=True).as_matrix()
+    axes = pointing_down(yaw_deg)
     at, half = np.array([*item.xy, table_height + max(item.size[2] / 2, _LOWEST_M)]), item.size[1] / 2
     wide, tight = min(half + _MARGIN_M, robot.fingers[0].limits[1]), max(half - _SQUEEZE_M, 0)
     stops = {
@@ -40,7 +44,7 @@ def plan_lift(item: Item, table_height: float, robot: Robot, arms: tuple[RobotPl
     waypoints, arm, worst = [], np.array(placement.home), 0.0
     for name, (rise, opening, move_s, dwell_s) in stops.items():
         tcp = np.add(at, (0, 0, rise))
-        found = solve_ik(robot, np.linalg.inv(placement.base.matrix()) @ transform(tcp, axes), arm, _IK)
+        found = solve_ik(robot, np.linalg.inv(placement.base.matrix()) @ transform(tcp, axes), arm, IK)
         if not found.reached:
             raise Refusal(
                 "reach", f"The {placement.name} arm cannot reach the {item.kind} at {item.xy}. Bring it nearer."
