@@ -12,6 +12,7 @@ from refscene.agent.delegation import Delegation
 from refscene.agent.detours import columns
 from refscene.agent.driver import Driver, Steps
 from refscene.agent.harness import Harness
+from refscene.agent.paths import reach_down
 from refscene.agent.planner import Call, Malformed, Planner, Situation, Turn
 from refscene.agent.refusal import ToolRefusal
 from refscene.agent.safety import RATE_HZ, require_axis
@@ -113,6 +114,8 @@ class Episode:
                 "opening_m": _rounded(driver.opening_m(name)),
                 "commanded_opening_m": _rounded(driver.grippers[name] * driver.widest_m),
             }
+            if driver.robot.spec.home:
+                arms[name]["reach_m"] = reach_down(driver.robot)
             if harness.touch:
                 force, torque = _rounded(driver.load(name).reshape(2, 3))
                 arms[name] |= {"force_n": force, "torque_nm": torque, "grip_n": _rounded(driver.loads[name][-1])}

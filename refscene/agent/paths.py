@@ -59,6 +59,16 @@ def line(robot: Robot, start: Array, tcp_to_base: Array, home: tuple[float, ...]
     return _line(robot, start.tobytes(), tcp_to_base.tobytes(), home)
 
 
+@lru_cache
+def reach_down(robot: Robot) -> float:
+    """Return how far from its base a robot with a `home` can point its hand down, 18 cm above that base."""
+    arm, down = np.array(robot.spec.home), np.diag([1.0, -1.0, -1.0])
+    reach = float(robot.tcp_pose(arm)[0, 3])
+    while (found := solve_ik(robot, transform((reach + 0.01, 0, 0.18), down), arm, _IK)).reached:
+        arm, reach = found.arm, reach + 0.01
+    return round(reach, 2)
+
+
 def timed(robot: Robot, knots: Array, speed_m_s: float, share: float = 1.0) -> Array:
     """Resample the knots into a row of joint commands for each step, eased at both ends, at a share of the speed."""
     travel = np.linalg.norm(np.diff(robot.tcp_pose(knots)[:, :3, 3], axis=0), axis=1)

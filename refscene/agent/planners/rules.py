@@ -22,8 +22,10 @@ Goal = tuple[Thing, list[float], float | None]
 """A cube, the position where its centre belongs, and its heading there in degrees."""
 _SLOT_M, _PLACED_M, _SQUARE_DEG = 0.085, 0.01, 6.0
 _REACH_M, _FREE_M, _ASIDE_M = 0.76, 0.11, 0.2
-_RELAY_M, _RELAYS = 0.45, [(x, y) for x in (0.0, -0.07, 0.07) for y in (0.0, 0.08, -0.08)]
-"""Where one arm may leave a cube for the other: how far ahead of the arms' bases, and at which offsets from there."""
+_RELAYS = [(x, y) for x in (0.45, 0.38, 0.52) for y in (0.0, 0.08, -0.08)]
+"""The places where one arm may leave a cube for the other, from the point midway between the arms' bases."""
+_RELAY_OF_REACH = 0.62
+"""For a short arm, those places come nearer, so that the first is this share of its reach ahead."""
 _SAGGED_M = 0.004
 """How far above the table a full holder is put down. It hangs askew, and would tip if pressed onto its corner."""
 _PEN_ASPECT = 2.5
@@ -63,12 +65,12 @@ class RulesPlanner(Planner):
 
     def decide(self, situation: Situation) -> Call:
         self._state = situation.state
-        self._refusal = situation.turns[-1].result.get("reason") if situation.turns else None
         try:
             if self._script:
                 return self._script.send(situation.turns[-1].result)
             self._table, self._tried = self._state["table"]["height"], Counter[str]()
             self._can_weigh = any(tool["name"] == "weigh" for tool in situation.tools)
+            self._reach_m = min(_REACH_M, *(arm.get("reach_m", _REACH_M) for arm in self._state["arms"].values()))
             self._seen: dict[str, Thing] = {}
             self._script = self._script_for(situation.instruction)
             return next(self._script)
@@ -184,7 +186,7 @@ class RulesPlanner(Planner):
                 return
             cube, center, yaw_deg = remaining[0]
             arm = self._nearest_arm(cube["top"], center)
-            relayed = self._distance(arm, cube["top"], center) > _REACH_M
+            relayed = self._distance(arm, cube["top"], center) > self._reach_m
             if relayed:
                 arm, center = self._nearest_arm(cube["top"]), self._between_the_arms(cube)
             rise = max(center[2] - cube["top"][2], 0) + 0.09
@@ -192,18 +194,16 @@ class RulesPlanner(Planner):
             if placed:
                 place = {"arm": arm, "position": center, "yaw_deg": yaw_deg, "square": True}
                 placed = yield from self._with_room(Call("place", place))
-                if self._refusal == "unreachable" and self._nearest_arm(center) != arm and not relayed:  # a short arm
-                    ahead = cube["top"][0] - self._from_the_middle(0, 0)[0]
-                    relayed, place = True, place | {"position": self._between_the_arms(cube, ahead)}
-                    placed = yield from self._with_room(Call("place", place))
             if relayed and placed:  # a handover by way of the table spends no attempt
                 self._tried[cube["color"]] -= 1
             yield from self._leave(arm, failed=not placed)
 
-    def _between_the_arms(self, cube: Thing, ahead: float = _RELAY_M) -> list[float]:
-        """Choose a free place on the table from which the other arm can take the cube, about `ahead` of the bases."""
+    def _between_the_arms(self, cube: Thing) -> list[float]:
+        """Choose a free place on the table from which the other arm can take the cube."""
         others = [thing["top"][:2] for thing in self._seen.values() if thing is not cube]
-        relays = [self._from_the_middle(round(ahead + x, 6), y) for x, y in _RELAYS]
+        nearer = max(0.0, _RELAYS[0][0] - _RELAY_OF_REACH * self._reach_m)
+        relays = [self._from_the_middle(x - nearer, y) for x, y in _RELAYS]
+        relays.sort(key=lambda place: any(self._distance(arm, place) > self._reach_m for arm in self._state["arms"]))
         free = max(relays, key=lambda place: min([_FREE_M, *(math.dist(place, other) for other in others)]))
         return [*free, self._table + self._edge(cube) / 2]
 
