@@ -54,6 +54,23 @@ def seeds(family, camera, width, height, count=12, columns=3):
     return sheet([views([*shared, f"seed={seed}"], f"A/{camera}")[0] for seed in range(count)], columns, 532)
 
 
+def scenes():
+    """One view of each of six kinds of scene."""
+    tiles = []
+    for camera, *overrides in (
+        ("front_left", "family=kitchen_varied", "seed=3"),
+        ("front", "family=household", "seed=7", "family.objects=5"),
+        ("front", "family=adaptive", "family.task=heaviest", "seed=1"),
+        ("front_right", "family=tabletop", "seed=2", "robot=ur5e_robotiq"),
+        ("front", "family=household", "seed=12", "family.objects=4"),
+        ("front", "family=bimanual", "seed=1"),
+    ):
+        cameras = refscene.load_config(*overrides).cameras
+        small = [f"camera.{name}.{size}" for name in cameras for size in ("width=720", "height=450")]
+        tiles += views([*overrides, "engine=mujoco", "demo_views=false", *small], f"A/{camera}")
+    return sheet(tiles, 3, 532)
+
+
 def viewer():
     run = refscene.make_scene(refscene.load_config("seed=2611", "until=validate"))
     command = [sys.executable, "-m", "refscene", "view", run.folder]
@@ -271,6 +288,7 @@ def robots():
 
 
 PICTURES = {
+    "scenes": scenes,
     "robots": robots,
     "needs_theta": needs_theta,
     "frames": frames,
