@@ -28,12 +28,10 @@ def seconds(work, count):
 
 
 def steps_a_second(env, count, steps):
-    """Hold still for fewer steps than an episode has. The best of three runs counts."""
-    action, times = np.zeros(env.action_space.shape, np.float32), []
-    for _ in range(3):
-        env.reset(seed=0)
-        times.append(seconds(lambda: [env.step(action) for _ in range(steps)], 1))
-    return count * steps / min(times)
+    """Hold still for fewer steps than an episode has."""
+    action = np.zeros(env.action_space.shape, np.float32)
+    env.reset(seed=0)
+    return count * steps / seconds(lambda: [env.step(action) for _ in range(steps)], 1)
 
 
 def main():
@@ -44,7 +42,8 @@ def main():
             print(f"{name}: a reset takes {1e3 * usual:.1f} ms, and {twin / usual:.1f} times that to a new twin.")
             if name in ("adaptive, slide", "tabletop"):
                 envs = gymnasium.make_vec(id, num_envs=32, **own)
-                one, many = steps_a_second(plain, 1, 300), steps_a_second(envs, 32, 100)
+                turns = [(steps_a_second(plain, 1, 300), steps_a_second(envs, 32, 40)) for _ in range(15)]
+                one, many = np.median(turns, axis=0)
                 print(f"  One environment takes {one:.0f} steps a second, and 32 take {many / one:.2f} times as many.")
                 envs.close()
 

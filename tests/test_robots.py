@@ -294,7 +294,7 @@ def test_a_linked_gripper_is_two_fingers_with_an_opening_and_a_force(load, engin
 @pytest.mark.ci
 @pytest.mark.parametrize("scene", [("robot=ur5e_robotiq", *QUICK), ("experiment=small_table", "seed=0", *QUICK[:2])])
 def test_a_scene_of_another_robot_is_published_and_a_lost_mimic_is_caught(load, scene, tmp_path):
-    config = load(*scene, "observe.conditions=[text-none]")
+    config = load(*scene, "observe.conditions=[text-none,one_view-none]")
     run = refscene.make_scene(config, tmp_path / "run")
     assert config.robot.spec.description in refscene.load_observation(run.folder, "text-none").text
     if config.robot.followers:

@@ -25,8 +25,8 @@ _HASH = re.compile(r"(?<![0-9a-f.])(?=\d*[a-f])(?!\d+e\d\d?\b)[0-9a-f]{12,}")
 _NUMBER = re.compile(r"(?<![\d.])(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
 _IN_A_NAME = re.compile(r"sha256|(?<=[A-Za-z_])(?<!\d[eE])\d{1,2}(?![\d.]?\d)|(?<![\d.])\d(?=-[A-Za-z])")
 """Digits that are part of a name, as in UR5, object_1 or 7-DoF."""
-_IN_A_CREDIT = re.compile(r"(?<=[A-Za-z][- ])\d\.0\b|\b(?:19|20)\d\d\b")
-"""Digits that a credit may hold: a licence's version, or a year."""
+_IN_A_CREDIT = re.compile(r"(?<=[A-Za-z][- ])\d\.0\b|\b(?:19|20)\d\d\b|\b\d(?=[A-Z]-)|(?<=[A-Z]-)\d{2,3}\b")
+"""Digits that a credit may hold: a licence's version, a year, or a product's name such as 2F-85."""
 _SCALES = (1.0, 100.0, 1000.0, 0.001)
 """The changes of unit that could disguise a value: none, m to cm, m to mm or kg to g, and kg/m³ to g/cm³."""
 _NO_CHANCE_DIGITS = 5
