@@ -319,6 +319,14 @@ def test_the_built_in_robots_pass_on_every_engine_and_their_experts_succeed(load
     assert refscene.run_episodes(config).results[0].success
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["ur5e_robotiq", "droid"])
+def test_the_default_kitchen_is_published_with_each_built_in_robot(load, name):
+    assert (
+        "two_views-none" in refscene.make_scene(load(f"robot={name}", "renderer=draft", "engine=mujoco")).observations
+    )
+
+
 def test_a_task_that_an_arm_cannot_do_is_refused_with_the_reason(load):
     for family in ("kitchen", "bimanual"):
         with pytest.raises(refscene.GateError, match="has a fixed one"):

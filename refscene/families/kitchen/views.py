@@ -44,8 +44,8 @@ def landmark_points(scene: Scene) -> dict[str, Array]:
 def _landmarks(shot: Shot, scene: Scene, limits: Landmarks) -> Check:
     points, window = landmark_points(scene), limits.window_px
     on_cabinet = {name for name, point in points.items() if shot.near(point, window, "island/*").any()}
-    covered = {name: shot.near(point, window, "robot/*", "drawer/*") for name, point in points.items()}
-    hidden = {name for name, mask in covered.items() if mask.size and mask.all()}
+    # The island fills only a corner of the window, so a finger can hide it there without filling the window.
+    hidden = {name for name, point in points.items() if shot.near(point, window, "robot/*", "drawer/*").any()}
     return gates.landmarks(
         equals("base_on_robot", bool(shot.near(scene.robots[0].base.position, window, "robot/*").any()), True),
         none_of("missed", points.keys() - on_cabinet - hidden),
