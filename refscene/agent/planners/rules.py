@@ -25,7 +25,7 @@ _REACH_M, _FREE_M, _ASIDE_M = 0.76, 0.11, 0.2
 _RELAYS = [(x, y) for x in (0.45, 0.38, 0.52) for y in (0.0, 0.08, -0.08)]
 """The places where one arm may leave a cube for the other, from the point midway between the arms' bases."""
 _RELAY_OF_REACH = 0.62
-"""For a short arm, those places come nearer, so that the first is this share of its reach ahead."""
+"""A short arm brings the places of a handover nearer, so that the first is this share of its reach ahead."""
 _SAGGED_M = 0.004
 """How far above the table a full holder is put down. It hangs askew, and would tip if pressed onto its corner."""
 _PEN_ASPECT = 2.5
