@@ -20,7 +20,7 @@ _OFFSETS = sorted(
     {(aside * x, aside * y, up) for aside, (x, y), up in product((0.1, 0.2), _SIDEWAYS, (0, 0.05, 0.1, 0.2, 0.3))},
     key=lambda offset: (float(np.linalg.norm(offset)), offset),
 )[1:]
-"""The offsets by which a detour may be shifted from the straight way, in metres along the world's axes, the shortest first."""
+"""The offsets of a detour from the straight way, in metres along the world's axes, the shortest first."""
 
 
 def columns(things: Iterable[Mapping[str, Any]], table_m: float) -> list[Obstacle]:
