@@ -10,6 +10,7 @@ import trimesh
 import yaml
 from helpers import BENCHMARK, ENGINES, PROJECT, QUICK
 from pxr import Usd, UsdPhysics
+from scipy.spatial.transform import Rotation
 
 import refscene
 from refscene.checks.static import check_files
@@ -234,7 +235,9 @@ def agrees_or_is_refused(path):
     except refscene.ConfigError as error:
         assert re.search(r"branches at \w|has \d joints|was not found|one tree", str(error))
         return False
-    robot = Robot(spec.model_copy(update={"hand_rpy_deg": (0, 0, 0), "base_yaw_deg": 0}))
+    robot, base_turn, hand_turn = Robot(spec), np.eye(4), np.eye(4)
+    base_turn[:3, :3] = Rotation.from_euler("z", spec.base_yaw_deg, degrees=True).as_matrix()
+    hand_turn[:3, :3] = Rotation.from_euler("xyz", spec.hand_rpy_deg, degrees=True).as_matrix()
     root, peer = ElementTree.parse(path).getroot(), UrdfTransformManager(check=False)
     for node in root.findall("link"):
         node[:] = []
@@ -242,7 +245,8 @@ def agrees_or_is_refused(path):
     for angles in np.random.default_rng(0).uniform(robot.lower, robot.upper, (5, len(robot.arm))):
         for each, angle in zip(robot.arm, angles, strict=True):
             peer.set_joint(each.name, angle)
-        assert robot.chain_poses(angles)[-1] == pytest.approx(peer.get_transform(spec.hand, robot.root), abs=1e-6)
+        expected = base_turn @ peer.get_transform(spec.hand, robot.root) @ hand_turn
+        assert robot.chain_poses(angles)[-1] == pytest.approx(expected, abs=1e-6)
     return True
 
 
