@@ -143,7 +143,7 @@ def test_an_episode_that_grips_by_force_replays_exactly_and_its_recording_has_no
     assert not any(str(value) in text for value in refscene.make_scene(config).theta.values())
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_certificate_tells_a_task_that_needs_theta_from_one_that_does_not(load, verb, root):
     needs = refscene.certify(load("experiment=certificate", "family=adaptive", "family.task=balance"), 20, 1)
     rates = {name: record.summary.success_rate for name, record in needs.policies.items()}

@@ -177,7 +177,7 @@ def test_the_true_household_is_a_rebuilt_scene_with_no_error(household):
         assert score.behaviour.error < 0.01 < score.behaviour.baseline_error
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_identify_finds_a_friction_on_a_ramp(ramp):
     run = refscene.make_scene(ramp)
     found = refscene.identify(run.folder / PROBES, config_dir=RAMP)
@@ -220,7 +220,7 @@ def test_the_ramps_task_is_played_and_a_random_policy_fails_it(root):
     assert [episode.end_reason for episode in take.results] == ["timeout"]
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_keyed_household_goes_from_freeze_to_a_table(load, verb, tmp_path):
     verb("keygen", key := tmp_path / "set.key")
     own = (

@@ -120,7 +120,7 @@ def test_new_config_fields_and_a_new_kind_of_theta_move_no_id_lock_or_byte(check
     assert (found["new_rules"], found["backlash"]) == (["error.joint_backlash"], [7.0, 7.0])
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_an_edit_redoes_only_the_stages_that_it_can_change(checkout, bench):
     def redone():
         lines = checkout.refscene("--config-dir", FAULTY, *bench.overrides).splitlines()

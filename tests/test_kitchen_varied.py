@@ -57,6 +57,7 @@ def test_resampling_is_bounded_and_counted(load, override, expected):
         sample(load("family=kitchen_varied", "family.vary.attempts=3", "family.pull.ik_starts=1", override))
 
 
+@pytest.mark.slow
 def test_the_floor_is_drawn_with_the_texture_that_the_usd_names(config):
     """Seed 0's floor is chequered: predict each pixel's square from its depth alone."""
     run, camera = refscene.make_scene(config), "front_left"

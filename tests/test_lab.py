@@ -214,6 +214,7 @@ def model(endpoint, monkeypatch, tmp_path):
     return endpoint
 
 
+@pytest.mark.ci
 def test_a_model_gets_the_same_tools(exported, model, lab):
     model.replies = [
         using("drop", json.dumps(DROP | {"returns": "both"})),
@@ -235,7 +236,7 @@ def test_a_model_that_never_stops_is_cut_off(exported, model):
     assert ([reply.outcome for reply in replies()], len(model.requests)) == (["cut_off"], 26)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_command_gets_the_servers_address(exported, tmp_path):
     agent = f"{sys.executable} {PROJECT / 'examples/lab_agent.py'}"
     assert refscene.evaluate(exported.folder, to=tmp_path / "study", commands=[agent], name="mine").is_complete

@@ -295,7 +295,7 @@ def test_a_linked_gripper_is_two_fingers_with_an_opening_and_a_force(load, engin
         assert sim.touch.wrist_wrench("robot")[2] == pytest.approx(weight, abs=0.1)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 @pytest.mark.parametrize("scene", [("robot=ur5e_robotiq", *QUICK), ("experiment=small_table", "seed=0", *QUICK[:2])])
 def test_a_scene_of_another_robot_is_published_and_a_lost_mimic_is_caught(load, scene, tmp_path):
     config = load(*scene, "observe.conditions=[text-none,one_view-none]")

@@ -235,7 +235,7 @@ def test_after_a_kill_only_the_calls_in_flight_are_repeated_and_no_file_holds_th
     assert sum(b"[key]" in data for data in contents) > 4 and not any(KEY.encode() in data for data in contents)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_inspect_eval_runs_the_task_and_fills_a_study(export, endpoint):
     line = [Path(sys.executable).with_name("inspect"), "eval", "refscene/estimate", "-T", f"export={export()}"]
     subprocess.run([*line, "-T", "to=study", "--model", MODEL, "--epochs", "2", "--display", "none"], check=True)

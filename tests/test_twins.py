@@ -86,7 +86,7 @@ def test_twins_have_the_same_bytes_without_motion_or_disclosure(load, tabletop):
     assert refscene.ReferenceStore(twin.folder).references[0].record.twin_of == tabletop.record.scene_id
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_set_holds_twins_and_the_table_says_whose_answers_move_with_theta(tmp_path, verb, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "faults").mkdir()

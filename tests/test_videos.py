@@ -178,6 +178,7 @@ def test_a_package_that_fails_a_gate_is_not_added(published, tmp_path, monkeypat
     assert "text-none-video-hard" not in store.references[0].conditions and not (tmp_path / "export").exists()
 
 
+@pytest.mark.ci
 def test_export_adds_a_missing_condition_to_a_frozen_run_and_changes_no_byte(load, tmp_path, verb):
     Secret.create(key := tmp_path / "key")
     run = refscene.make_scene(load(*QUICK, "demo_views=false", f"secret_file='{key}'"), tmp_path / "run")
