@@ -36,7 +36,7 @@ def columns(things: Iterable[Mapping[str, Any]], table_m: float) -> list[Obstacl
 
 @dataclass(frozen=True)
 class Detours:
-    """The planner of one arm's way among some objects."""
+    """A planner that finds one arm a collision-free path among some objects."""
 
     guard: Guard
     arm: str

@@ -51,7 +51,7 @@ class Driver:
         self.latency_s = 0.0
         """How long a command may take to show in the measurements. A primitive waits for that before it judges."""
         self.objects: Sequence[Obstacle] = ()
-        """What free moves go round."""
+        """The obstacles that a move goes round, if it is faster than `contact_speed_m_s`."""
         self.contact_speed_m_s = 0.0
         """A move at this speed or less is meant to touch something, and goes straight whatever is in its way."""
         self._bases = {name: arm.base.matrix() for name, arm in cell.arms.items()}
@@ -110,7 +110,8 @@ class Driver:
     def move(self, arm: str, goal: Array, speed_m_s: float, tolerance_m: float) -> Steps[float]:
         """Move the TCP in a straight line to a 4×4 pose in the world frame, and return the remaining error in metres.
 
-        The whole path is checked before the first step. A free move leaves the line to pass one of the `objects`.
+        The whole path is checked before the first step. A move that is faster than `contact_speed_m_s` leaves the line
+        where one of the `objects` is in its way.
         """
         if not SPEEDS_M_S[0] <= speed_m_s <= SPEEDS_M_S[1]:
             raise ToolRefusal("bad_argument", "A speed is from {:g} to {:g} m/s.".format(*SPEEDS_M_S))

@@ -118,7 +118,7 @@ class Harness(Frozen):
     touch: bool = False
     """Whether the planner is shown each wrist's load and grip force, and skills may feel and grip by force."""
     detours: bool = False
-    """Whether free moves go over or round the objects that `detect_objects` last found, and grasps avoid them."""
+    """Whether moves and grasps keep clear of the objects that `detect_objects` last found, unless meant to touch."""
     query_budget: Annotated[int, _count(0, 60)] = 20
     """How many queries, such as `detect_objects` and `pixel_ray`, the planner may make in an episode."""
     history_every: Annotated[int, _count(1, 1000)] = 8
