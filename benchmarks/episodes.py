@@ -3,12 +3,12 @@
 python benchmarks/episodes.py [speed] [recording] [memory]
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from peak import seconds_and_megabytes
 
 import refscene
 from refscene.episodes.simulator import Simulator
@@ -86,9 +86,7 @@ def memory(root):
             f"{BENCHMARK}.required_observer_names=[robot]",
         ]
         command = [*RUN, "engine=mujoco", "extension=record", f"output_root={root}", *overrides]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-        assert not status
-        peaks.append(usage.ru_maxrss / 1024)
+        peaks.append(seconds_and_megabytes(command)[1])
     print(f"A recorded episode of 100 s takes {peaks[2]:.0f} MB, {peaks[2] / peaks[1]:.2f} times one of 10 s.")
 
 

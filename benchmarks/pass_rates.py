@@ -35,6 +35,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=50)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--corners", action="store_true", help="for a family whose θ keys are its config keys")
+    parser.add_argument("--at-least", type=float, default=1.0, help="exit with 1 if a smaller share of scenes passes")
     parser.add_argument("overrides", nargs="*")
     options = parser.parse_args()
     shared = ["until=validate", "cluster.threads=1", *options.overrides]
@@ -62,7 +63,7 @@ def main():
     for id, groups in worst.items():
         for group, c in groups.items():
             print(f"| {id} | {group} | {c.margin:.0%} | {c.name} | {show(c.value)} | {show_limits(c.limits)} |")
-    sys.exit(1 if failures else 0)
+    sys.exit(1 if (len(scenes) - failures) / len(scenes) < options.at_least else 0)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ python benchmarks/sweeps.py [validation] [seed] [sampling] [scaling] [submission
 `submission` needs a Slurm. It holds its jobs, and cancels them.
 """
 
-import os
 import statistics
 import subprocess
 import sys
@@ -13,6 +12,8 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+
+from peak import seconds_and_megabytes
 
 import refscene
 from refscene.checks.trial import Trial
@@ -97,10 +98,7 @@ def scaling(load):
     figures = []
     for first, count in ((0, 2), (100, 100), (1000, 1000)):  # the first fills the cache
         arguments = ["engine=mujoco", "until=sample", f"seed={first}", f"batch={count}"]
-        start = time.perf_counter()
-        process = subprocess.Popen([*RUN, *arguments, f"output_root={load().output_root}"], stdout=subprocess.DEVNULL)
-        usage = os.wait4(process.pid, 0)[2]
-        figures.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
+        figures.append(seconds_and_megabytes([*RUN, *arguments, f"output_root={load().output_root}"]))
     (few, few_mb), (many, many_mb) = figures[1:]
     print(f"1,000 seeds sampled and written take {many:.0f} s, {many / few:.1f} times 100.", end=" ")
     print(f"The largest process has {many_mb:.0f} MB, against {few_mb:.0f} MB.")
