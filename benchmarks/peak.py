@@ -1,7 +1,7 @@
 """Run a command, and measure its time and the peak memory of its largest process.
 
-Linux counts a parent's memory towards the peak of a child that it starts. So a small process, which is this file run as a
-script, stands between the benchmark and the command.
+Linux counts a parent's memory towards the peak of a child that it starts. So a small process, which is this file
+run as a script, stands between the benchmark and the command.
 """
 
 import resource
