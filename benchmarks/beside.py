@@ -37,11 +37,11 @@ import sys, numpy, refscene
 config = refscene.load_config(*sys.argv[1:], "renderer.samples=64", "renderer.denoiser=none", "until=validate")
 run, pictures = refscene.make_scene(config), {}
 renderer = config.renderer.open(run.usd, config.cache_folder, config.threads)
-name, state = list(run.states.states.items())[-1]
-for camera in ("reference_match", "workspace"):
-    for seed in (1, 2):
-        sys.modules[type(renderer).__module__]._RENDER_SEED = seed
-        pictures.setdefault(f"{name}/{camera}", []).append(renderer.render(camera, state.poses).rgb)
+for name, state in run.states.states.items():
+    for camera in ("reference_match", "workspace"):
+        for seed in (1, 2):
+            sys.modules[type(renderer).__module__]._RENDER_SEED = seed
+            pictures.setdefault(f"{name}/{camera}", []).append(renderer.render(camera, state.poses).rgb)
 numpy.savez(config.output_root / "pictures.npz", **pictures)
 """
 ONE_VIEW = """
@@ -129,10 +129,10 @@ def job(sides):
 
 
 def quality(sides):
-    """Hold both sides' views of the opened drawer against the converged picture, which no denoiser has touched.
+    """Hold both sides' views against the converged picture, which no denoiser has touched.
 
     That picture would take hours. But two independent pictures a and b stray from it independently, so the mean of
-    (x - a)(x - b) estimates the squared error of x without bias. They take five times as long as the job.
+    (x - a)(x - b) estimates the squared error of x without bias. They take ten times as long as the job.
     """
     sides[0].python("-c", UNDENOISED, *MAIN_JOB, root="converged")
     converged = dict(np.load(sides[0].folder / "converged/pictures.npz"))
