@@ -18,6 +18,7 @@ from helpers import PROJECT, command, eventually
 from playwright.sync_api import expect
 
 import refscene
+from refscene.studies.output import _multiple
 from refscene.studies.settings import command_agent
 from refscene.studies.store import Study
 
@@ -162,6 +163,10 @@ def test_a_changed_prompt_setting_or_package_never_reuses_a_reply(export, endpoi
     assert calls(prompt=prompt) == 1
     with pytest.raises(refscene.SetError, match="not the one in the answer key"):
         rows()
+
+
+def test_the_width_of_a_wild_interval_is_shown_with_an_exponent():
+    assert [_multiple(width) for width in (0, 32.554, 365079365079409.19)] == ["0.00", "32.55", "3.7e+14"]
 
 
 @pytest.mark.ci

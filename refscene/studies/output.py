@@ -28,6 +28,11 @@ def _share(share: float | None) -> str:
     return "" if share is None else f"{min(share, 0.99) if share < 1 else share:.0%}"
 
 
+def _multiple(value: float) -> str:
+    """Format a multiple of the prior's width, with an exponent if an agent's wild interval would stretch the column."""
+    return f"{value:.2f}" if value < 1e4 else f"{value:.1e}"
+
+
 def _kinds(rows: Sequence[Row]) -> list[str]:
     return [kind for kind in QUANTITIES if any(kind in row.errors for row in rows)]
 
@@ -44,8 +49,8 @@ def _cells(row: Row, kinds: Sequence[str]) -> dict[str, str]:
         **{kind.replace("_", " "): f"{row.errors[kind].mean:.3f}" if kind in row.errors else "" for kind in kinds},
         "with interval": _share(found.given) if found and found.given < 1 else "",
         "coverage": _share(found.coverage.mean if found else None),
-        "width": f"{found.width.mean:.2f}" if found else "",
-        "interval score": f"{found.interval_score.mean:.2f}" if found else "",
+        "width": _multiple(found.width.mean) if found else "",
+        "interval score": _multiple(found.interval_score.mean) if found else "",
         **{name.replace("_", " "): _mean(row.rebuilt.get(name)) for name in ("not_loaded", "masks", "behaviour")},
         "tokens": f"{tokens:,}" if tokens else "",
         "USD": "" if row.cost_usd is None else f"{row.cost_usd:.{2 if row.cost_usd >= 0.1 else 4}f}",
