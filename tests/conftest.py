@@ -35,7 +35,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.ci)
         # The conformance tests are inherited, so they cannot be marked where they stand.
         if item.cls and issubclass(item.cls, Conformance):
-            is_long = re.search(r"small_errors|and_agree|\[physx\]", item.name)
+            # The ramp repeats the household's tests on a further declared family.
+            is_long = re.search(r"small_errors|and_agree|\[physx\]|TestRamp", item.nodeid)
             item.add_marker(pytest.mark.slow if is_long else pytest.mark.ci)
 
 

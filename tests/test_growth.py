@@ -78,7 +78,7 @@ def grow(checkout):
     )
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_new_config_fields_and_a_new_kind_of_theta_move_no_id_lock_or_byte(checkout, load, quick, published):
     grow(checkout)
     script = """if True:

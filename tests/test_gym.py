@@ -79,7 +79,7 @@ def test_scenes_come_from_a_range_of_seeds_and_wrong_options_are_refused(argumen
             SceneEnv(**arguments("slide"), **wrong)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_frozen_set_gives_scenes_and_a_held_out_one_is_refused_for_training(tmp_path):
     from refscene.scene.secret import Secret
 
@@ -138,7 +138,7 @@ def test_a_datasets_actions_of_each_kind_succeed_again_in_its_environment(lifted
         assert observation["robot_wrist_wrench"][2] == pytest.approx(wrenches[-1, 2], rel=0.05)
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_the_vector_environment_gives_what_gymnasiums_own_does(arguments):
     own = arguments("slide") | {"seeds": range(2, 4), "twins": True, "theta_in_info": True, "timeout_s": 0.1}
     ours = gymnasium.make_vec("refscene.gym:refscene/adaptive-v0", num_envs=3, workers=2, **own)

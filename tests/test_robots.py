@@ -308,7 +308,7 @@ def test_a_scene_of_another_robot_is_published_and_a_lost_mimic_is_caught(load, 
         assert [check.id for check in checks if check.failed] == ["S6"]
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_the_planner_stacks_with_two_ur5e_and_the_same_harness(two_arms):
     ours, usual = two_arms("stack", "robot=ur5e_robotiq"), two_arms("stack")
     (result,) = refscene.run_episodes(ours).results

@@ -203,7 +203,7 @@ def test_a_limit_holds_for_the_whole_study_and_a_dead_server_is_not_asked_for_ev
     assert refscene.evaluate(folder, **ask, parallel=1).tallies[0].outcomes == {"answered": 5, "failed": 10}
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_after_a_kill_only_the_calls_in_flight_are_repeated_and_no_file_holds_the_key(export, endpoint, tmp_path):
     (good,), released = endpoint.replies, threading.Event()
     echoes = [{"status": s, "body": json.dumps({"error": {"message": f"Bad key {KEY}"}})} for s in (400, 401, 500)]

@@ -219,7 +219,7 @@ def test_a_level_changes_the_evidence_and_the_lock_of_its_own_package_alone(publ
     assert hard_lab.manifest.protocol.rules["levels.hard.budget"] == 2
 
 
-@pytest.mark.ci
+@pytest.mark.slow
 def test_a_run_publishes_videos_of_an_outside_family_and_a_browser_plays_them(root, page):
     overrides = (
         "family=door",
