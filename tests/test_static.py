@@ -1,10 +1,14 @@
 """Each static check fails on a USD that departs from its ground truth."""
 
+import numpy as np
 import pytest
-from helpers import edit, failures
-from pxr import UsdPhysics, UsdShade
+from helpers import SMALL_TABLETOP, edit, failures
+from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
+import refscene
 from refscene.checks.static import check_files
+from refscene.scene.pose import Pose
+from refscene.usd.author import set_pose
 
 
 def collide(prim):
@@ -53,3 +57,17 @@ def test_the_physics_file_is_checked_too(quick, copied):
 def test_a_file_that_does_not_open_whole_fails(quick, copied, old, new, expected):
     copied.usd.write_text(copied.usd.read_text().replace(old, new))
     assert expected in failures(check_files(copied.usd.parent, copied.scene, quick.robot, 1e-6)["scene.usda"])["S1"]
+
+
+def test_a_cube_that_is_barely_turned_passes(load):
+    run = refscene.make_scene(load(*SMALL_TABLETOP, "family.cube.yaw_deg=[-0.0442,-0.0442]", "until=sample"))
+    assert not failures(check_files(run.usd.parent, run.scene, load(*SMALL_TABLETOP).robot, 1e-6)["scene.usda"])
+
+
+def test_usd_reads_back_every_small_turn():
+    stage = Usd.Stage.CreateInMemory()
+    xform = UsdGeom.Xform.Define(stage, "/turned")
+    for yaw_deg in np.geomspace(1e-6, 10, 300):
+        for pose in (Pose.at((0, 0, 0), yaw_deg), Pose.at((0, 0, 0), 360 - yaw_deg)):
+            set_pose(xform.GetPrim(), pose)
+            assert np.abs(np.transpose(xform.GetLocalTransformation()) - pose.matrix()).max() <= 1e-6

@@ -70,9 +70,20 @@ def set_pose(prim: Any, pose: Pose, scale: tuple[float, ...] | None = None) -> N
     xform, double = UsdGeom.Xformable(prim), UsdGeom.XformOp.PrecisionDouble
     xform.ClearXformOpOrder()
     xform.AddTranslateOp(double).Set(Gf.Vec3d(*pose.position))
-    xform.AddOrientOp(double).Set(Gf.Quatd(*pose.orientation))
+    xform.AddOrientOp(double).Set(_orientation(pose))
     if scale:
         xform.AddScaleOp(double).Set(Gf.Vec3d(*scale))
+
+
+def _orientation(pose: Pose) -> Any:
+    """Return a pose's quaternion, with its rounded numbers unless USD would read another angle from them.
+
+    USD takes the angle from w alone. For a very small turn, the rounding of w changes that by up to 6e-5 rad.
+    """
+    rounded = Gf.Quatd(*pose.orientation)
+    unit = rounded.GetNormalized()
+    misread_rad = math.radians(abs(Gf.Rotation(rounded).angle - Gf.Rotation(unit).angle))
+    return unit if misread_rad > 1e-6 else rounded
 
 
 def make_rigid(prim: Any, mass: MassProperties) -> None:
