@@ -168,7 +168,7 @@ def videos(sides):
     """Hold a scene's videos against the other commit's two stills. A household stands against a tabletop's."""
     largest = ("family=household", "family.objects=5", "family.kinds=[bottle,can,carton,chest,cupboard]")
     for family, *others in (("family=kitchen",), ("family=tabletop", ("family=household", "seed=1000"), largest)):
-        stills = float(sides[0].python("-c", STILLS, family)[2])
+        stills = float(sides[0].python("-c", STILLS, family, root="stills")[2])  # whose cache has no views yet
         for overrides in ((family,), *others):
             seconds, megabytes, clips = sides[1].python("-c", VIDEOS, *overrides)[2].split()
             row(f"{clips} clips of {' '.join(overrides)}, with {float(megabytes):.2f} MB", stills, float(seconds), "s")
