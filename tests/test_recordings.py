@@ -17,6 +17,7 @@ from pyarrow import parquet
 import refscene
 from refscene.episodes import find_recordings, load_recording
 from refscene.episodes.recordings.writer import Backlog, Files
+from refscene.episodes.tasks.take import Divergence, ReplayRecord
 from refscene.pipeline import code_digest, source_code
 from refscene.render.protocol import View
 
@@ -149,6 +150,18 @@ def test_a_replay_by_action_in_a_new_process_has_no_drift(pushing, root, engine)
     result = cli(*arguments, f"output_root='{root}'", cwd=root)
     assert result.returncode == 0, result.stderr
     assert f"The replay on {engine} drifts by 0. It succeeded, as the recording did." in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("gap", "changed_files", "blames_rounding"), [(1e-15, [], True), (1e-4, [], False), (1e-15, ["record.h5"], False)]
+)
+def test_a_replay_that_differs_by_rounding_fails_and_names_the_cause(gap, changed_files, blames_rounding):
+    first = Divergence(step=0, field="states/x", recorded=0.5, replayed=0.5 + gap, action=None, action_step=None)
+    same = {"mode": "action", "engine": "mujoco", "recorded_on": "mujoco", "tolerance": 0, "videos": []}
+    found = {"drift": 0.02, "divergence": first, "recorded_success": True, "replayed_success": True}
+    text = " ".join(ReplayRecord(**same, **found, changed_files=changed_files).problems)
+    assert "The replay diverges at step 0" in text
+    assert ("depends on the processor" in text, "whole replay is 0.02" in text) == (blames_rounding, blames_rounding)
 
 
 @pytest.mark.slow

@@ -13,6 +13,8 @@ from refscene.scene.values import Frozen
 from refscene.storage.files import user_path
 
 TAKE, SUMMARY, REPLAY = "take.json", "summary.json", "replay.json"
+_ROUNDING = 1e-9
+"""A replay whose first difference is smaller than this is reported as a matter of rounding. It still fails."""
 
 
 class TakeRecord(Stored):
@@ -74,6 +76,12 @@ class ReplayRecord(Stored):
                 f"The replay diverges at step {found.step}, in {found.field}: {found.replayed:.9g}, and "
                 f"{found.recorded:.9g} in the recording (tolerance {self.tolerance:g}){cause}."
             )
+            if abs(found.replayed - found.recorded) < _ROUNDING and not self.changed_files:
+                lines.append(
+                    "So small a difference is probably rounding, which depends on the processor and the libraries. "
+                    f"The largest difference in the whole replay is {self.drift:.3g}. To accept it, set the replay's "
+                    "`tolerance` above that."
+                )
         if self.replayed_success not in (None, self.recorded_success):
             lines.append(f"The recording {'succeeded' if self.recorded_success else 'failed'}, and the replay did not.")
         return lines
