@@ -14,7 +14,7 @@ from refscene.storage.files import user_path
 
 TAKE, SUMMARY, REPLAY = "take.json", "summary.json", "replay.json"
 _ROUNDING = 1e-9
-"""A replay whose first difference is smaller than this is reported as a matter of rounding. It still fails."""
+"""Below this size, a failed replay's message names rounding as a possible cause of its first difference."""
 
 
 class TakeRecord(Stored):
@@ -78,9 +78,9 @@ class ReplayRecord(Stored):
             )
             if abs(found.replayed - found.recorded) < _ROUNDING and not self.changed_files:
                 lines.append(
-                    "So small a difference is probably rounding, which depends on the processor and the libraries. "
-                    f"The largest difference in the whole replay is {self.drift:.3g}. To accept it, set the replay's "
-                    "`tolerance` above that."
+                    "The first difference is small enough to be rounding, which depends on the processor and the "
+                    f"libraries. The largest difference in the whole replay is {self.drift:.3g}. If that is "
+                    "negligible for your work, set the replay's `tolerance` above it."
                 )
         if self.replayed_success not in (None, self.recorded_success):
             lines.append(f"The recording {'succeeded' if self.recorded_success else 'failed'}, and the replay did not.")
